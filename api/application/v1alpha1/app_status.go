@@ -1,0 +1,275 @@
+package v1alpha1
+
+import (
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Revision is a hash of what is deployed: chart name, exact version, merged values, release name and namespace.
+type Revision string
+
+// AppStatus is where the scheduler and the deployer meet. The deployer reports facts; the scheduler writes
+// layer, priority, admittedRevision and admission, and has the last word on the conditions.
+type AppStatus struct {
+	// AppVersion is the deployed chart's appVersion.
+	// +optional
+	AppVersion string `json:"appVersion,omitempty"`
+	// Version is the deployed chart's version.
+	// +optional
+	Version string `json:"version,omitempty"`
+	// Release describes the Helm release, also while a change to it is held.
+	// +optional
+	Release ReleaseStatus `json:"release,omitzero"`
+
+	// ObservedGeneration is the generation that was last resolved.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Cluster is the name of the App's ClusterLayers.
+	// +optional
+	Cluster string `json:"cluster,omitempty"`
+	// ClusterNamespace is the namespace of the App's ClusterLayers.
+	// +optional
+	ClusterNamespace string `json:"clusterNamespace,omitempty"`
+	// KubeConfigSecret is the Secret, in clusterNamespace, that leads to the target. It is empty in-cluster.
+	// +optional
+	KubeConfigSecret string `json:"kubeConfigSecret,omitempty"`
+	// ReleaseName is the name of the Helm release.
+	// +optional
+	ReleaseName string `json:"releaseName,omitempty"`
+	// Backend delivers the release.
+	// +optional
+	Backend Backend `json:"backend,omitempty"`
+	// Layer is the name of the App's layer.
+	// +optional
+	Layer string `json:"layer,omitempty"`
+	// Priority is the number of the App's layer. It is absent in the layer "unassigned".
+	// +optional
+	Priority *int32 `json:"priority,omitempty"`
+
+	// DesiredRevision is what the spec and its inputs resolve to. It is absent while they cannot be resolved.
+	// +optional
+	DesiredRevision Revision `json:"desiredRevision,omitempty"`
+	// AdmittedRevision is the last revision that was let through the gate, or adopted.
+	// +optional
+	AdmittedRevision Revision `json:"admittedRevision,omitempty"`
+	// DeployedRevision is the last revision that was deployed successfully.
+	// +optional
+	DeployedRevision Revision `json:"deployedRevision,omitempty"`
+
+	// Resolution is what the deployer made of the spec and its inputs.
+	// +optional
+	Resolution Resolution `json:"resolution,omitzero"`
+	// Admission is what the scheduler asks of the deployer.
+	// +optional
+	Admission Admission `json:"admission,omitzero"`
+	// Delivery is what the deployer found and did on the target cluster.
+	// +optional
+	Delivery Delivery `json:"delivery,omitzero"`
+
+	// Conditions are Ready, and where they apply UpgradePending and DependencyIgnored.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// InFlight reports whether the admitted revision has yet to be delivered.
+func (s *AppStatus) InFlight() bool {
+	return s.Admission.At != nil && !s.Admission.At.Equal(s.Delivery.Fulfilled)
+}
+
+// Ready returns the Ready condition, or an empty one.
+func (s *AppStatus) Ready() metav1.Condition {
+	if c := meta.FindStatusCondition(s.Conditions, ConditionReady); c != nil {
+		return *c
+	}
+	return metav1.Condition{}
+}
+
+// ReleaseStatus describes a Helm release.
+type ReleaseStatus struct {
+	// Status is Helm's status of the release. Where there is no release, it says why.
+	// +optional
+	Status ReleaseState `json:"status,omitempty"`
+	// Reason explains a status other than "deployed".
+	// +optional
+	Reason string `json:"reason,omitempty"`
+	// LastDeployed is when Helm last wrote the release.
+	// +optional
+	// +nullable
+	LastDeployed *metav1.Time `json:"lastDeployed,omitempty"`
+}
+
+// ReleaseState is one of Helm's release statuses, or one of the app platform's words for why there is no release.
+type ReleaseState string
+
+// The release states that Strata sets or tests for. Helm's other statuses are passed on as they are.
+const (
+	ReleaseDeployed       ReleaseState = "deployed"
+	ReleaseFailed         ReleaseState = "failed"
+	ReleasePendingInstall ReleaseState = "pending-install"
+	ReleasePendingUpgrade ReleaseState = "pending-upgrade"
+
+	ReleaseNotInstalled          ReleaseState = "not-installed"
+	ReleaseAppNotFound           ReleaseState = "app-not-found"
+	ReleaseAppVersionNotFound    ReleaseState = "app-version-not-found"
+	ReleaseCatalogEmpty          ReleaseState = "catalog-empty"
+	ReleaseIndexNotFound         ReleaseState = "index-not-found"
+	ReleaseChartPullFailed       ReleaseState = "chart-pull-failed"
+	ReleaseConfigMapMergeFailed  ReleaseState = "configmap-merge-failed"
+	ReleaseSecretMergeFailed     ReleaseState = "secret-merge-failed"
+	ReleaseResourceNotFound      ReleaseState = "resource-not-found"
+	ReleaseAlreadyExists         ReleaseState = "already-exists"
+	ReleaseInvalidManifest       ReleaseState = "invalid-manifest"
+	ReleaseValuesSchemaViolation ReleaseState = "values-schema-violation"
+	ReleaseCordoned              ReleaseState = "cordoned"
+	ReleaseCordonFailed          ReleaseState = "cordon-failed"
+	ReleaseChartCordoned         ReleaseState = "CORDONED"
+)
+
+// Chart pins a chart exactly.
+type Chart struct {
+	// Catalog is where the chart is fetched from.
+	Catalog Reference `json:"catalog"`
+	// Entry is the chart's name in the catalog, where that differs from Name.
+	// +optional
+	Entry string `json:"entry,omitempty"`
+	// Name is the name in the chart's Chart.yaml.
+	Name string `json:"name"`
+	// Version is the exact version.
+	Version string `json:"version"`
+}
+
+// Problem says why an App cannot go on.
+type Problem struct {
+	// Reason is the reason that the Ready condition takes.
+	Reason Reason `json:"reason"`
+	// Message names the object and the cause.
+	Message string `json:"message"`
+}
+
+// Resolution is what the deployer made of an App's spec and inputs.
+type Resolution struct {
+	// Inputs is a digest of the versions of the Catalog and values objects that were read.
+	// +optional
+	Inputs string `json:"inputs,omitempty"`
+	// Chart belongs to desiredRevision.
+	// +optional
+	Chart *Chart `json:"chart,omitempty"`
+	// RequestedAt is when the App last went from having nothing to change to having a change.
+	// +optional
+	RequestedAt *metav1.MicroTime `json:"requestedAt,omitempty"`
+	// Problem says why there is no desiredRevision.
+	// +optional
+	Problem *Problem `json:"problem,omitempty"`
+	// AdoptOnly is set while the deployer runs with --adopt-only.
+	// +optional
+	AdoptOnly bool `json:"adoptOnly,omitempty"`
+	// Differences lists, under --adopt-only, how the release differs from desiredRevision: keys, never values.
+	// +optional
+	Differences []string `json:"differences,omitempty"`
+}
+
+// Operation is a kind of admitted change.
+// +kubebuilder:validation:Enum=Install;Upgrade
+type Operation string
+
+// The operations.
+const (
+	OperationInstall Operation = "Install"
+	OperationUpgrade Operation = "Upgrade"
+)
+
+// Removal is the scheduler's answer to an App's deletion.
+// +kubebuilder:validation:Enum=Uninstall;HandOver
+type Removal string
+
+// The removals.
+const (
+	// RemovalUninstall says that it is the release's turn to be uninstalled.
+	RemovalUninstall Removal = "Uninstall"
+	// RemovalHandOver leaves the release to another App that claims it.
+	RemovalHandOver Removal = "HandOver"
+)
+
+// Admission is what the scheduler asks of the deployer.
+type Admission struct {
+	// At is when admittedRevision was admitted. It is absent if the revision was adopted.
+	// +optional
+	At *metav1.MicroTime `json:"at,omitempty"`
+	// Operation is the kind of change that was admitted.
+	// +optional
+	Operation Operation `json:"operation,omitempty"`
+	// Chart belongs to admittedRevision.
+	// +optional
+	Chart *Chart `json:"chart,omitempty"`
+	// NoWait is set where the App's policy has wait: false.
+	// +optional
+	NoWait bool `json:"noWait,omitempty"`
+	// Suspended keeps the deployer from starting an attempt.
+	// +optional
+	Suspended bool `json:"suspended,omitempty"`
+	// RetryAfter changes when another App of the cluster becomes Deployed, which ends a failed App's backoff.
+	// +optional
+	RetryAfter *metav1.MicroTime `json:"retryAfter,omitempty"`
+	// WatchUntil asks the deployer to watch the release's workloads until then.
+	// +optional
+	WatchUntil *metav1.MicroTime `json:"watchUntil,omitempty"`
+	// Removal is set when it is a deleted App's turn to go.
+	// +optional
+	Removal Removal `json:"removal,omitempty"`
+}
+
+// Installation is what Helm's storage says of a release.
+// +kubebuilder:validation:Enum=Absent;Incomplete;Complete
+type Installation string
+
+// The states of a release in Helm's storage. Empty means that the storage has not been read yet.
+const (
+	// InstallationAbsent means that there is no release.
+	InstallationAbsent Installation = "Absent"
+	// InstallationIncomplete means that the last operation failed or has not finished.
+	InstallationIncomplete Installation = "Incomplete"
+	// InstallationComplete means that the last operation succeeded.
+	InstallationComplete Installation = "Complete"
+)
+
+// Delivery is what the deployer found and did on the target cluster.
+type Delivery struct {
+	// Installation is what Helm's storage says of the release.
+	// +optional
+	Installation Installation `json:"installation,omitempty"`
+	// Owned is set when this App installed or adopted the release.
+	// +optional
+	Owned bool `json:"owned,omitempty"`
+	// Obstacle says why the release cannot be read or taken.
+	// +optional
+	Obstacle *Problem `json:"obstacle,omitempty"`
+	// Fulfilled repeats admission.at once that admission has been delivered.
+	// +optional
+	Fulfilled *metav1.MicroTime `json:"fulfilled,omitempty"`
+	// Progress says what a long operation is waiting for.
+	// +optional
+	Progress string `json:"progress,omitempty"`
+	// Failure is the error of the last attempt.
+	// +optional
+	Failure string `json:"failure,omitempty"`
+	// DeployedAt is when deployedRevision was first seen deployed and ready.
+	// +optional
+	DeployedAt *metav1.MicroTime `json:"deployedAt,omitempty"`
+	// Unhealthy names a workload of a complete release that is not ready.
+	// +optional
+	Unhealthy string `json:"unhealthy,omitempty"`
+	// RecoveredAt is when the workloads last recovered from being unhealthy.
+	// +optional
+	RecoveredAt *metav1.MicroTime `json:"recoveredAt,omitempty"`
+	// WatchedUntil repeats admission.watchUntil once the workloads have been seen healthy at that time.
+	// +optional
+	WatchedUntil *metav1.MicroTime `json:"watchedUntil,omitempty"`
+	// ReadyNodes is the cluster's count of ready nodes, taken while an upgrade is pending.
+	// +optional
+	ReadyNodes int32 `json:"readyNodes,omitempty"`
+	// Children are the Apps that the release holds.
+	// +optional
+	Children []Reference `json:"children,omitempty"`
+}

@@ -1,0 +1,36 @@
+package v1alpha1
+
+// The condition types of an App.
+const (
+	// ConditionReady is True when the App is Deployed.
+	ConditionReady = "Ready"
+	// ConditionUpgradePending is True while a change awaits approval.
+	ConditionUpgradePending = "UpgradePending"
+	// ConditionDependencyIgnored is True while a depends-on annotation names an App that is not in an earlier layer.
+	ConditionDependencyIgnored = "DependencyIgnored"
+)
+
+// Reason is the reason of an App's Ready condition.
+type Reason string
+
+// The reasons of Ready. Only ReasonDeployed goes with the status True.
+const (
+	ReasonDeployed             Reason = "Deployed"
+	ReasonWaitingForLayer      Reason = "WaitingForLayer"
+	ReasonStabilising          Reason = "Stabilising"
+	ReasonSettling             Reason = "Settling"
+	ReasonWaitingForBatch      Reason = "WaitingForBatch"
+	ReasonWaitingForDependency Reason = "WaitingForDependency"
+	ReasonWaitingForCluster    Reason = "WaitingForCluster"
+	ReasonDeploying            Reason = "Deploying"
+	ReasonPaused               Reason = "Paused"
+	ReasonDeleting             Reason = "Deleting"
+	ReasonFailed               Reason = "Failed"
+	ReasonInvalid              Reason = "Invalid"
+	ReasonConflict             Reason = "Conflict"
+)
+
+// IsTrouble reports whether the reason needs someone's attention, as opposed to being an ordinary wait.
+func (r Reason) IsTrouble() bool {
+	return r == ReasonFailed || r == ReasonInvalid || r == ReasonConflict
+}

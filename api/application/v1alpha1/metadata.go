@@ -1,0 +1,46 @@
+package v1alpha1
+
+// Labels that Strata reads.
+const (
+	// ClusterLabel names the cluster that an App belongs to.
+	ClusterLabel = "giantswarm.io/cluster"
+	// BundleLabel names the release of the bundle that created an App.
+	BundleLabel = "giantswarm.io/managed-by"
+	// ShardLabel assigns an App to the deployer started with the same --shard.
+	ShardLabel = "sharding.fluxcd.io/key"
+	// CatalogVisibilityLabel, set to "internal", marks a Catalog whose repositories have no index.
+	CatalogVisibilityLabel = "application.giantswarm.io/catalog-visibility"
+)
+
+// Labels that Strata puts on what it writes for an App: Helm's release records, HelmReleases and values snapshots.
+const (
+	// OwnerLabel holds the App's name, or a digest of it where the name is too long for a label.
+	OwnerLabel = "strata.dev/owner"
+	// OwnerNamespaceLabel holds the App's namespace.
+	OwnerNamespaceLabel = "strata.dev/owner-namespace"
+)
+
+// Strata's own annotations.
+const (
+	// ApprovedAnnotation approves one revision of an App that has autoUpgrade off.
+	ApprovedAnnotation = "strata.dev/approved"
+	// OverrideAnnotation lets one revision past its dependencies, gates and batches.
+	OverrideAnnotation = "strata.dev/override"
+	// PausedAnnotation, set to "true" on an App or a ClusterLayers, stops installs, upgrades and uninstalls.
+	PausedAnnotation = "strata.dev/paused"
+)
+
+// Annotations of Giant Swarm's app platform that Strata honours.
+const (
+	AppOperatorPausedAnnotation         = "app-operator.giantswarm.io/paused"
+	AppOperatorCordonUntilAnnotation    = "app-operator.giantswarm.io/cordon-until"
+	AppOperatorCordonReasonAnnotation   = "app-operator.giantswarm.io/cordon-reason"
+	DependsOnAnnotation                 = "app-operator.giantswarm.io/depends-on"
+	DependsOnHelmReleaseAnnotation      = "app-operator.giantswarm.io/depends-on-helmrelease"
+	ChartOperatorPausedAnnotation       = "chart-operator.giantswarm.io/paused"
+	ChartOperatorCordonUntilAnnotation  = "chart-operator.giantswarm.io/cordon-until"
+	ChartOperatorCordonReasonAnnotation = "chart-operator.giantswarm.io/cordon-reason"
+)
+
+// Finalizer keeps an App until its release has been uninstalled or let go.
+const Finalizer = "strata.dev/release"

@@ -1,0 +1,204 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// ClusterLayers shows the layers of one target cluster, and holds the scheduler's clocks. Strata writes it.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:path=clusterlayers,singular=clusterlayers,categories=giantswarm
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Deployed",type=integer,JSONPath=`.status.deployed`
+// +kubebuilder:printcolumn:name="Apps",type=integer,JSONPath=`.status.apps`
+// +kubebuilder:printcolumn:name="Layer",type=string,JSONPath=`.status.currentLayer`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Stalled",type=string,JSONPath=`.status.conditions[?(@.type=="Stalled")].status`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
+type ClusterLayers struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +optional
+	Status ClusterLayersStatus `json:"status,omitzero"`
+}
+
+// ClusterLayersList is a list of ClusterLayers.
+//
+// +kubebuilder:object:root=true
+type ClusterLayersList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []ClusterLayers `json:"items"`
+}
+
+// The condition types of a ClusterLayers.
+const (
+	// ConditionReady is True when every layer is stable: the cluster is up.
+	ConditionReady = "Ready"
+	// ConditionStalled is True when a layer has held something for --stall-after. It opens nothing.
+	ConditionStalled = "Stalled"
+)
+
+// ClusterLayersStatus is the state of one cluster. Its size does not grow with the number of Apps.
+type ClusterLayersStatus struct {
+	// Apps is the number of members of all layers.
+	// +optional
+	Apps int32 `json:"apps"`
+	// Deployed is how many of them are Deployed.
+	// +optional
+	Deployed int32 `json:"deployed"`
+	// CurrentLayer is the first layer that is not stable.
+	// +optional
+	CurrentLayer string `json:"currentLayer,omitempty"`
+	// Layers lists the layers that have members, expect some, or have a past to remember, earliest first.
+	// +optional
+	Layers []LayerStatus `json:"layers,omitempty"`
+	// Clocks are the scheduler's memory of the cluster as a whole.
+	// +optional
+	Clocks ClusterClocks `json:"clocks,omitzero"`
+	// Settings repeats the controller's flags, so that the command line reaches the same decisions.
+	// +optional
+	Settings Settings `json:"settings,omitzero"`
+	// Conditions are Ready and Stalled.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// LayerState is how far a layer has come.
+// +kubebuilder:validation:Enum=Empty;Waiting;Deploying;Failed;Stabilising;Stable
+type LayerState string
+
+// The states of a layer.
+const (
+	// LayerEmpty has no members and expects none. It is skipped.
+	LayerEmpty LayerState = "Empty"
+	// LayerWaiting has members that are held, or lacks something that it expects.
+	LayerWaiting LayerState = "Waiting"
+	// LayerDeploying has members under way.
+	LayerDeploying LayerState = "Deploying"
+	// LayerFailed has a member that is Failed or Invalid, or a policy that cannot be read.
+	LayerFailed LayerState = "Failed"
+	// LayerStabilising is Deployed and serving its delay.
+	LayerStabilising LayerState = "Stabilising"
+	// LayerStable holds nothing.
+	LayerStable LayerState = "Stable"
+)
+
+// LayerStatus is the state of one layer on one cluster.
+type LayerStatus struct {
+	// Name is the name of the layer's first policy, or "unassigned".
+	Name string `json:"name"`
+	// Priority is absent in the layer "unassigned".
+	// +optional
+	Priority *int32 `json:"priority,omitempty"`
+	// State is how far the layer has come.
+	State LayerState `json:"state"`
+	// Apps is the number of members.
+	Apps int32 `json:"apps"`
+	// Deployed is how many members are Deployed.
+	Deployed int32 `json:"deployed"`
+	// Failed is how many members are Failed or Invalid.
+	// +optional
+	Failed int32 `json:"failed,omitempty"`
+	// Blockers names the first few things that keep the layer from being stable.
+	// +optional
+	// +kubebuilder:validation:MaxItems=10
+	Blockers []string `json:"blockers,omitempty"`
+	// StableAt is when the layer became stable, or will if nothing breaks.
+	// +optional
+	StableAt *metav1.MicroTime `json:"stableAt,omitempty"`
+	// Expired is set once maxWait has passed: the layer holds nothing until it is next stable.
+	// +optional
+	Expired bool `json:"expired,omitempty"`
+	// Clocks are the scheduler's memory of the layer.
+	// +optional
+	Clocks LayerClocks `json:"clocks,omitzero"`
+}
+
+// Roster stands for a set of Apps in constant space.
+type Roster struct {
+	// Digest changes with any member.
+	// +optional
+	Digest int64 `json:"digest,omitempty"`
+	// Count is the number of members.
+	// +optional
+	Count int32 `json:"count,omitempty"`
+	// Latest is the newest of the members' timestamps.
+	// +optional
+	Latest metav1.MicroTime `json:"latest,omitzero"`
+}
+
+// LayerClocks are what the scheduler remembers of a layer. Losing them can only lengthen a wait.
+type LayerClocks struct {
+	// DeployedSince is when the stabilisation delay began. It is absent while a member is not Deployed.
+	// +optional
+	DeployedSince metav1.MicroTime `json:"deployedSince,omitzero"`
+	// Members are the Deployed members that DeployedSince speaks of.
+	// +optional
+	Members Roster `json:"members,omitzero"`
+	// UnstableSince is when maxWait began. It is absent while the layer is stable.
+	// +optional
+	UnstableSince metav1.MicroTime `json:"unstableSince,omitzero"`
+	// LastStable is when the layer last became stable.
+	// +optional
+	LastStable metav1.MicroTime `json:"lastStable,omitzero"`
+	// Bootstrapped is set once the layer has been stable with members.
+	// +optional
+	Bootstrapped bool `json:"bootstrapped,omitempty"`
+	// HoldingSince is when the layer began to hold something.
+	// +optional
+	HoldingSince metav1.MicroTime `json:"holdingSince,omitzero"`
+	// TurnSince is when the cluster got its turn to upgrade this layer.
+	// +optional
+	TurnSince metav1.MicroTime `json:"turnSince,omitzero"`
+	// TurnEnded is when the cluster lost its turn before the layer was stable.
+	// +optional
+	TurnEnded metav1.MicroTime `json:"turnEnded,omitzero"`
+	// TurnExpired is set if it lost the turn to maxWait, which sends it to the back of the queue.
+	// +optional
+	TurnExpired bool `json:"turnExpired,omitempty"`
+}
+
+// ClusterClocks are what the scheduler remembers of a cluster. Losing them can only lengthen a wait.
+type ClusterClocks struct {
+	// Digest stands for the Apps, their inputs and the policies as last seen.
+	// +optional
+	Digest int64 `json:"digest,omitempty"`
+	// LastChange is when Digest last changed.
+	// +optional
+	LastChange metav1.MicroTime `json:"lastChange,omitzero"`
+	// ChangingSince is when the latest unbroken run of changes began.
+	// +optional
+	ChangingSince metav1.MicroTime `json:"changingSince,omitzero"`
+	// Deleting are the Apps that are being deleted.
+	// +optional
+	Deleting Roster `json:"deleting,omitzero"`
+	// LastDeletion is when an App last joined them.
+	// +optional
+	LastDeletion metav1.MicroTime `json:"lastDeletion,omitzero"`
+}
+
+// Settings are the controller's flags that bear on scheduling.
+type Settings struct {
+	// Namespace is --namespace.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+	// TrustedNamespaces is --trusted-namespaces.
+	// +optional
+	TrustedNamespaces []string `json:"trustedNamespaces,omitempty"`
+	// AppSelector is --app-selector.
+	// +optional
+	AppSelector string `json:"appSelector,omitempty"`
+	// Settle is --settle.
+	// +optional
+	Settle metav1.Duration `json:"settle,omitzero"`
+	// StallAfter is --stall-after.
+	// +optional
+	StallAfter metav1.Duration `json:"stallAfter,omitzero"`
+}

@@ -1,0 +1,775 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: apps.application.giantswarm.io
+spec:
+  group: application.giantswarm.io
+  names:
+    categories:
+    - common
+    - giantswarm
+    kind: App
+    listKind: AppList
+    plural: apps
+    singular: app
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.version
+      name: Desired Version
+      priority: 1
+      type: string
+    - jsonPath: .status.version
+      name: Installed Version
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Created At
+      type: date
+    - jsonPath: .status.release.lastDeployed
+      name: Last Deployed
+      type: date
+    - jsonPath: .status.release.status
+      name: Status
+      type: string
+    - jsonPath: .status.cluster
+      name: Cluster
+      priority: 1
+      type: string
+    - jsonPath: .status.layer
+      name: Layer
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: App is one Helm release on one cluster.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: AppSpec says which chart goes where, with which values.
+            properties:
+              autoUpgrade:
+                description: AutoUpgrade, if false, keeps the installed release until
+                  a change is approved. The default is true.
+                nullable: true
+                type: boolean
+              backend:
+                description: |-
+                  Backend delivers the release. The default is the controller's --backend. An App keeps the backend
+                  that it was installed with.
+                enum:
+                - helm
+                - flux
+                type: string
+                x-kubernetes-validations:
+                - message: 'backend cannot be changed: an App keeps the backend that
+                    it was installed with'
+                  rule: self == oldSelf
+              catalog:
+                description: Catalog is the name of the Catalog that holds the chart.
+                type: string
+              catalogNamespace:
+                description: |-
+                  CatalogNamespace is the Catalog's namespace. If empty, the Catalog is sought in "default", "giantswarm",
+                  Strata's namespace and the App's, in that order.
+                nullable: true
+                type: string
+              config:
+                description: Config holds cluster-level values.
+                nullable: true
+                properties:
+                  configMap:
+                    description: ConfigMap holds plain values.
+                    nullable: true
+                    properties:
+                      name:
+                        description: Name of the object.
+                        type: string
+                      namespace:
+                        description: Namespace of the object. Empty means the namespace
+                          of the object that refers to it.
+                        type: string
+                    required:
+                    - name
+                    - namespace
+                    type: object
+                  secret:
+                    description: Secret holds confidential values. Any Secret beats
+                      every ConfigMap.
+                    nullable: true
+                    properties:
+                      name:
+                        description: Name of the object.
+                        type: string
+                      namespace:
+                        description: Namespace of the object. Empty means the namespace
+                          of the object that refers to it.
+                        type: string
+                    required:
+                    - name
+                    - namespace
+                    type: object
+                type: object
+              deletionPolicy:
+                description: DeletionPolicy says what becomes of the release when
+                  the App is deleted. The default is Uninstall.
+                enum:
+                - Uninstall
+                - Orphan
+                type: string
+              dependencies:
+                description: Dependencies names Apps of the same cluster that this
+                  one needs or excludes.
+                nullable: true
+                properties:
+                  conflictsWith:
+                    description: ConflictsWith keeps this App and each of these from
+                      both being installed.
+                    items:
+                      description: Dependency is NAME or NAME@RANGE. NAME is an App's
+                        name, release name or chart name.
+                      maxLength: 400
+                      pattern: ^[^@\s]+(@.+)?$
+                      type: string
+                    maxItems: 100
+                    type: array
+                  requiresDeployed:
+                    description: RequiresDeployed holds the App until each of these
+                      is Deployed. They must lie in earlier layers.
+                    items:
+                      description: Dependency is NAME or NAME@RANGE. NAME is an App's
+                        name, release name or chart name.
+                      maxLength: 400
+                      pattern: ^[^@\s]+(@.+)?$
+                      type: string
+                    maxItems: 100
+                    type: array
+                  requiresOneOf:
+                    description: RequiresOneOf holds the App until one App of each
+                      list is Deployed. They must lie in earlier layers.
+                    items:
+                      description: Alternatives lists dependencies of which one is
+                        enough.
+                      items:
+                        description: Dependency is NAME or NAME@RANGE. NAME is an
+                          App's name, release name or chart name.
+                        maxLength: 400
+                        pattern: ^[^@\s]+(@.+)?$
+                        type: string
+                      maxItems: 100
+                      minItems: 1
+                      type: array
+                    maxItems: 100
+                    type: array
+                type: object
+              extraConfigs:
+                description: ExtraConfigs holds further values, merged by priority.
+                items:
+                  description: ExtraConfig names an object with further values.
+                  properties:
+                    kind:
+                      default: configMap
+                      description: Kind of the object.
+                      enum:
+                      - configMap
+                      - secret
+                      type: string
+                    name:
+                      description: Name of the object.
+                      type: string
+                    namespace:
+                      description: Namespace of the object.
+                      type: string
+                    priority:
+                      default: 25
+                      description: 'Priority is the merge position: 1-50 before config,
+                        51-100 before userConfig, 101-150 after it.'
+                      format: int32
+                      maximum: 150
+                      minimum: 1
+                      type: integer
+                  required:
+                  - name
+                  - namespace
+                  type: object
+                nullable: true
+                type: array
+                x-kubernetes-list-map-keys:
+                - kind
+                - name
+                - namespace
+                x-kubernetes-list-type: map
+              install:
+                description: Install tunes installs.
+                nullable: true
+                properties:
+                  skipCRDs:
+                    description: SkipCRDs omits the chart's crds/ folder, on installs
+                      and upgrades.
+                    nullable: true
+                    type: boolean
+                  timeout:
+                    description: Timeout bounds each wait of an attempt. The default
+                      is 5m.
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m))+$
+                    type: string
+                type: object
+              kubeConfig:
+                description: KubeConfig selects the target cluster.
+                nullable: true
+                properties:
+                  context:
+                    description: 'Context is ignored: the kubeconfig''s current context
+                      is used.'
+                    nullable: true
+                    properties:
+                      name:
+                        description: Name of the context.
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  inCluster:
+                    description: InCluster targets the cluster that Strata runs in.
+                      Secret is then ignored.
+                    nullable: true
+                    type: boolean
+                  secret:
+                    description: Secret holds a kubeconfig under the key "kubeConfig"
+                      or "value". The default is "<cluster>-kubeconfig".
+                    nullable: true
+                    properties:
+                      name:
+                        description: Name of the object.
+                        type: string
+                      namespace:
+                        description: Namespace of the object. Empty means the namespace
+                          of the object that refers to it.
+                        type: string
+                    required:
+                    - name
+                    - namespace
+                    type: object
+                type: object
+              name:
+                description: Name is the chart's name.
+                type: string
+              namespace:
+                description: Namespace is the release's namespace on the target cluster.
+                  It is created if absent.
+                maxLength: 253
+                type: string
+                x-kubernetes-validations:
+                - message: 'namespace cannot be changed: a release cannot move between
+                    namespaces; create a new App'
+                  rule: self == oldSelf
+              namespaceConfig:
+                description: NamespaceConfig is put on the target namespace.
+                nullable: true
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations for the namespace.
+                    nullable: true
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: Labels for the namespace.
+                    nullable: true
+                    type: object
+                type: object
+              rollback:
+                description: 'Rollback is accepted and has no effect: Strata never
+                  rolls back by itself.'
+                nullable: true
+                properties:
+                  timeout:
+                    description: Timeout bounds each wait of an attempt. The default
+                      is 5m.
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m))+$
+                    type: string
+                type: object
+              serviceAccountName:
+                description: |-
+                  ServiceAccountName is the account, in the App's namespace, that installs an in-cluster App.
+                  Outside the trusted namespaces it defaults to "default".
+                maxLength: 253
+                nullable: true
+                pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
+                type: string
+              uninstall:
+                description: Uninstall tunes uninstalls.
+                nullable: true
+                properties:
+                  timeout:
+                    description: Timeout bounds each wait of an attempt. The default
+                      is 5m.
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m))+$
+                    type: string
+                type: object
+              upgrade:
+                description: Upgrade tunes upgrades.
+                nullable: true
+                properties:
+                  timeout:
+                    description: Timeout bounds each wait of an attempt. The default
+                      is 5m.
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m))+$
+                    type: string
+                type: object
+              userConfig:
+                description: UserConfig holds user-level values.
+                nullable: true
+                properties:
+                  configMap:
+                    description: ConfigMap holds plain values.
+                    nullable: true
+                    properties:
+                      name:
+                        description: Name of the object.
+                        type: string
+                      namespace:
+                        description: Namespace of the object. Empty means the namespace
+                          of the object that refers to it.
+                        type: string
+                    required:
+                    - name
+                    - namespace
+                    type: object
+                  secret:
+                    description: Secret holds confidential values. Any Secret beats
+                      every ConfigMap.
+                    nullable: true
+                    properties:
+                      name:
+                        description: Name of the object.
+                        type: string
+                      namespace:
+                        description: Namespace of the object. Empty means the namespace
+                          of the object that refers to it.
+                        type: string
+                    required:
+                    - name
+                    - namespace
+                    type: object
+                type: object
+              values:
+                description: Values are merged after all ConfigMaps and before Secrets.
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              version:
+                description: Version is an exact chart version or a semver range.
+                type: string
+              wait:
+                description: Wait, if false, makes the App Deployed as soon as its
+                  release is written. The default is true.
+                nullable: true
+                type: boolean
+            required:
+            - catalog
+            - name
+            - namespace
+            - version
+            type: object
+            x-kubernetes-validations:
+            - message: 'kubeConfig.inCluster cannot be changed: a release cannot move
+                between clusters; create a new App'
+              rule: (has(self.kubeConfig) && has(self.kubeConfig.inCluster) && self.kubeConfig.inCluster)
+                == (has(oldSelf.kubeConfig) && has(oldSelf.kubeConfig.inCluster) &&
+                oldSelf.kubeConfig.inCluster)
+          status:
+            default:
+              observedGeneration: -1
+            description: The default keeps kstatus from calling an App current before
+              Strata has seen it.
+            properties:
+              admission:
+                description: Admission is what the scheduler asks of the deployer.
+                properties:
+                  at:
+                    description: At is when admittedRevision was admitted. It is absent
+                      if the revision was adopted.
+                    format: date-time
+                    type: string
+                  chart:
+                    description: Chart belongs to admittedRevision.
+                    properties:
+                      catalog:
+                        description: Catalog is where the chart is fetched from.
+                        properties:
+                          name:
+                            description: Name of the object.
+                            type: string
+                          namespace:
+                            description: Namespace of the object. Empty means the
+                              namespace of the object that refers to it.
+                            type: string
+                        required:
+                        - name
+                        - namespace
+                        type: object
+                      entry:
+                        description: Entry is the chart's name in the catalog, where
+                          that differs from Name.
+                        type: string
+                      name:
+                        description: Name is the name in the chart's Chart.yaml.
+                        type: string
+                      version:
+                        description: Version is the exact version.
+                        type: string
+                    required:
+                    - catalog
+                    - name
+                    - version
+                    type: object
+                  noWait:
+                    description: 'NoWait is set where the App''s policy has wait:
+                      false.'
+                    type: boolean
+                  operation:
+                    description: Operation is the kind of change that was admitted.
+                    enum:
+                    - Install
+                    - Upgrade
+                    type: string
+                  removal:
+                    description: Removal is set when it is a deleted App's turn to
+                      go.
+                    enum:
+                    - Uninstall
+                    - HandOver
+                    type: string
+                  retryAfter:
+                    description: RetryAfter changes when another App of the cluster
+                      becomes Deployed, which ends a failed App's backoff.
+                    format: date-time
+                    type: string
+                  suspended:
+                    description: Suspended keeps the deployer from starting an attempt.
+                    type: boolean
+                  watchUntil:
+                    description: WatchUntil asks the deployer to watch the release's
+                      workloads until then.
+                    format: date-time
+                    type: string
+                type: object
+              admittedRevision:
+                description: AdmittedRevision is the last revision that was let through
+                  the gate, or adopted.
+                type: string
+              appVersion:
+                description: AppVersion is the deployed chart's appVersion.
+                type: string
+              backend:
+                description: Backend delivers the release.
+                enum:
+                - helm
+                - flux
+                type: string
+              cluster:
+                description: Cluster is the name of the App's ClusterLayers.
+                type: string
+              clusterNamespace:
+                description: ClusterNamespace is the namespace of the App's ClusterLayers.
+                type: string
+              conditions:
+                description: Conditions are Ready, and where they apply UpgradePending
+                  and DependencyIgnored.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              delivery:
+                description: Delivery is what the deployer found and did on the target
+                  cluster.
+                properties:
+                  children:
+                    description: Children are the Apps that the release holds.
+                    items:
+                      description: Reference names a namespaced object. An empty name
+                        means that it is not set.
+                      properties:
+                        name:
+                          description: Name of the object.
+                          type: string
+                        namespace:
+                          description: Namespace of the object. Empty means the namespace
+                            of the object that refers to it.
+                          type: string
+                      required:
+                      - name
+                      - namespace
+                      type: object
+                    type: array
+                  deployedAt:
+                    description: DeployedAt is when deployedRevision was first seen
+                      deployed and ready.
+                    format: date-time
+                    type: string
+                  failure:
+                    description: Failure is the error of the last attempt.
+                    type: string
+                  fulfilled:
+                    description: Fulfilled repeats admission.at once that admission
+                      has been delivered.
+                    format: date-time
+                    type: string
+                  installation:
+                    description: Installation is what Helm's storage says of the release.
+                    enum:
+                    - Absent
+                    - Incomplete
+                    - Complete
+                    type: string
+                  obstacle:
+                    description: Obstacle says why the release cannot be read or taken.
+                    properties:
+                      message:
+                        description: Message names the object and the cause.
+                        type: string
+                      reason:
+                        description: Reason is the reason that the Ready condition
+                          takes.
+                        type: string
+                    required:
+                    - message
+                    - reason
+                    type: object
+                  owned:
+                    description: Owned is set when this App installed or adopted the
+                      release.
+                    type: boolean
+                  progress:
+                    description: Progress says what a long operation is waiting for.
+                    type: string
+                  readyNodes:
+                    description: ReadyNodes is the cluster's count of ready nodes,
+                      taken while an upgrade is pending.
+                    format: int32
+                    type: integer
+                  recoveredAt:
+                    description: RecoveredAt is when the workloads last recovered
+                      from being unhealthy.
+                    format: date-time
+                    type: string
+                  unhealthy:
+                    description: Unhealthy names a workload of a complete release
+                      that is not ready.
+                    type: string
+                  watchedUntil:
+                    description: WatchedUntil repeats admission.watchUntil once the
+                      workloads have been seen healthy at that time.
+                    format: date-time
+                    type: string
+                type: object
+              deployedRevision:
+                description: DeployedRevision is the last revision that was deployed
+                  successfully.
+                type: string
+              desiredRevision:
+                description: DesiredRevision is what the spec and its inputs resolve
+                  to. It is absent while they cannot be resolved.
+                type: string
+              kubeConfigSecret:
+                description: KubeConfigSecret is the Secret, in clusterNamespace,
+                  that leads to the target. It is empty in-cluster.
+                type: string
+              layer:
+                description: Layer is the name of the App's layer.
+                type: string
+              observedGeneration:
+                description: ObservedGeneration is the generation that was last resolved.
+                format: int64
+                type: integer
+              priority:
+                description: Priority is the number of the App's layer. It is absent
+                  in the layer "unassigned".
+                format: int32
+                type: integer
+              release:
+                description: Release describes the Helm release, also while a change
+                  to it is held.
+                properties:
+                  lastDeployed:
+                    description: LastDeployed is when Helm last wrote the release.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  reason:
+                    description: Reason explains a status other than "deployed".
+                    type: string
+                  status:
+                    description: Status is Helm's status of the release. Where there
+                      is no release, it says why.
+                    type: string
+                type: object
+              releaseName:
+                description: ReleaseName is the name of the Helm release.
+                type: string
+              resolution:
+                description: Resolution is what the deployer made of the spec and
+                  its inputs.
+                properties:
+                  adoptOnly:
+                    description: AdoptOnly is set while the deployer runs with --adopt-only.
+                    type: boolean
+                  chart:
+                    description: Chart belongs to desiredRevision.
+                    properties:
+                      catalog:
+                        description: Catalog is where the chart is fetched from.
+                        properties:
+                          name:
+                            description: Name of the object.
+                            type: string
+                          namespace:
+                            description: Namespace of the object. Empty means the
+                              namespace of the object that refers to it.
+                            type: string
+                        required:
+                        - name
+                        - namespace
+                        type: object
+                      entry:
+                        description: Entry is the chart's name in the catalog, where
+                          that differs from Name.
+                        type: string
+                      name:
+                        description: Name is the name in the chart's Chart.yaml.
+                        type: string
+                      version:
+                        description: Version is the exact version.
+                        type: string
+                    required:
+                    - catalog
+                    - name
+                    - version
+                    type: object
+                  differences:
+                    description: 'Differences lists, under --adopt-only, how the release
+                      differs from desiredRevision: keys, never values.'
+                    items:
+                      type: string
+                    type: array
+                  inputs:
+                    description: Inputs is a digest of the versions of the Catalog
+                      and values objects that were read.
+                    type: string
+                  problem:
+                    description: Problem says why there is no desiredRevision.
+                    properties:
+                      message:
+                        description: Message names the object and the cause.
+                        type: string
+                      reason:
+                        description: Reason is the reason that the Ready condition
+                          takes.
+                        type: string
+                    required:
+                    - message
+                    - reason
+                    type: object
+                  requestedAt:
+                    description: RequestedAt is when the App last went from having
+                      nothing to change to having a change.
+                    format: date-time
+                    type: string
+                type: object
+              version:
+                description: Version is the deployed chart's version.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,327 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: apppriorities.apppriority.application.giantswarm.io
+spec:
+  group: apppriority.application.giantswarm.io
+  names:
+    categories:
+    - giantswarm
+    kind: AppPriority
+    listKind: AppPriorityList
+    plural: apppriorities
+    singular: apppriority
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.priority
+      name: Priority
+      type: integer
+    - jsonPath: .spec.stabilisationDelay
+      name: Delay
+      type: string
+    - jsonPath: .spec.gate
+      name: Gate
+      type: string
+    - jsonPath: .spec.paused
+      name: Paused
+      type: boolean
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: AppPriority is a policy that sorts Apps into a layer.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: AppPrioritySpec says which Apps form a layer, and how the
+              layer holds later ones.
+            properties:
+              allowOverride:
+                description: AllowOverride lets an App's override annotation pass
+                  this layer's gate and batches. The default is true.
+                type: boolean
+              clusters:
+                description: |-
+                  Clusters are globs of the cluster names that the policy applies to. If absent, it applies to all.
+                  Their order is the order in which clusters take turns to upgrade.
+                items:
+                  type: string
+                type: array
+              expect:
+                description: Expect keeps the layer incomplete until these exist.
+                properties:
+                  apps:
+                    description: Apps must exist in this layer or an earlier one.
+                      An App's name, release name or chart name will do.
+                    items:
+                      type: string
+                    type: array
+                  helmReleases:
+                    description: |-
+                      HelmReleases are Flux HelmReleases, NAME or <cluster>-NAME in the cluster's namespace, that must be
+                      Ready at their generation. They are only observed.
+                    items:
+                      type: string
+                    type: array
+                  minApps:
+                    description: MinApps is the least number of members.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                type: object
+              gate:
+                description: Gate says when the layer holds later ones. The default
+                  is Always.
+                enum:
+                - Always
+                - Bootstrap
+                type: string
+              match:
+                description: Match selects an App if any term does. If absent, every
+                  App is selected.
+                items:
+                  description: Term selects an App if every field that is set does.
+                    Names take * globs.
+                  minProperties: 1
+                  properties:
+                    bundle:
+                      description: Bundle selects bundles if true, and all other Apps
+                        if false.
+                      type: boolean
+                    catalog:
+                      description: Catalog is matched against spec.catalog.
+                      minLength: 1
+                      type: string
+                    name:
+                      description: Name is matched against the App's name, its release
+                        name and its chart name.
+                      minLength: 1
+                      type: string
+                    namespace:
+                      description: Namespace is matched against the App's own namespace.
+                      minLength: 1
+                      type: string
+                    selector:
+                      description: Selector is matched against the App's labels.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                  type: object
+                maxItems: 1000
+                type: array
+              maxWait:
+                description: MaxWait is how long the layer may hold later ones. If
+                  absent, it holds them for ever.
+                maxLength: 32
+                pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$
+                type: string
+                x-kubernetes-validations:
+                - message: maxWait must be longer than zero; leave it out to hold
+                    for ever
+                  rule: duration(self) > duration('0s')
+              notClusters:
+                description: NotClusters are globs of the cluster names that the policy
+                  does not apply to.
+                items:
+                  type: string
+                type: array
+              notMatch:
+                description: NotMatch excludes an App if any term selects it.
+                items:
+                  description: Term selects an App if every field that is set does.
+                    Names take * globs.
+                  minProperties: 1
+                  properties:
+                    bundle:
+                      description: Bundle selects bundles if true, and all other Apps
+                        if false.
+                      type: boolean
+                    catalog:
+                      description: Catalog is matched against spec.catalog.
+                      minLength: 1
+                      type: string
+                    name:
+                      description: Name is matched against the App's name, its release
+                        name and its chart name.
+                      minLength: 1
+                      type: string
+                    namespace:
+                      description: Namespace is matched against the App's own namespace.
+                      minLength: 1
+                      type: string
+                    selector:
+                      description: Selector is matched against the App's labels.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                  type: object
+                maxItems: 1000
+                type: array
+              paused:
+                description: Paused stops installs, upgrades and uninstalls of this
+                  layer on every cluster that the policy applies to.
+                type: boolean
+              priority:
+                description: 'Priority orders the layers: a lower number deploys earlier.'
+                format: int32
+                type: integer
+              stabilisationDelay:
+                description: StabilisationDelay is how long the layer must stay Deployed
+                  and healthy before later layers start.
+                maxLength: 32
+                pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$
+                type: string
+              strategy:
+                description: Strategy limits how many upgrades run at once.
+                properties:
+                  batchSize:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: |-
+                      BatchSize is how many of a cluster's Apps in this layer upgrade at once: a number or a percentage,
+                      rounded down, at least 1. The default is the cluster's count of ready nodes.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a number of at least 1, or a percentage from
+                        1% to 100%
+                      rule: 'type(self) == int ? self >= 1 && self <= 1000000 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                  clusters:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: |-
+                      Clusters is how many clusters upgrade this layer at once: a number or a percentage, rounded down,
+                      at least 1. If absent, there is no limit.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a number of at least 1, or a percentage from
+                        1% to 100%
+                      rule: 'type(self) == int ? self >= 1 && self <= 1000000 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                  type:
+                    description: Type is AllAtOnce, the default, or InBatches.
+                    enum:
+                    - AllAtOnce
+                    - InBatches
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: 'batchSize needs type: InBatches'
+                  rule: '!has(self.batchSize) || (has(self.type) && self.type == ''InBatches'')'
+              wait:
+                description: 'Wait, if false, acts as spec.wait: false on every member.
+                  The default is true.'
+                type: boolean
+            required:
+            - priority
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources: {}
