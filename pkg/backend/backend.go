@@ -1,0 +1,118 @@
+// Package backend is the contract between the deployer and the ways of delivering a release.
+package backend
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/pkg/catalog"
+	"strata.dev/strata/pkg/health"
+	"strata.dev/strata/pkg/target"
+)
+
+// HistoryLimit is how many Helm revisions are kept of a release.
+const HistoryLimit = 10
+
+// SnapshotKey is the key that holds the merged values in a revision's snapshot Secret.
+const SnapshotKey = "values.yaml"
+
+// ErrUnavailable marks a backend that cannot work until something is installed, such as Flux's CRDs.
+var ErrUnavailable = errors.New("the backend is not available")
+
+// Backend delivers releases. It decides nothing about order. The deployer runs at most one of Adopt, Deploy,
+// Uninstall and Abandon per release at a time, and may call Observe alongside.
+//
+// Every method may be repeated after a crash at any point, and writes nothing when nothing is left to do.
+type Backend interface {
+	// Observe reads the release from where it is really stored. It writes nothing.
+	Observe(ctx context.Context, release Release) (Observation, error)
+
+	// Adopt marks an existing release as the App's, without a new Helm revision.
+	Adopt(ctx context.Context, release Release) error
+
+	// Deploy makes one attempt to bring the release to the change's revision, and returns once the release has
+	// succeeded and, if the change waits, its objects are ready. Apps among those objects are never waited for.
+	// A release that is at that revision already gets no new Helm revision. Nothing is ever uninstalled.
+	//
+	// Cancelling ctx ends the waiting. Deploy still returns only when it has stopped writing.
+	Deploy(ctx context.Context, release Release, change Change) (Observation, error)
+
+	// Uninstall removes the release. It returns nil only when the release's objects are gone, other than those
+	// that the chart keeps and the Apps among them. It needs neither chart nor values.
+	Uninstall(ctx context.Context, release Release) error
+
+	// Abandon drops the App's hold on the release, and leaves the release running.
+	// Release.Target is nil if the cluster cannot be reached any more.
+	Abandon(ctx context.Context, release Release) error
+}
+
+// Release names an App's Helm release and the way to it.
+type Release struct {
+	// App must not be modified.
+	App *appv1.App
+	// Key is the release's name and namespace on the target.
+	Key types.NamespacedName
+	// Target leads to the cluster, with the rights that the App may use.
+	Target *target.Client
+	// KubeConfig is the Secret that Target was made from, and KubeConfigKey the key in it. Both are empty in-cluster.
+	KubeConfig    types.NamespacedName
+	KubeConfigKey string
+	// ServiceAccount, in the App's namespace, is whom Target impersonates, if anyone.
+	ServiceAccount string
+	// Waiting is called when an operation has done its work for now and begins to wait, with what it waits for.
+	// It frees the operation's place among those that may compute at once. It is never nil.
+	Waiting func(what string)
+}
+
+// Owner returns the Owner that stands for the release's App.
+func (r Release) Owner() Owner {
+	return OwnerOf(types.NamespacedName{Namespace: r.App.Namespace, Name: r.App.Name})
+}
+
+// Change is an admitted revision.
+type Change struct {
+	Revision appv1.Revision
+	Chart    *catalog.Chart
+	// Catalog is where Chart came from, and Repository is how it was reached. Neither may be modified.
+	Catalog    *appv1.Catalog
+	Repository catalog.Repository
+	// Values are the merged values. They must not be modified.
+	Values map[string]any
+	// Snapshot is the immutable Secret, in the App's namespace, that holds Values under SnapshotKey.
+	// It is empty if there are no values.
+	Snapshot string
+	// Wait says whether the release's objects must be ready. Hooks are awaited either way.
+	Wait bool
+}
+
+// Observation is what a backend found of a release.
+type Observation struct {
+	Installation appv1.Installation
+	// Owner is the App that the release is marked with, if any.
+	Owner Owner
+	// Status, Description and WrittenAt describe the last operation.
+	Status      appv1.ReleaseState
+	Description string
+	WrittenAt   time.Time
+	// Running is the last revision that succeeded, if any did.
+	Running *Running
+	// Snapshot is the values Secret that the backend still refers to, if any.
+	Snapshot string
+}
+
+// Running describes a revision that was deployed successfully.
+type Running struct {
+	// Revision is computed from the stored release, so it also describes what others have installed.
+	// A backend that must upgrade a release to take it over reports one that no App resolves to.
+	Revision   appv1.Revision
+	Chart      string
+	Version    string
+	AppVersion string
+	Values     map[string]any
+	// Objects are all objects of the release's manifest.
+	Objects []health.Object
+}
