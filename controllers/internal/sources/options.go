@@ -1,0 +1,83 @@
+package sources
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/pkg/backend"
+	"strata.dev/strata/pkg/inputs"
+)
+
+// SnapshotLabel marks a values snapshot, and holds its revision.
+const SnapshotLabel = "strata.dev/revision"
+
+const helmReleaseSecretType = "helm.sh/release.v1"
+
+// CacheOptions returns the options of a cache that holds no more than the controllers need. It covers the given
+// namespaces, or all if there are none, and the Apps that the selector matches.
+func CacheOptions(namespaces []string, apps labels.Selector) cache.Options {
+	options := cache.Options{
+		DefaultTransform: stripBookkeeping,
+		ByObject: map[client.Object]cache.ByObject{
+			&appv1.App{}:                     {Label: apps},
+			metadataOf(inputs.KindConfigMap): {Transform: keepVersion},
+			metadataOf(inputs.KindSecret): {
+				Transform: keepVersion,
+				// Helm's release records are the most written Secrets of all, and no App's input.
+				Field: fields.OneTermNotEqualSelector("type", helmReleaseSecretType),
+			},
+		},
+	}
+	if len(namespaces) > 0 {
+		options.DefaultNamespaces = map[string]cache.Config{}
+		for _, namespace := range namespaces {
+			options.DefaultNamespaces[namespace] = cache.Config{}
+		}
+	}
+	return options
+}
+
+func metadataOf(kind inputs.Kind) *metav1.PartialObjectMetadata {
+	object := &metav1.PartialObjectMetadata{}
+	object.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(string(kind)))
+	return object
+}
+
+// stripBookkeeping drops what is often most of an object. Cached objects must therefore never be sent in an
+// update of the main resource; a status update or a patch ignores the annotations.
+func stripBookkeeping(in any) (any, error) {
+	object, ok := in.(metav1.Object)
+	if !ok {
+		return in, nil
+	}
+	// A transform may be given an object again once others are reading it, so it writes only if it must.
+	if object.GetManagedFields() != nil {
+		object.SetManagedFields(nil)
+	}
+	if annotations := object.GetAnnotations(); annotations[corev1.LastAppliedConfigAnnotation] != "" {
+		delete(annotations, corev1.LastAppliedConfigAnnotation)
+		object.SetAnnotations(annotations)
+	}
+	return in, nil
+}
+
+// keepVersion reduces a ConfigMap or Secret to its identity. The annotations go because kubectl copies the data there.
+func keepVersion(in any) (any, error) {
+	object, ok := in.(*metav1.PartialObjectMetadata)
+	if !ok {
+		return in, nil
+	}
+	lean := &metav1.PartialObjectMetadata{TypeMeta: object.TypeMeta, ObjectMeta: metav1.ObjectMeta{
+		Namespace: object.Namespace, Name: object.Name, UID: object.UID, ResourceVersion: object.ResourceVersion,
+	}}
+	if revision, ok := object.Labels[SnapshotLabel]; ok {
+		lean.Labels = backend.OwnerIn(object.Labels).Labels()
+		lean.Labels[SnapshotLabel] = revision
+	}
+	return lean, nil
+}
