@@ -1,0 +1,164 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// verdict is what a judge makes of one state of an object.
+type verdict struct {
+	// problem is empty if the object is as it should be.
+	problem string
+	// final says that no later state can change the verdict.
+	final bool
+}
+
+// A judge is given one object's states in order, and nil where the object does not exist. It may remember them.
+type judge func(*unstructured.Unstructured) verdict
+
+func readiness(o Object) judge {
+	if o.GVK.GroupKind() == jobKind {
+		return completion(o)
+	}
+	return func(u *unstructured.Unstructured) verdict { return current(o, u) }
+}
+
+// current is kstatus's verdict. What kstatus calls failed is not final: a crashing pod or a stalled
+// resource may only be waiting for another App of its layer.
+func current(o Object, u *unstructured.Unstructured) verdict {
+	if u == nil {
+		return verdict{problem: o.String() + " does not exist"}
+	}
+	result, err := status.Compute(u)
+	switch {
+	case err != nil:
+		return verdict{problem: fmt.Sprintf("%s has a status that cannot be read: %v", o, err)}
+	case result.Status != status.CurrentStatus:
+		return verdict{problem: fmt.Sprintf("%s is not ready: %s", o, cmp.Or(result.Message, string(result.Status)))}
+	}
+	return verdict{}
+}
+
+// completion judges a Job, which kstatus calls current as soon as it runs.
+func completion(o Object) judge {
+	// A Job that was never seen has been cleaned up after it finished, and so has one with a time to live.
+	mayVanish := true
+	return func(u *unstructured.Unstructured) verdict {
+		if u == nil {
+			if mayVanish {
+				return verdict{final: true}
+			}
+			return verdict{problem: o.String() + " was deleted before it completed", final: true}
+		}
+		if _, ok := trueCondition(u, "Complete"); ok {
+			return verdict{final: true}
+		}
+		if message, ok := trueCondition(u, "Failed"); ok {
+			return verdict{problem: fmt.Sprintf("%s failed: %s", o, message), final: true}
+		}
+		if u.GetDeletionTimestamp() != nil {
+			return verdict{problem: o.String() + " was deleted before it completed", final: true}
+		}
+		_, mayVanish, _ = unstructured.NestedInt64(u.Object, "spec", "ttlSecondsAfterFinished")
+		return verdict{problem: o.String() + " has not completed"}
+	}
+}
+
+// JobFailed reports whether the object is a Job that has failed for good.
+func JobFailed(u *unstructured.Unstructured) bool {
+	_, failed := trueCondition(u, "Failed")
+	return failed && u.GroupVersionKind().GroupKind() == jobKind
+}
+
+// termination judges a hook's Pod, which must run to its end.
+func termination(o Object) judge {
+	return func(u *unstructured.Unstructured) verdict {
+		if u == nil {
+			return verdict{problem: o.String() + " was deleted before it completed", final: true}
+		}
+		switch phase, _, _ := unstructured.NestedString(u.Object, "status", "phase"); phase {
+		case "Succeeded":
+			return verdict{final: true}
+		case "Failed":
+			return verdict{problem: o.String() + " failed", final: true}
+		}
+		return verdict{problem: o.String() + " has not completed"}
+	}
+}
+
+// absence wants an object gone. Another object of the same name means that the first one went.
+func absence(o Object) judge {
+	var first string
+	return func(u *unstructured.Unstructured) verdict {
+		if u == nil || first != "" && first != string(u.GetUID()) {
+			return verdict{final: true}
+		}
+		first = string(u.GetUID())
+		if finalizers := u.GetFinalizers(); len(finalizers) > 0 {
+			return verdict{problem: fmt.Sprintf("%s still exists, with the finalizers %v", o, finalizers)}
+		}
+		return verdict{problem: o.String() + " still exists"}
+	}
+}
+
+// wellbeing is readiness, except that a workload is well while it has as many ready replicas as it ever had.
+func wellbeing(o Object) judge {
+	if _, _, ok := replicaFields(o); !ok {
+		return readiness(o)
+	}
+	baseline, seen := o.Replicas, false
+	return func(u *unstructured.Unstructured) verdict {
+		strict := current(o, u)
+		if u == nil || u.GetDeletionTimestamp() != nil {
+			return strict
+		}
+		desired, ready := replicas(o, u)
+		if !seen && o.GVK.GroupKind() == daemonSetKind {
+			baseline = desired // Its manifest has no count to go by.
+		}
+		seen = true
+		baseline = min(max(baseline, ready), desired)
+		if ready < baseline {
+			return verdict{problem: fmt.Sprintf("%s is not ready: Ready: %d/%d", o, ready, desired)}
+		}
+		return verdict{}
+	}
+}
+
+func replicaFields(o Object) (desired string, ready []string, ok bool) {
+	switch o.GVK.GroupKind() {
+	case deploymentKind, replicaSetKind:
+		return ".spec.replicas", []string{".status.readyReplicas", ".status.availableReplicas"}, true
+	case statefulSetKind:
+		return ".spec.replicas", []string{".status.readyReplicas"}, true
+	case daemonSetKind:
+		return ".status.desiredNumberScheduled", []string{".status.numberReady", ".status.numberAvailable"}, true
+	}
+	return "", nil, false
+}
+
+func replicas(o Object, u *unstructured.Unstructured) (desired, ready int64) {
+	desiredField, readyFields, _ := replicaFields(o)
+	desired = int64(status.GetIntField(u.Object, desiredField, 1))
+	ready = desired
+	for _, field := range readyFields {
+		ready = min(ready, int64(status.GetIntField(u.Object, field, 0)))
+	}
+	return desired, ready
+}
+
+func trueCondition(u *unstructured.Unstructured, conditionType string) (message string, ok bool) {
+	field, _, _ := unstructured.NestedFieldNoCopy(u.Object, "status", "conditions")
+	conditions, _ := field.([]any)
+	for _, item := range conditions {
+		if condition, _ := item.(map[string]any); condition["type"] == conditionType && condition["status"] == "True" {
+			message, _ := condition["message"].(string)
+			reason, _ := condition["reason"].(string)
+			return cmp.Or(message, reason, "no reason given"), true
+		}
+	}
+	return "", false
+}

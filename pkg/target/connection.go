@@ -1,0 +1,112 @@
+package target
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/client-go/rest"
+)
+
+const (
+	userAgent = "strata"
+	// requestTimeout is a little over the API server's own. Helm sends its requests without a deadline.
+	requestTimeout = 65 * time.Second
+	// maxResponse keeps a server that someone's kubeconfig names from exhausting the controller's memory.
+	maxResponse = 128 << 20
+)
+
+// connection is what all clients of one kubeconfig share. It is their http.RoundTripper.
+type connection struct {
+	configuredHost string
+	host           string
+	authority      string
+	credentials    atomic.Pointer[credentials]
+	// client has the kubeconfig's own identity.
+	client    *Client
+	documents *documents
+
+	version shared[version.Info]
+	apis    shared[*APIs]
+	nodes   shared[int32]
+}
+
+// credentials is the part of a connection that rotates.
+type credentials struct {
+	transport       http.RoundTripper
+	key             string
+	resourceVersion string
+}
+
+func (c *credentials) closeIdle() { utilnet.CloseIdleConnectionsFor(c.transport) }
+
+func newConnection(config *rest.Config, creds *credentials, docs *documents) (*connection, error) {
+	server, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return nil, err
+	}
+	c := &connection{configuredHost: config.Host, host: server.String(), authority: server.Host, documents: docs}
+	c.credentials.Store(creds)
+	if c.client, err = newClient(c, c); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *connection) rotate(creds *credentials) {
+	c.credentials.Swap(creds).closeIdle()
+	c.version.expire()
+}
+
+// RoundTrip bounds every request but watches, and marks those that got no answer as unreachable.
+func (c *connection) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.URL.Host != c.authority {
+		return nil, errors.New("refusing a redirect that would take the cluster's credentials to another host")
+	}
+	caller := req.Context()
+	cancel := context.CancelFunc(func() {})
+	watching := req.URL.RawQuery != "" && req.URL.Query().Get("watch") == "true"
+	if !watching {
+		var ctx context.Context
+		ctx, cancel = context.WithTimeout(caller, requestTimeout)
+		req = req.WithContext(ctx)
+	}
+	resp, err := c.credentials.Load().transport.RoundTrip(req)
+	if err != nil {
+		cancel()
+		if caller.Err() != nil {
+			return nil, err
+		}
+		c.version.expireSuccess()
+		return nil, &UnreachableError{Err: err}
+	}
+	if !watching {
+		resp.Body = &boundedBody{ReadCloser: resp.Body, left: maxResponse, done: cancel}
+	}
+	return resp, nil
+}
+
+type boundedBody struct {
+	io.ReadCloser
+	left int
+	done context.CancelFunc
+}
+
+func (b *boundedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if b.left -= n; b.left < 0 {
+		return n, fmt.Errorf("the cluster's response is larger than %d MiB", maxResponse>>20)
+	}
+	return n, err
+}
+
+func (b *boundedBody) Close() error {
+	defer b.done()
+	return b.ReadCloser.Close()
+}
