@@ -1,0 +1,153 @@
+// Package controllers runs Strata's scheduler and deployer.
+package controllers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/controllers/internal/sources"
+)
+
+// shutdownTimeout is how long operations get to finish writing. It is within a Pod's default grace period.
+const shutdownTimeout = 25 * time.Second
+
+// Run runs the controller until ctx is cancelled, and returns once it has stopped writing.
+//
+// If a lease is lost it returns an error at once, and the process must exit: another leader is about to start.
+func Run(ctx context.Context, restConfig *rest.Config, options Options) error {
+	if err := options.Validate(); err != nil {
+		return err
+	}
+	if options.Logger.IsZero() {
+		options.Logger = log.Log
+	}
+	ctx, cancel := context.WithCancel(logr.NewContext(ctx, options.Logger))
+	defer cancel()
+
+	restConfig = rest.CopyConfig(restConfig)
+	// The API server's priority and fairness does this better, and a layer's Apps must start together.
+	restConfig.QPS, restConfig.RateLimiter = -1, nil
+	if err := awaitCRDs(ctx, restConfig); err != nil || ctx.Err() != nil {
+		return err
+	}
+	p, err := newProcess(ctx, restConfig, options)
+	if err != nil {
+		return err
+	}
+	defer p.events.Shutdown()
+
+	lost := make(chan error, len(options.Components))
+	if err := p.addComponents(ctx, lost); err != nil {
+		return err
+	}
+	stopped := make(chan error, 1)
+	go func() { stopped <- p.manager.Start(ctx) }()
+	select {
+	case err := <-stopped:
+		return err
+	case err := <-lost:
+		return err
+	}
+}
+
+// process is what the components of one process share.
+type process struct {
+	options Options
+	manager manager.Manager
+	inputs  *sources.Cache
+	events  record.EventBroadcaster
+	// served selects the deployer's Apps.
+	served labels.Selector
+}
+
+func newProcess(ctx context.Context, restConfig *rest.Config, options Options) (*process, error) {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(scheme), appv1.AddToScheme(scheme), priorityv1.AddToScheme(scheme)); err != nil {
+		return nil, fmt.Errorf("registering the API types: %w", err)
+	}
+	cached, served, err := options.selectors()
+	if err != nil {
+		return nil, err
+	}
+	mgr, err := manager.New(restConfig, manager.Options{
+		Scheme:                  scheme,
+		Logger:                  options.Logger,
+		Cache:                   sources.CacheOptions(options.namespaces(), cached),
+		Metrics:                 metricsserver.Options{BindAddress: cmp.Or(options.MetricsBindAddress, addressOff)},
+		HealthProbeBindAddress:  options.HealthProbeBindAddress,
+		PprofBindAddress:        options.PprofBindAddress,
+		GracefulShutdownTimeout: new(shutdownTimeout),
+		Controller:              config.Controller{SkipNameValidation: new(true)},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("setting up the controller: %w", err)
+	}
+	if err := addProbes(mgr); err != nil {
+		return nil, fmt.Errorf("setting up the probes: %w", err)
+	}
+	inputs, err := sources.NewCache(ctx, mgr.GetCache(), options.trust())
+	if err != nil {
+		return nil, err
+	}
+	events, err := startEvents(ctx, mgr)
+	if err != nil {
+		return nil, err
+	}
+	return &process{options: options, manager: mgr, inputs: inputs, events: events, served: served}, nil
+}
+
+// addProbes makes the process ready once its caches are filled, leader or not: a rolling update waits for the
+// new replica to be ready before it stops the leader.
+func addProbes(mgr manager.Manager) error {
+	var synced atomic.Bool
+	return errors.Join(
+		mgr.Add(manager.RunnableFunc(func(context.Context) error {
+			synced.Store(true)
+			return nil
+		})),
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+		mgr.AddReadyzCheck("caches", func(*http.Request) error {
+			if !synced.Load() {
+				return errors.New("the caches are still filling")
+			}
+			return nil
+		}),
+	)
+}
+
+func startEvents(ctx context.Context, mgr manager.Manager) (record.EventBroadcaster, error) {
+	core, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, fmt.Errorf("setting up events: %w", err)
+	}
+	// An App has several events per change. The default allowance of 25, then one in five minutes, would
+	// silence it after a handful of upgrades.
+	allowance := record.CorrelatorOptions{BurstSize: 100, QPS: 0.1}
+	events := record.NewBroadcaster(record.WithContext(context.WithoutCancel(ctx)), record.WithCorrelatorOptions(allowance))
+	events.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: core.Events("")})
+	return events, nil
+}
+
+func (p *process) recorder(component Component) record.EventRecorder {
+	return p.events.NewRecorder(p.manager.GetScheme(), corev1.EventSource{Component: "strata-" + string(component)})
+}
