@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/pkg/internal/console"
+)
+
+// helmReleaseKind is Flux's HelmRelease, which the command line reads as unstructured data.
+var helmReleaseKind = schema.GroupVersionKind{Group: "helm.toolkit.fluxcd.io", Version: "v2", Kind: "HelmRelease"}
+
+// environment is what every command is given: the streams, and kubectl's flags.
+type environment struct {
+	Streams
+
+	kubeconfig    string
+	context       string
+	namespace     string // -n as given; see currentNamespace
+	allNamespaces bool
+}
+
+func (e *environment) addFlags(root *cobra.Command) {
+	flags := root.PersistentFlags()
+	flags.StringVar(&e.kubeconfig, "kubeconfig", "", "path to the kubeconfig file (default: $KUBECONFIG, else ~/.kube/config)")
+	flags.StringVar(&e.context, "context", "", "the kubeconfig context to use")
+	flags.StringVarP(&e.namespace, "namespace", "n", "", "the namespace to look in (default: the context's)")
+	flags.BoolVarP(&e.allNamespaces, "all-namespaces", "A", false, "look in all namespaces")
+	completeFlag(root, "context", e.completeContexts)
+	completeFlag(root, "namespace", e.completeNamespaces)
+}
+
+// terminal says what standard output can show.
+func (e *environment) terminal() console.Terminal { return console.Detect(e.Out) }
+
+func (e *environment) clientConfig() clientcmd.ClientConfig {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = e.kubeconfig
+	// Reading a kubeconfig should never move one.
+	rules.MigrationRules = nil
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: e.context}
+	overrides.Context.Namespace = e.namespace
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
+}
+
+// restConfig follows --kubeconfig and --context, and falls back on a Pod's service account.
+func (e *environment) restConfig() (*rest.Config, error) {
+	config, err := e.clientConfig().ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no cluster is configured: pass --kubeconfig or set KUBECONFIG")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the kubeconfig: %w", err)
+	}
+	config.UserAgent = "strata/" + Version()
+	config.QPS = -1
+	config.WarningHandler = rest.NewWarningWriter(e.Err, rest.WarningWriterOptions{Deduplicate: true})
+	return config, nil
+}
+
+// currentNamespace is -n, else the context's namespace, else "default". It pays no heed to -A.
+func (e *environment) currentNamespace() (string, error) {
+	if e.namespace != "" {
+		return e.namespace, nil
+	}
+	namespace, _, err := e.clientConfig().Namespace()
+	if err != nil {
+		return "", fmt.Errorf("read the kubeconfig: %w", err)
+	}
+	return namespace, nil
+}
+
+// listNamespace is the namespace to list in: "" under -A, which beats -n as it does in kubectl.
+func (e *environment) listNamespace() (string, error) {
+	if e.allNamespaces {
+		return "", nil
+	}
+	return e.currentNamespace()
+}
+
+// client connects with the user's kubeconfig.
+func (e *environment) client() (client.WithWatch, error) {
+	config, err := e.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	return newClient(config, nil)
+}
+
+// newClient returns a client for the few kinds that the command line reads. It knows their paths, which spares
+// every command a round of discovery. httpClient may be nil.
+func newClient(config *rest.Config, httpClient *http.Client) (client.WithWatch, error) {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(appv1.AddToScheme(scheme), priorityv1.AddToScheme(scheme), corev1.AddToScheme(scheme)); err != nil {
+		return nil, fmt.Errorf("register the API types: %w", err)
+	}
+	mapper := meta.NewDefaultRESTMapper(nil)
+	add := func(kind schema.GroupVersionKind, plural string, scope meta.RESTScope) {
+		resource := kind.GroupVersion().WithResource(plural)
+		mapper.AddSpecific(kind, resource, resource, scope)
+	}
+	add(appv1.GroupVersion.WithKind("App"), "apps", meta.RESTScopeNamespace)
+	add(appv1.GroupVersion.WithKind("Catalog"), "catalogs", meta.RESTScopeNamespace)
+	add(priorityv1.GroupVersion.WithKind("AppPriority"), "apppriorities", meta.RESTScopeRoot)
+	add(priorityv1.GroupVersion.WithKind("ClusterLayers"), "clusterlayers", meta.RESTScopeNamespace)
+	add(corev1.SchemeGroupVersion.WithKind("Namespace"), "namespaces", meta.RESTScopeRoot)
+	add(corev1.SchemeGroupVersion.WithKind("Event"), "events", meta.RESTScopeNamespace)
+	add(helmReleaseKind, "helmreleases", meta.RESTScopeNamespace)
+
+	c, err := client.NewWithWatch(config, client.Options{Scheme: scheme, Mapper: mapper, HTTPClient: httpClient})
+	if err != nil {
+		return nil, fmt.Errorf("connect to %s: %w", config.Host, err)
+	}
+	return c, nil
+}
+
+// listError explains a failure to list one of Strata's kinds. A list is only "not found" if its CRD is.
+func listError(plural string, err error) error {
+	if apierrors.IsNotFound(err) {
+		return fmt.Errorf("this cluster does not serve %s: install Strata's CRDs, or check --context", plural)
+	}
+	return fmt.Errorf("list %s: %w", plural, err)
+}
