@@ -99,6 +99,10 @@ Exit status: 0 fine, 1 a problem was found, 2 bad usage.`,
 	root.SetErr(env.Err)
 	env.addFlags(root)
 	root.AddCommand(
+		newApproveCommand(env),
+		newOverrideCommand(env),
+		newPauseCommand(env),
+		newResumeCommand(env),
 		newVersionCommand(env),
 	)
 	return root

@@ -1,0 +1,195 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/pkg/internal/console"
+	"strata.dev/strata/pkg/pause"
+	"strata.dev/strata/pkg/readiness"
+)
+
+// consent is an annotation by which a person lets one revision of an App go ahead.
+type consent struct {
+	verb, done string
+	annotation string
+	// refusal says why the consent would have no effect on an App that has a change pending.
+	refusal func(*appv1.App) error
+}
+
+var (
+	approval = consent{"approve", "approved", appv1.ApprovedAnnotation, func(app *appv1.App) error {
+		switch {
+		case app.Spec.AutoUpgrades():
+			return errors.New("it needs no approval, since spec.autoUpgrade is not false")
+		case !hasSucceeded(app):
+			return errors.New("it needs no approval, since it has no successful release yet")
+		}
+		return nil
+	}}
+	override = consent{"override", "overridden", appv1.OverrideAnnotation, func(*appv1.App) error { return nil }}
+)
+
+// conflictBackoff outlasts the bursts of status writes that a rollout makes.
+var conflictBackoff = wait.Backoff{Steps: 10, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 0.5}
+
+func newApproveCommand(env *environment) *cobra.Command {
+	return approval.command(env, "Approve the pending upgrade of an App that has autoUpgrade off",
+		`The upgrade still waits for earlier layers and for its batch. A later change needs a new approval.`)
+}
+
+func newOverrideCommand(env *environment) *cobra.Command {
+	return override.command(env, "Let an App's pending change past its dependencies, gates and batches",
+		`Only the revision that is pending now goes ahead. It does not pass a pause, a missing approval,
+or a layer whose policy has allowOverride: false.`)
+}
+
+// consentResult is what approve and override print as data.
+type consentResult struct {
+	Namespace  string         `json:"namespace"`
+	Name       string         `json:"name"`
+	Annotation string         `json:"annotation"`
+	Revision   appv1.Revision `json:"revision"`
+	Changed    bool           `json:"changed"`
+}
+
+func (c consent) command(env *environment, short, long string) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               c.verb + " APP",
+		Short:             short,
+		Long:              short + ".\n\n" + long,
+		Args:              oneArgument("App"),
+		ValidArgsFunction: env.completeApps,
+	}
+	revision := cmd.Flags().String("revision", "", "refuse unless this is the pending revision (status.desiredRevision)")
+	out := addOutputFlag(cmd, formatText)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		// An unset variable in a script must not turn the check off.
+		if cmd.Flags().Changed("revision") && *revision == "" {
+			return usagef("--revision is empty")
+		}
+		kube, err := env.client()
+		if err != nil {
+			return err
+		}
+		app := &appv1.App{}
+		if err := env.find(cmd.Context(), kube, appKind, args[0], app); err != nil {
+			return err
+		}
+		key := client.ObjectKeyFromObject(app)
+		app, changed, err := c.give(cmd.Context(), kube, app, appv1.Revision(*revision))
+		if err != nil {
+			return fmt.Errorf("cannot %s %s: %w", c.verb, key, err)
+		}
+		if out.isData() {
+			return out.writeData(env.Out, consentResult{app.Namespace, app.Name, c.annotation, app.Status.DesiredRevision, changed})
+		}
+		_, err = io.WriteString(env.Out, console.Text(c.describe(app, changed, time.Now())))
+		return err
+	}
+	return cmd
+}
+
+// give sets the annotation to the revision, or if that is empty to the one pending on the App as it was read.
+// It returns the App as it was judged, and whether the annotation had to be changed.
+func (c consent) give(ctx context.Context, kube client.Client, app *appv1.App, revision appv1.Revision) (*appv1.App, bool, error) {
+	if revision == "" {
+		revision = app.Status.DesiredRevision
+	}
+	changed, reread := false, false
+	err := retry.RetryOnConflict(conflictBackoff, func() error {
+		if reread {
+			fresh := &appv1.App{}
+			if err := kube.Get(ctx, client.ObjectKeyFromObject(app), fresh); err != nil {
+				return err
+			}
+			app = fresh
+		}
+		reread = true
+		if err := c.check(app, revision); err != nil || c.given(app) {
+			return err
+		}
+		annotated := app.DeepCopy()
+		metav1.SetMetaDataAnnotation(&annotated.ObjectMeta, c.annotation, string(revision))
+		// Without the lock, this could overwrite someone's consent to a newer revision.
+		err := kube.Patch(ctx, annotated, client.MergeFromWithOptions(app, client.MergeFromWithOptimisticLock{}))
+		changed = err == nil
+		return err
+	})
+	return app, changed, err
+}
+
+func (c consent) given(app *appv1.App) bool {
+	return app.Annotations[c.annotation] == string(app.Status.DesiredRevision)
+}
+
+// check says why the consent cannot be given to the revision.
+func (c consent) check(app *appv1.App, revision appv1.Revision) error {
+	s := &app.Status
+	switch {
+	case app.DeletionTimestamp != nil:
+		return errors.New("it is being deleted")
+	case s.ObservedGeneration != app.Generation:
+		return fmt.Errorf("its status does not describe generation %d yet, so the pending revision is not known; "+
+			"try again, and check that the controller is running", app.Generation)
+	case s.Resolution.Problem != nil:
+		return fmt.Errorf("it has no revision to deploy: %s", s.Resolution.Problem.Message)
+	case s.DesiredRevision == "":
+		return fmt.Errorf("it has no revision to deploy: %s", s.Ready().Message)
+	case s.DesiredRevision != revision:
+		return fmt.Errorf("the pending revision is now %s, not %s; look at the change again", s.DesiredRevision, revision)
+	case readiness.Current(s):
+		return fmt.Errorf("nothing is pending: revision %s (version %s) is deployed", s.DeployedRevision, s.Version)
+	case c.given(app):
+		return nil
+	case s.InFlight() && s.AdmittedRevision == s.DesiredRevision:
+		return fmt.Errorf("nothing is pending: revision %s is already admitted (%s)", s.AdmittedRevision, s.Ready().Message)
+	}
+	return c.refusal(app)
+}
+
+// hasSucceeded reports whether the App has had a successful release, which is what an approval protects.
+func hasSucceeded(app *appv1.App) bool {
+	return app.Status.DeployedRevision != "" || meta.IsStatusConditionTrue(app.Status.Conditions, appv1.ConditionUpgradePending)
+}
+
+// describe says what was let through, and what on the App itself still holds it.
+func (c consent) describe(app *appv1.App, changed bool, now time.Time) string {
+	var b strings.Builder
+	done := c.done
+	if !changed {
+		done = "already " + done
+	}
+	fmt.Fprintf(&b, "%s/%s %s: revision %s", app.Namespace, app.Name, done, app.Status.DesiredRevision)
+	switch chart, running := app.Status.Resolution.Chart, app.Status.Version; {
+	case chart == nil:
+	case running == "":
+		fmt.Fprintf(&b, " (%s %s)", chart.Name, chart.Version)
+	case strings.TrimPrefix(running, "v") == strings.TrimPrefix(chart.Version, "v"):
+		fmt.Fprintf(&b, " (%s stays at %s)", chart.Name, running)
+	default:
+		fmt.Fprintf(&b, " (%s %s -> %s)", chart.Name, running, chart.Version)
+	}
+	b.WriteString("\n")
+	if p := pause.Of(app.Annotations); p.Holds(now) {
+		fmt.Fprintf(&b, "It is still paused by %s.\n", p)
+	} else if ready := app.Status.Ready(); ready.Reason == string(appv1.ReasonPaused) {
+		fmt.Fprintf(&b, "It is still paused: %s.\n", ready.Message)
+	}
+	if c.annotation != approval.annotation && approval.refusal(app) == nil && !approval.given(app) {
+		fmt.Fprintf(&b, "It still needs approval: strata approve %s -n %s\n", app.Name, app.Namespace)
+	}
+	return b.String()
+}
