@@ -1,0 +1,108 @@
+{{/*
+What each component needs. The "cluster" rules are about cluster-scoped kinds, or are always granted
+everywhere. The "namespaced" rules are granted only in the watched namespaces, if there are any.
+*/}}
+
+{{- define "strata.rules.scheduler.cluster" }}
+- apiGroups: [apppriority.application.giantswarm.io]
+  resources: [apppriorities]
+  verbs: [get, list, watch]
+# To notice when Flux's CRDs appear.
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  verbs: [list, watch]
+{{- end }}
+
+{{- define "strata.rules.scheduler.namespaced" }}
+- apiGroups: [application.giantswarm.io]
+  resources: [apps, catalogs]
+  verbs: [get, list, watch]
+- apiGroups: [application.giantswarm.io]
+  resources: [apps/status]
+  verbs: [update]
+- apiGroups: [apppriority.application.giantswarm.io]
+  resources: [clusterlayers]
+  verbs: [get, list, watch, create, update, delete]
+- apiGroups: [apppriority.application.giantswarm.io]
+  resources: [clusterlayers/status]
+  verbs: [update]
+- apiGroups: [helm.toolkit.fluxcd.io]
+  resources: [helmreleases]
+  verbs: [get, list, watch]
+# The scheduler asks only for metadata, to see that values have changed. RBAC cannot express that limit.
+- apiGroups: [""]
+  resources: [configmaps, secrets]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create, patch]
+{{- end }}
+
+{{- define "strata.rules.deployer.cluster" }}
+# To leave releases in place when a namespace or the App CRD is terminating, and to notice Flux's CRDs.
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get]
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  verbs: [get, list, watch]
+# The default batch size is the count of ready nodes.
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [list]
+{{- if and (eq .Values.backend "flux") (not .Values.watchNamespaces) }}
+# To create a release's namespace with its namespaceConfig.
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [create, patch]
+{{- end }}
+{{- end }}
+
+{{- define "strata.rules.deployer.namespaced" }}
+- apiGroups: [application.giantswarm.io]
+  resources: [apps]
+  verbs: [get, list, watch, patch]
+- apiGroups: [application.giantswarm.io]
+  resources: [apps/status]
+  verbs: [update]
+- apiGroups: [application.giantswarm.io]
+  resources: [catalogs]
+  verbs: [get, list, watch]
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [get, list, watch]
+# Values, kubeconfigs and credentials are read; a snapshot of each revision's values is written.
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [get, list, watch, create, delete]
+# A tenant's App acts as its own service account.
+- apiGroups: [""]
+  resources: [serviceaccounts]
+  verbs: [impersonate]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create, patch]
+{{- if eq .Values.backend "flux" }}
+- apiGroups: [helm.toolkit.fluxcd.io]
+  resources: [helmreleases]
+  verbs: [create, update, patch, delete]
+- apiGroups: [source.toolkit.fluxcd.io]
+  resources: [helmrepositories, helmcharts, externalartifacts]
+  verbs: [create, update, patch, delete]
+- apiGroups: [source.toolkit.fluxcd.io]
+  resources: [externalartifacts/status]
+  verbs: [update, patch]
+# To keep Flux's copies of credentials current, and to mark Helm's release records as an App's.
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [update, patch]
+# A release may hold any kind. Strata watches its health, and sees it gone after an uninstall.
+- apiGroups: ["*"]
+  resources: ["*"]
+  verbs: [get, list, watch]
+{{- else }}
+- apiGroups: [helm.toolkit.fluxcd.io]
+  resources: [helmreleases]
+  verbs: [get, list, watch]
+{{- end }}
+{{- end }}

@@ -1,0 +1,75 @@
+{{- if .Values.rbac.userRoles }}
+{{- $prefix := include "strata.fullname" . }}
+{{- /*
+None of these is aggregated into view, edit or admin: in a trusted namespace, the right to write an App is
+the right to act as the controller, and nobody should gain that by installing a chart.
+*/}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $prefix }}-viewer
+  labels:
+    {{- include "strata.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [application.giantswarm.io]
+    resources: [apps, catalogs]
+    verbs: [get, list, watch]
+  - apiGroups: [apppriority.application.giantswarm.io]
+    resources: [apppriorities, clusterlayers]
+    verbs: [get, list, watch]
+  - apiGroups: [helm.toolkit.fluxcd.io]
+    resources: [helmreleases]
+    verbs: [get, list, watch]
+---
+# Policies are cluster-scoped, so a RoleBinding cannot grant this.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $prefix }}-policy-viewer
+  labels:
+    {{- include "strata.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [apppriority.application.giantswarm.io]
+    resources: [apppriorities]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $prefix }}-customer
+  labels:
+    {{- include "strata.labels" . | nindent 4 }}
+rules:
+  # Not apps/status: whoever writes that can admit a revision past the gate.
+  - apiGroups: [application.giantswarm.io]
+    resources: [apps, catalogs]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  - apiGroups: [apppriority.application.giantswarm.io]
+    resources: [apppriorities, clusterlayers]
+    verbs: [get, list, watch]
+  - apiGroups: [helm.toolkit.fluxcd.io]
+    resources: [helmreleases]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $prefix }}-platform
+  labels:
+    {{- include "strata.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [application.giantswarm.io]
+    resources: [apps, catalogs]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  - apiGroups: [apppriority.application.giantswarm.io]
+    resources: [apppriorities]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  # To pause and resume a cluster.
+  - apiGroups: [apppriority.application.giantswarm.io]
+    resources: [clusterlayers]
+    verbs: [get, list, watch, update, patch]
+  - apiGroups: [helm.toolkit.fluxcd.io]
+    resources: [helmreleases]
+    verbs: [get, list, watch]
+{{- end }}
