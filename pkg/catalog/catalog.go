@@ -2,24 +2,173 @@
 package catalog
 
 import (
-	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"k8s.io/utils/lru"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
 )
 
-// Chart is a fetched chart. It is shared, and so never modified.
-type Chart struct {
-	// Name, Version and AppVersion are those of Chart.yaml.
-	Name       string
-	Version    string
-	AppVersion string
-
-	parsed *chart.Chart
+// Source is a Catalog and the data of the Secret that its secretRef names. Neither is modified.
+type Source struct {
+	Catalog *appv1.Catalog
+	Secret  map[string][]byte
 }
-
-// Helm returns a copy of the chart that Helm may modify.
-func (c *Chart) Helm() *chart.Chart { return c.parsed }
 
 // Repository is how a chart was reached.
 type Repository struct {
-	// URL is the mirror that served the chart.
+	// URL is the mirror that served the chart, without user information.
 	URL string
+	// OCI says that the chart is in a registry. An index may point to one, so URL need not begin with oci://.
+	OCI bool
+	// PlainHTTP says that the registry, on loopback, does not speak TLS.
+	PlainHTTP bool
+	// Internal says that the mirror has no index.
+	Internal bool
+	// Entry and Version are the chart's name and version as the repository spells them.
+	Entry   string
+	Version string
+	// Tag and Digest name the chart's manifest in a registry.
+	Tag    string
+	Digest string
+	// ChartURL is the archive's URL, or oci://host/path/name without the tag.
+	ChartURL string
+	// Credentials are those for the registry if OCI is set, else for URL.
+	Credentials Credentials
+}
+
+// Options configure a Cache.
+type Options struct {
+	// Interval is how long what a repository said is believed. The default is five minutes.
+	Interval time.Duration
+}
+
+const (
+	defaultInterval = 5 * time.Minute
+	// indexBudget and chartBudget are the bytes kept. The least recently used entry goes first.
+	indexBudget = 128 << 20
+	chartBudget = 192 << 20
+	// maxCatalogs bounds what is remembered per Catalog: its connections and its mirror.
+	maxCatalogs = 4096
+)
+
+// timing holds the durations that tests shorten.
+type timing struct {
+	// hedge is how long a mirror has to itself before the next is asked too.
+	hedge time.Duration
+	// silence is how long a repository may send nothing.
+	silence time.Duration
+	// pause is the least time between two requests for one thing.
+	pause time.Duration
+	// patience is how long a chart that is in memory waits to be confirmed by its repository.
+	patience time.Duration
+}
+
+var defaultTiming = timing{hedge: 3 * time.Second, silence: 30 * time.Second, pause: time.Second, patience: 2 * time.Second}
+
+// Cache fetches indexes and charts once for all callers. Two Sources share an entry only if they have
+// the same URL and the same credentials. It is safe for concurrent use.
+//
+// Every error of its methods is an *Error, or the error of the caller's context.
+type Cache struct {
+	interval time.Duration
+	timing   timing
+	indexes  *memo[*index]
+	charts   *memo[fetched]
+	mirrors  *lru.Cache // mirror key to *mirror
+	inUse    *lru.Cache // all of a Source's mirror keys to the position of the one in use
+	heavy    heavyWork
+}
+
+// NewCache returns an empty Cache.
+func NewCache(options Options) *Cache { return newCache(options, defaultTiming) }
+
+func newCache(options Options, timing timing) *Cache {
+	return &Cache{
+		interval: cmp.Or(max(options.Interval, 0), defaultInterval),
+		timing:   timing,
+		indexes:  newMemo[*index](indexBudget, timing.pause),
+		charts:   newMemo[fetched](chartBudget, timing.pause),
+		mirrors:  lru.New(maxCatalogs),
+		inUse:    lru.New(maxCatalogs),
+		heavy:    make(heavyWork, 1),
+	}
+}
+
+// Resolve returns the exact version that version stands for. An exact version stands for itself, and costs nothing.
+//
+// A range stands for its newest match, as of the latest wall-clock multiple of the interval or later. While deployed
+// fits the range the result is never older, even if the repository has dropped that version.
+func (c *Cache) Resolve(ctx context.Context, source Source, name, version, deployed string) (string, error) {
+	if err := checkRequest(name, version); err != nil {
+		return "", err
+	}
+	constraint := parseRange(version)
+	if constraint == nil {
+		return version, nil
+	}
+	since := time.Now().Truncate(c.interval)
+	return tryMirrors(ctx, c, source, func(ctx context.Context, m *mirror) (string, error) {
+		found, err := c.find(ctx, m, name, version, since, func(entries []entry) (entry, bool) {
+			return newest(entries, constraint, deployed)
+		})
+		return found.version, err
+	})
+}
+
+// Get returns an exact version of a chart. A chart that is in memory is returned even while its repository is down.
+func (c *Cache) Get(ctx context.Context, source Source, name, version string) (*Chart, Repository, error) {
+	return c.get(ctx, source, name, version, need{since: time.Now().Add(-c.interval), patience: c.timing.patience})
+}
+
+// Refresh is Get for a retry: it asks the repository again, at a limited rate, and so notices a chart that was
+// published anew or a mirror that has gone down.
+func (c *Cache) Refresh(ctx context.Context, source Source, name, version string) (*Chart, Repository, error) {
+	chart, repository, err := c.get(ctx, source, name, version, need{since: time.Now().Add(-c.timing.pause)})
+	if isDown(err) {
+		if mirrors, err := c.mirrorsOf(source); err == nil {
+			for _, m := range mirrors {
+				if known, ok := c.charts.peek(chartKey(m, name, version)); ok {
+					return known.chart, known.repository, nil
+				}
+			}
+		}
+	}
+	return chart, repository, err
+}
+
+func (c *Cache) get(ctx context.Context, source Source, name, version string, need need) (*Chart, Repository, error) {
+	if err := checkRequest(name, version); err != nil {
+		return nil, Repository{}, err
+	}
+	got, err := tryMirrors(ctx, c, source, func(ctx context.Context, m *mirror) (fetched, error) {
+		return c.charts.get(ctx, chartKey(m, name, version), need, func(ctx context.Context, known fetched) (fetched, error) {
+			return c.fetch(ctx, m, request{name: name, version: version, since: need.since, known: known})
+		})
+	})
+	return got.chart, got.repository, err
+}
+
+func chartKey(m *mirror, name, version string) string {
+	return m.key + "\x00" + name + "\x00" + strings.TrimPrefix(version, "v")
+}
+
+// heavyWork lets one large input be parsed at a time, which bounds the memory of parsing. Small inputs
+// never queue behind it.
+type heavyWork chan struct{}
+
+func (h heavyWork) enter(ctx context.Context, size int64) (leave func(), err error) {
+	const small = 1 << 20
+	if size <= small {
+		return func() {}, nil
+	}
+	select {
+	case h <- struct{}{}:
+		return func() { <-h }, nil
+	case <-ctx.Done():
+		return nil, down(appv1.ReleaseChartPullFailed, "timed out behind other large downloads")
+	}
 }

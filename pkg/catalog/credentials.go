@@ -1,0 +1,157 @@
+package catalog
+
+import (
+	"cmp"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"maps"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Credentials give access to one repository. Each part may be empty.
+type Credentials struct {
+	Username string
+	Password string
+	// CA holds PEM certificates that are trusted besides the system's.
+	CA []byte
+}
+
+// String keeps the password out of anything that prints a Repository.
+func (Credentials) String() string { return "[credentials]" }
+
+type login struct{ username, password string }
+
+// keyring says which login may go to which origin: a scheme, a host and a port.
+type keyring struct {
+	logins map[string]login
+	ca     []byte
+	roots  *x509.CertPool
+}
+
+const (
+	dockerHub      = "https://registry-1.docker.io:443"
+	dockerHubRealm = "https://auth.docker.io:443"
+)
+
+// origin returns where a request for address goes. Registries are reached by HTTPS.
+func origin(address *url.URL) string {
+	scheme, port := "https", "443"
+	if address.Scheme == "http" {
+		scheme, port = "http", "80"
+	}
+	host := strings.ToLower(address.Hostname())
+	if host == "docker.io" || host == "index.docker.io" {
+		return dockerHub
+	}
+	return scheme + "://" + net.JoinHostPort(host, cmp.Or(address.Port(), port))
+}
+
+func newKeyring(repository *url.URL, secret map[string][]byte) (*keyring, error) {
+	ring := &keyring{logins: map[string]login{}, ca: secret["ca.crt"]}
+	if len(ring.ca) > 0 {
+		var err error
+		if ring.roots, err = x509.SystemCertPool(); err != nil {
+			ring.roots = x509.NewCertPool()
+		}
+		if !ring.roots.AppendCertsFromPEM(ring.ca) {
+			return nil, errors.New("ca.crt holds no PEM certificate")
+		}
+	}
+	docker := secret[corev1.DockerConfigJsonKey]
+	if len(docker) == 0 {
+		docker = secret["config.json"]
+	}
+	if err := ring.addDockerConfig(docker, repository); err != nil {
+		return nil, err
+	}
+	// A file that was made with echo ends in a newline, which no password does.
+	own := login{strings.TrimRight(string(secret["username"]), "\r\n"), strings.TrimRight(string(secret["password"]), "\r\n")}
+	if len(secret) > 0 && own == (login{}) && len(docker) == 0 && len(ring.ca) == 0 {
+		return nil, errors.New("it has none of the keys username, password, ca.crt and " + corev1.DockerConfigJsonKey)
+	}
+	if own == (login{}) {
+		own.username = repository.User.Username()
+		own.password, _ = repository.User.Password()
+	}
+	own = cmp.Or(own, ring.logins[origin(repository)])
+	if own != (login{}) {
+		for _, home := range homes(repository) {
+			ring.logins[home] = own
+		}
+	}
+	return ring, nil
+}
+
+// homes returns the origins that count as the repository's own.
+func homes(repository *url.URL) []string {
+	all := []string{origin(repository)}
+	switch {
+	case all[0] == dockerHub:
+		all = append(all, dockerHubRealm)
+	case repository.Scheme == "http" && repository.Port() == "":
+		// The usual redirect to HTTPS.
+		all = append(all, origin(&url.URL{Scheme: "https", Host: repository.Host}))
+	case repository.Scheme == "oci" && isLoopback(repository):
+		all = append(all, origin(&url.URL{Scheme: "http", Host: repository.Host}))
+	}
+	return all
+}
+
+func (k *keyring) addDockerConfig(text []byte, repository *url.URL) error {
+	if len(text) == 0 {
+		return nil
+	}
+	var config struct {
+		Auths map[string]struct{ Username, Password, Auth string }
+	}
+	if json.Unmarshal(text, &config) != nil {
+		return errors.New("the Docker config is not valid JSON")
+	}
+	// Sorted, so that of two entries for one host the one with the longer path wins, and always the same one.
+	for _, server := range slices.Sorted(maps.Keys(config.Auths)) {
+		entry := config.Auths[server]
+		found := login{entry.Username, entry.Password}
+		if entry.Auth != "" {
+			decoded, err := base64.StdEncoding.DecodeString(entry.Auth)
+			username, password, ok := strings.Cut(string(decoded), ":")
+			if err != nil || !ok {
+				return errors.New("an auth entry of the Docker config is not the base64 of username:password")
+			}
+			found = login{username, password}
+		}
+		if !strings.Contains(server, "://") {
+			server = "https://" + server
+		}
+		address, err := url.Parse(server)
+		if err != nil || !covers(address.Path, repository.Path) {
+			continue
+		}
+		if strings.EqualFold(address.Host, repository.Host) {
+			address.Scheme = repository.Scheme
+		}
+		k.logins[origin(address)] = found
+	}
+	return nil
+}
+
+// covers reports whether a Docker config's entry with this path is meant for the repository's path.
+func covers(entry, repository string) bool {
+	entry = strings.TrimSuffix(entry, "/")
+	return entry == "/v1" || entry == "/v2" || strings.HasPrefix(repository+"/", entry+"/")
+}
+
+func (k *keyring) credentials(address *url.URL) Credentials {
+	found := k.logins[origin(address)]
+	return Credentials{Username: found.username, Password: found.password, CA: k.ca}
+}
+
+func isLoopback(address *url.URL) bool {
+	return address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback()
+}
