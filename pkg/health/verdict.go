@@ -67,10 +67,26 @@ func completion(o Object) judge {
 	}
 }
 
-// JobFailed reports whether the object is a Job that has failed for good.
-func JobFailed(u *unstructured.Unstructured) bool {
-	_, failed := trueCondition(u, "Failed")
-	return failed && u.GroupVersionKind().GroupKind() == jobKind
+// Outcome is how a Job or a Pod has ended.
+type Outcome int
+
+// The outcomes.
+const (
+	Unfinished Outcome = iota
+	Succeeded
+	Failed
+)
+
+// OutcomeOf returns the outcome of a Job or a Pod.
+func OutcomeOf(u *unstructured.Unstructured) Outcome {
+	phase, _, _ := unstructured.NestedString(u.Object, "status", "phase")
+	if _, complete := trueCondition(u, "Complete"); complete || phase == "Succeeded" {
+		return Succeeded
+	}
+	if _, failed := trueCondition(u, "Failed"); failed || phase == "Failed" {
+		return Failed
+	}
+	return Unfinished
 }
 
 // termination judges a hook's Pod, which must run to its end.
@@ -79,11 +95,12 @@ func termination(o Object) judge {
 		if u == nil {
 			return verdict{problem: o.String() + " was deleted before it completed", final: true}
 		}
-		switch phase, _, _ := unstructured.NestedString(u.Object, "status", "phase"); phase {
-		case "Succeeded":
+		switch OutcomeOf(u) {
+		case Succeeded:
 			return verdict{final: true}
-		case "Failed":
+		case Failed:
 			return verdict{problem: o.String() + " failed", final: true}
+		case Unfinished:
 		}
 		return verdict{problem: o.String() + " has not completed"}
 	}

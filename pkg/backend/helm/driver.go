@@ -1,0 +1,92 @@
+package helm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"helm.sh/helm/v4/pkg/release"
+	rcommon "helm.sh/helm/v4/pkg/release/common"
+	releasev1 "helm.sh/helm/v4/pkg/release/v1"
+	"helm.sh/helm/v4/pkg/storage/driver"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"strata.dev/strata/pkg/backend"
+)
+
+// storageDriver shows Helm's actions an operation's history. Helm's own driver lists and unpacks every record
+// several times per action, and the actions take a failed list for a release that does not exist.
+type storageDriver struct{ op *operation }
+
+var _ driver.Driver = storageDriver{}
+
+func (storageDriver) Name() string { return driver.SecretsDriverName }
+
+// Query answers the two questions that install, upgrade and uninstall ask: the latest record, and the deployed one.
+func (d storageDriver) Query(labels map[string]string) ([]release.Releaser, error) {
+	r := d.op.history.latest()
+	if labels["status"] == rcommon.StatusDeployed.String() {
+		r = d.op.history.running
+	}
+	if r == nil {
+		return nil, driver.ErrReleaseNotFound
+	}
+	return []release.Releaser{r.release}, nil
+}
+
+// Create is an action's first write, and comes after the chart has rendered.
+func (d storageDriver) Create(_ string, rel release.Releaser) error {
+	created, ok := rel.(*releasev1.Release)
+	if !ok {
+		return fmt.Errorf("cannot store a release of type %T", rel)
+	}
+	op := d.op
+	if err := op.ctx.Err(); err != nil {
+		return err
+	}
+	ctx := context.WithoutCancel(op.ctx)
+	if err := op.configureNamespace(ctx); err != nil {
+		return err
+	}
+	if err := op.history.trim(ctx, backend.HistoryLimit-1); err != nil {
+		return err
+	}
+	// The namespace is made no earlier, so that a chart may hold its own, and only on demand, which saves a request.
+	err := op.history.create(ctx, created)
+	if apierrors.IsNotFound(err) {
+		if err = createNamespace(ctx, op.release); err == nil || apierrors.IsAlreadyExists(err) {
+			err = op.history.create(ctx, created)
+		}
+	}
+	return err
+}
+
+// Update goes on after a cancellation: the record must say how the operation ended.
+func (d storageDriver) Update(_ string, rel release.Releaser) error {
+	h := d.op.history
+	for _, r := range h.records {
+		if r.release == nil || release.Releaser(r.release) != rel {
+			continue
+		}
+		status := r.release.Info.Status
+		// Helm calls a release uninstalled even if objects remain or a hook failed. It stays "uninstalling"
+		// instead, so that a retry finishes the job, and is purged after that.
+		if status == rcommon.StatusUninstalled || r != h.latest() && status == r.status() {
+			return nil
+		}
+		err := h.save(context.WithoutCancel(d.op.ctx), r)
+		if r == h.latest() {
+			d.op.unrecorded = err // Helm only logs some of these.
+		}
+		return err
+	}
+	return driver.ErrReleaseNotFound
+}
+
+func (storageDriver) Get(string) (release.Releaser, error) { return nil, errors.ErrUnsupported }
+
+func (storageDriver) Delete(string) (release.Releaser, error) { return nil, errors.ErrUnsupported }
+
+func (storageDriver) List(func(release.Releaser) bool) ([]release.Releaser, error) {
+	return nil, errors.ErrUnsupported
+}

@@ -1,0 +1,168 @@
+// Package helm is the built-in backend. It runs the Helm SDK in the controller's process, and needs nothing else.
+package helm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/kube"
+	rcommon "helm.sh/helm/v4/pkg/release/common"
+	releasev1 "helm.sh/helm/v4/pkg/release/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/pkg/backend"
+	"strata.dev/strata/pkg/health"
+	"strata.dev/strata/pkg/revision"
+	"strata.dev/strata/pkg/target"
+)
+
+func init() {
+	// The default is the binary's name. Sharing the helm command's lets either remove the fields that the other set.
+	kube.ManagedFieldsManager = "helm"
+}
+
+// Backend delivers releases with the Helm SDK. It holds no state: Helm's storage on the target is the only record.
+// Its errors have passed through target.Explain.
+type Backend struct{}
+
+var _ backend.Backend = (*Backend)(nil)
+
+// New returns the backend.
+func New() *Backend { return &Backend{} }
+
+// Observe implements backend.Backend.
+func (*Backend) Observe(ctx context.Context, release backend.Release) (backend.Observation, error) {
+	return Observe(ctx, release.Target, release.Key)
+}
+
+// Observe reads a release from Helm's storage, whoever wrote it. A release that was uninstalled with its
+// history kept is absent, but still has its status and owner.
+func Observe(ctx context.Context, client *target.Client, key types.NamespacedName) (backend.Observation, error) {
+	h, err := loadHistory(ctx, client, key)
+	if err != nil {
+		return backend.Observation{}, target.Explain(err)
+	}
+	return h.observation()
+}
+
+// Adopt implements backend.Backend.
+func (*Backend) Adopt(ctx context.Context, release backend.Release) error {
+	h, err := loadHistory(ctx, release.Target, release.Key)
+	if err != nil {
+		return target.Explain(err)
+	}
+	if h.latest() == nil {
+		return fmt.Errorf("there is no release %s to adopt", release.Key)
+	}
+	return target.Explain(h.setOwner(ctx, h.latest(), release.Owner()))
+}
+
+// Abandon implements backend.Backend. It gives up on a cluster that it cannot reach or may not change:
+// a mark that names no existing App holds nothing, and must not keep the App from going.
+func (*Backend) Abandon(ctx context.Context, release backend.Release) error {
+	if release.Target == nil {
+		return nil
+	}
+	err := abandon(ctx, release)
+	if target.IsUnreachable(err) || apierrors.IsForbidden(err) || errors.Is(err, errUnreadable) {
+		return nil
+	}
+	return err
+}
+
+func abandon(ctx context.Context, release backend.Release) error {
+	h, err := loadHistory(ctx, release.Target, release.Key)
+	if err != nil {
+		return err
+	}
+	// Older records lose the mark too, or a rollback would bring it back.
+	for _, r := range h.records {
+		if backend.OwnerIn(r.labels) != release.Owner() {
+			continue
+		}
+		if err := h.setOwner(ctx, r, backend.Owner{}); err != nil && !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h *history) observation() (backend.Observation, error) {
+	latest := h.latest()
+	if latest == nil {
+		return backend.Observation{Installation: appv1.InstallationAbsent}, nil
+	}
+	o := backend.Observation{
+		Installation: appv1.InstallationIncomplete,
+		Owner:        backend.OwnerIn(latest.labels),
+		Status:       appv1.ReleaseState(latest.status()),
+		Description:  latest.description,
+		WrittenAt:    latest.release.Info.LastDeployed,
+	}
+	switch {
+	case latest.status() == rcommon.StatusDeployed:
+		o.Installation = appv1.InstallationComplete
+	case latest.status() == rcommon.StatusUninstalled:
+		o.Installation = appv1.InstallationAbsent
+	}
+	if h.running == nil {
+		return o, nil
+	}
+	var err error
+	o.Running, err = describe(h.running.release)
+	return o, err
+}
+
+func describe(release *releasev1.Release) (*backend.Running, error) {
+	hash, err := revisionOf(release)
+	if err != nil {
+		return nil, err
+	}
+	manifest, err := parseManifest(release.Manifest)
+	if err != nil {
+		return nil, fmt.Errorf("reading the manifest of release %s: %w", release.Name, err)
+	}
+	objects := make([]health.Object, len(manifest))
+	for i, u := range manifest {
+		objects[i] = health.ObjectOf(u, release.Namespace)
+	}
+	metadata := release.Chart.Metadata
+	return &backend.Running{
+		Revision:   hash,
+		Chart:      metadata.Name,
+		Version:    metadata.Version,
+		AppVersion: metadata.AppVersion,
+		Values:     release.Config,
+		Objects:    objects,
+	}, nil
+}
+
+func revisionOf(release *releasev1.Release) (appv1.Revision, error) {
+	return revision.Of(revision.Content{
+		Chart:            release.Chart.Metadata.Name,
+		Version:          release.Chart.Metadata.Version,
+		ReleaseName:      release.Name,
+		ReleaseNamespace: release.Namespace,
+		Values:           release.Config,
+	})
+}
+
+// StateOf returns the app platform's word for an error of Deploy, or "" if it has none.
+// Helm tells these errors apart only by their text.
+func StateOf(err error) appv1.ReleaseState {
+	switch {
+	case err == nil:
+		return ""
+	case strings.Contains(err.Error(), "exists and cannot be imported into the current release"):
+		return appv1.ReleaseAlreadyExists
+	case strings.Contains(err.Error(), "values don't meet the specifications of the schema"):
+		return appv1.ReleaseValuesSchemaViolation
+	case errors.Is(err, errManifest), strings.Contains(err.Error(), "YAML parse error on"):
+		return appv1.ReleaseInvalidManifest
+	}
+	return ""
+}

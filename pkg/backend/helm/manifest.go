@@ -1,0 +1,52 @@
+package helm
+
+import (
+	"errors"
+	"io"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/yaml"
+)
+
+// parseManifest returns a manifest's objects, with lists flattened as Helm flattens them.
+func parseManifest(manifest string) ([]*unstructured.Unstructured, error) {
+	var objects []*unstructured.Unstructured
+	decoder := yaml.NewYAMLOrJSONDecoder(strings.NewReader(manifest), 512)
+	for {
+		var document runtime.RawExtension
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return objects, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if len(document.Raw) == 0 {
+			continue
+		}
+		var fields map[string]any
+		if err := utiljson.Unmarshal(document.Raw, &fields); err != nil {
+			return nil, err
+		}
+		objects = appendFlat(objects, fields)
+	}
+}
+
+func appendFlat(objects []*unstructured.Unstructured, fields map[string]any) []*unstructured.Unstructured {
+	u := &unstructured.Unstructured{Object: fields}
+	items, hasItems := fields["items"]
+	switch {
+	case u.GetKind() == "":
+		return objects
+	case !hasItems || !strings.HasSuffix(u.GetKind(), "List"):
+		return append(objects, u)
+	}
+	list, _ := items.([]any)
+	for _, item := range list {
+		if fields, ok := item.(map[string]any); ok {
+			objects = appendFlat(objects, fields)
+		}
+	}
+	return objects
+}
