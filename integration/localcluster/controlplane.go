@@ -73,6 +73,10 @@ func (p *controlPlane) configure(flags map[string]string) (err error) {
 	server := p.GetAPIServer()
 	server.Path, server.CertDir, server.StartTimeout = p.path(apiServerProgram), p.dir, startTimeout
 	all := maps.Clone(defaultAPIServerFlags)
+	all["audit-policy-file"], all["audit-log-path"] = p.path("audit.yaml"), p.path(auditLog)
+	if err := os.WriteFile(all["audit-policy-file"], []byte(auditPolicy), 0o600); err != nil {
+		return fmt.Errorf("writing the audit policy: %w", err)
+	}
 	maps.Copy(all, flags)
 	for name, value := range all {
 		server.Configure().Set(name, value)
