@@ -1,0 +1,271 @@
+// Package flux delivers releases through Flux's helm-controller and source-controller.
+//
+// An App has one HelmRelease, which is written only when a revision is admitted and only ever refers to immutable
+// things: a source of one exact chart version, and the revision's values snapshot. So Flux has nothing to deploy
+// early, and a change is held by not writing it. What is installed is asked of Helm's storage, never of Flux.
+package flux
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/keymutex"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/pkg/backend"
+	"strata.dev/strata/pkg/fluxwatch"
+)
+
+const (
+	claimIndex = "claim"
+	chartIndex = "chart"
+
+	// unmanagedPrefix marks the revision of a release that Flux must upgrade once to take over.
+	unmanagedPrefix = "unmanaged-"
+
+	sourceLockCount = 256
+)
+
+// Options configure a Backend.
+type Options struct {
+	// Config leads to the cluster that Strata and Flux run in.
+	Config *rest.Config
+	// Namespace is Strata's own, and Shard the deployer's. Together they say whose a source is.
+	Namespace string
+	Shard     string
+	// WatchNamespaces is empty for the whole cluster.
+	WatchNamespaces []string
+	// HelmReleases must not have been started yet.
+	HelmReleases *fluxwatch.Cache[*helmv2.HelmRelease]
+	// Catalogs holds the cluster's Catalogs.
+	Catalogs cache.Cache
+	// Storage reads and marks Helm's storage, and finishes uninstalls. It is the built-in backend.
+	Storage backend.Backend
+}
+
+// Backend is the backend.Backend that delivers through Flux.
+type Backend struct {
+	options    Options
+	client     client.Client
+	namespaces corev1client.NamespaceInterface
+
+	releases     *fluxwatch.Cache[*helmv2.HelmRelease]
+	repositories *fluxwatch.Cache[*sourcev1.HelmRepository]
+	charts       *fluxwatch.Cache[*sourcev1.HelmChart]
+	artifacts    *fluxwatch.Cache[*sourcev1.ExternalArtifact]
+
+	signals signals
+	// sourceLocks keeps the Apps of a layer from all creating one source, and the sweeper from removing it meanwhile.
+	sourceLocks keymutex.KeyMutex
+	leases      leases
+	sweepDue    chan struct{}
+}
+
+var _ backend.Backend = (*Backend)(nil)
+
+// New returns a Backend. It works once it has been started, and whenever Flux's CRDs are served.
+func New(options Options) (*Backend, error) {
+	b := &Backend{
+		options:     options,
+		releases:    options.HelmReleases,
+		sourceLocks: keymutex.NewHashed(sourceLockCount),
+		sweepDue:    make(chan struct{}, 1),
+	}
+	ours := instanceLabel + "=" + options.Namespace
+	var errs [5]error
+	var core *corev1client.CoreV1Client
+	b.client, errs[0] = newClient(options.Config)
+	core, errs[1] = corev1client.NewForConfig(options.Config)
+	b.repositories, errs[2] = fluxwatch.HelmRepositories(options.Config, options.WatchNamespaces, ours)
+	b.charts, errs[3] = fluxwatch.HelmCharts(options.Config, options.WatchNamespaces, ours)
+	b.artifacts, errs[4] = fluxwatch.ExternalArtifacts(options.Config, options.WatchNamespaces, ours)
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, fmt.Errorf("setting up the Flux backend: %w", err)
+	}
+	b.namespaces = core.Namespaces()
+
+	b.releases.AddIndex(claimIndex, claimOf)
+	b.releases.AddIndex(chartIndex, func(hr *helmv2.HelmRelease) string { return chartOf(hr).String() })
+	b.releases.OnChange(func(before, after *helmv2.HelmRelease) {
+		if before != nil && chartOf(before) != chartOf(after) {
+			signal(b.sweepDue)
+		}
+	})
+	forward(b, helmv2.HelmReleaseKind, b.releases)
+	forward(b, sourcev1.HelmRepositoryKind, b.repositories)
+	forward(b, sourcev1.HelmChartKind, b.charts)
+	forward(b, sourcev1.ExternalArtifactKind, b.artifacts)
+	return b, nil
+}
+
+// forward passes a cache's events on to the operations that wait for them.
+func forward[T interface {
+	client.Object
+	comparable
+}](b *Backend, kind string, objects *fluxwatch.Cache[T]) {
+	objects.OnChange(func(before, after T) {
+		var none T
+		if after == none {
+			after = before
+			signal(b.sweepDue)
+		}
+		b.signals.notify(objectID{kind, client.ObjectKeyFromObject(after)})
+	})
+	objects.OnAvailability(func() {
+		b.signals.notifyAll()
+		signal(b.sweepDue)
+	})
+}
+
+// newClient returns a live client that needs no discovery, which may not know Flux's kinds yet.
+func newClient(config *rest.Config) (client.Client, error) {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(scheme), helmv2.AddToScheme(scheme), sourcev1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	mapper := meta.NewDefaultRESTMapper(nil)
+	for _, kind := range []schema.GroupVersionKind{
+		corev1.SchemeGroupVersion.WithKind("Secret"),
+		helmv2.GroupVersion.WithKind(helmv2.HelmReleaseKind),
+		sourcev1.GroupVersion.WithKind(sourcev1.HelmRepositoryKind),
+		sourcev1.GroupVersion.WithKind(sourcev1.HelmChartKind),
+		sourcev1.GroupVersion.WithKind(sourcev1.ExternalArtifactKind),
+	} {
+		mapper.Add(kind, meta.RESTScopeNamespace)
+	}
+	return client.New(config, client.Options{Scheme: scheme, Mapper: mapper, FieldOwner: "strata"})
+}
+
+// Start watches Flux's sources until ctx ends. The HelmRelease cache is its owner's to start.
+func (b *Backend) Start(ctx context.Context) error {
+	var workers sync.WaitGroup
+	caches := []manager.Runnable{b.repositories, b.charts, b.artifacts}
+	errs := make([]error, len(caches))
+	for i, objects := range caches {
+		workers.Go(func() { errs[i] = objects.Start(ctx) })
+	}
+	workers.Wait()
+	return errors.Join(errs...)
+}
+
+// Maintain removes unused sources and guards the releases of terminating namespaces, until ctx ends.
+// It writes, so only the leader may run it.
+func (b *Backend) Maintain(ctx context.Context) error {
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	workers.Go(func() { b.guardNamespaces(ctx) })
+	return b.sweepOnDemand(ctx)
+}
+
+// OnAvailability has notify called whenever the backend may have become available, or ceased to be.
+func (b *Backend) OnAvailability(notify func()) {
+	b.releases.OnAvailability(notify)
+	b.repositories.OnAvailability(notify)
+	b.charts.OnAvailability(notify)
+}
+
+// available returns backend.ErrUnavailable, with the cause, unless Flux's objects can be watched.
+func (b *Backend) available(ctx context.Context) error {
+	for _, objects := range []interface {
+		Wait(context.Context) error
+		Err() error
+	}{b.releases, b.repositories, b.charts} {
+		if err := objects.Wait(ctx); err != nil {
+			return err
+		}
+		if err := objects.Err(); errors.Is(err, fluxwatch.ErrNotServed) {
+			return fmt.Errorf("%w: Flux's CRDs are not installed: %w", backend.ErrUnavailable, err)
+		} else if err != nil {
+			return fmt.Errorf("%w: Flux's objects cannot be read: %w", backend.ErrUnavailable, err)
+		}
+	}
+	return nil
+}
+
+// Observe reads the release from Helm's storage, and adds what its HelmRelease says.
+func (b *Backend) Observe(ctx context.Context, release backend.Release) (backend.Observation, error) {
+	// A deletion needs no Flux: where there are no HelmReleases, the storage is all there is.
+	if err := b.available(ctx); err != nil && (release.App.DeletionTimestamp == nil || !b.fluxIsGone()) {
+		return backend.Observation{}, err
+	}
+	stored, err := b.options.Storage.Observe(ctx, release)
+	if err != nil {
+		return backend.Observation{}, err
+	}
+	return observation(stored, b.managerOf(release)), nil
+}
+
+func (b *Backend) fluxIsGone() bool { return errors.Is(b.releases.Err(), fluxwatch.ErrNotServed) }
+
+// managerOf returns the HelmRelease through which Strata manages the release, for this App or another, or nil.
+func (b *Backend) managerOf(release backend.Release) *helmv2.HelmRelease {
+	// By name first: the kubeconfig Secret may have been renamed since the HelmRelease was written.
+	if hr := b.releases.Get(helmReleaseKey(release.App)); belongsTo(hr, release) {
+		return hr
+	}
+	for _, hr := range b.releases.ByIndex(claimIndex, claimFor(release)) {
+		if backend.OwnerIn(hr.Labels) != (backend.Owner{}) {
+			return hr
+		}
+	}
+	return nil
+}
+
+// observation joins what is stored of a release with the HelmRelease that manages it, if one does.
+func observation(stored backend.Observation, hr *helmv2.HelmRelease) backend.Observation {
+	if hr == nil {
+		if stored.Running != nil {
+			running := *stored.Running
+			running.Revision = unmanagedPrefix + running.Revision
+			stored.Running = &running
+		}
+		return stored
+	}
+	stored.Owner = backend.OwnerIn(hr.Labels)
+	if len(hr.Spec.ValuesFrom) > 0 {
+		stored.Snapshot = hr.Spec.ValuesFrom[0].Name
+	}
+	// Flux is still after a revision that has left no record, as one that fails to render does.
+	if stored.Installation == appv1.InstallationComplete && stored.Running != nil &&
+		string(stored.Running.Revision) != hr.Annotations[revisionAnnotation] {
+		stored.Installation = appv1.InstallationIncomplete
+	}
+	return stored
+}
+
+// Adopt marks the release in Helm's storage. It writes no HelmRelease, which would make Flux upgrade at once.
+func (b *Backend) Adopt(ctx context.Context, release backend.Release) error {
+	if belongsTo(b.managerOf(release), release) {
+		return nil
+	}
+	if err := b.refuseRivals(release); err != nil {
+		return err
+	}
+	return b.options.Storage.Adopt(ctx, release)
+}
+
+// refuseRivals fails if another HelmRelease manages the release: the two would undo each other's work for ever.
+func (b *Backend) refuseRivals(release backend.Release) error {
+	for _, hr := range b.releases.ByIndex(claimIndex, claimFor(release)) {
+		if !belongsTo(hr, release) {
+			return fmt.Errorf("release %s is managed by HelmRelease %s: to hand it over, suspend that HelmRelease and then delete it",
+				release.Key, client.ObjectKeyFromObject(hr))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+package flux
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	fluxmeta "github.com/fluxcd/pkg/apis/meta"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"strata.dev/strata/pkg/backend"
+	"strata.dev/strata/pkg/backend/helm"
+	"strata.dev/strata/pkg/target"
+)
+
+// twoStepAnnotation marks a chart that is complete only after an upgrade has followed its install.
+const twoStepAnnotation = "application.giantswarm.io/two-step-install"
+
+// Deploy writes the change's sources and HelmRelease, and follows Flux until it has succeeded or failed once.
+// Cancelling ctx leaves Flux at work.
+func (b *Backend) Deploy(ctx context.Context, release backend.Release, change backend.Change) (backend.Observation, error) {
+	observed, err := b.deploy(ctx, release, change)
+	if err != nil && ctx.Err() == nil {
+		// If the storage cannot be read either, the empty observation says so, and the first error is the cause.
+		observed, _ = b.Observe(ctx, release)
+	}
+	return observed, err
+}
+
+func (b *Backend) deploy(ctx context.Context, release backend.Release, change backend.Change) (backend.Observation, error) {
+	if err := b.available(ctx); err != nil {
+		return backend.Observation{}, err
+	}
+	if err := b.refuseRivals(release); err != nil {
+		return backend.Observation{}, err
+	}
+	source, err := b.describeSource(ctx, release, change)
+	if err != nil {
+		return backend.Observation{}, err
+	}
+	defer b.lease(source.ids())()
+	changed, unsubscribe := b.signals.subscribe(append(source.ids(), objectID{helmv2.HelmReleaseKind, helmReleaseKey(release.App)})...)
+	defer unsubscribe()
+
+	// Flux can create the namespace, but not with labels, which admission must see before the first pod.
+	if err := helm.EnsureNamespace(ctx, release); err != nil {
+		return backend.Observation{}, target.Explain(err)
+	}
+	if err := b.copyKubeConfig(ctx, release); err != nil {
+		return backend.Observation{}, err
+	}
+	if err := b.provide(ctx, source); err != nil {
+		return backend.Observation{}, err
+	}
+	a := &attempt{backend: b, release: release, change: change, source: source, began: time.Now()}
+	if err := a.write(ctx); err != nil {
+		return backend.Observation{}, err
+	}
+	return a.follow(ctx, changed)
+}
+
+// write brings the HelmRelease's spec to the change. Where it is there already and has failed, it asks for a retry.
+func (a *attempt) write(ctx context.Context) error {
+	wanted := helmReleaseFor(a.release, a.change, a.source.id())
+	key, live := client.ObjectKeyFromObject(wanted), &helmv2.HelmRelease{}
+	switch err := a.backend.client.Get(ctx, key, live); {
+	case apierrors.IsNotFound(err):
+		a.hr = wanted
+		return wrap(a.backend.client.Create(ctx, wanted), "creating HelmRelease %s", key)
+	case err != nil:
+		return wrap(err, "reading HelmRelease %s", key)
+	case !belongsTo(live, a.release):
+		return fmt.Errorf("HelmRelease %s is not this App's: to make way and keep its release, suspend it and then delete it", key)
+	case live.DeletionTimestamp != nil:
+		return fmt.Errorf("HelmRelease %s is being deleted, and will be written again when it has gone", key)
+	case live.Spec.Suspend:
+		return fmt.Errorf("HelmRelease %s is suspended: run `flux resume helmrelease -n %s %s`", key, key.Namespace, key.Name)
+	}
+
+	a.hr = updated(live, wanted)
+	if a.owesSecondStep(live) && live.Annotations[revisionAnnotation] == string(a.change.Revision) {
+		// A second step that was cut short stays hookless.
+		a.hr.Spec.Upgrade.DisableHooks = live.GetUpgrade().DisableHooks
+	}
+	if !equality.Semantic.DeepEqual(a.hr, live) {
+		if err := a.backend.client.Patch(ctx, a.hr, client.MergeFrom(live)); err != nil {
+			return wrap(err, "updating HelmRelease %s", key)
+		}
+	}
+	if a.judge().phase == failed {
+		return a.askAgain(ctx)
+	}
+	return nil
+}
+
+// owesSecondStep reports whether the chart wants an upgrade after its install, and has not had one.
+func (a *attempt) owesSecondStep(hr *helmv2.HelmRelease) bool {
+	newest := newestEntry(hr)
+	if newest == nil || newest.Action != helmv2.ReleaseActionInstall {
+		return false
+	}
+	return a.change.Chart.Helm().Metadata.Annotations[twoStepAnnotation] == "true"
+}
+
+// forceSecondStep asks for an upgrade without hooks. The next revision's spec turns them on again.
+func (a *attempt) forceSecondStep(ctx context.Context) error {
+	before, token := a.hr, newToken()
+	a.hr = before.DeepCopy()
+	a.hr.Spec.Upgrade.DisableHooks = true
+	metav1.SetMetaDataAnnotation(&a.hr.ObjectMeta, fluxmeta.ReconcileRequestAnnotation, token)
+	metav1.SetMetaDataAnnotation(&a.hr.ObjectMeta, fluxmeta.ForceRequestAnnotation, token)
+	a.reconcile = request{made: true, handledBefore: before.Status.LastHandledReconcileAt}
+	return wrap(a.backend.client.Patch(ctx, a.hr, client.MergeFrom(before)), "updating HelmRelease %s", client.ObjectKeyFromObject(before))
+}
+
+// wrap adds context to an error, and returns nil for nil.
+func wrap(err error, format string, args ...any) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf(format+": %w", append(args, err)...)
+}

@@ -1,0 +1,168 @@
+package flux
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+)
+
+const (
+	// leaseGrace outlasts the cache's lag behind a HelmRelease that an attempt wrote just before it ended.
+	leaseGrace = 2 * time.Second
+	// sweepPause lets one sweep serve a whole layer's changes.
+	sweepPause = time.Second
+	sweepRetry = 30 * time.Second
+)
+
+// leases counts the attempts that use each source, which their HelmReleases may not show yet.
+type leases struct {
+	mu     sync.Mutex
+	counts map[objectID]int
+}
+
+func (l *leases) add(ids []objectID, delta int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.counts == nil {
+		l.counts = map[objectID]int{}
+	}
+	for _, id := range ids {
+		if l.counts[id] += delta; l.counts[id] == 0 {
+			delete(l.counts, id)
+		}
+	}
+}
+
+func (l *leases) held(id objectID) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.counts[id] > 0
+}
+
+func (b *Backend) lease(ids []objectID) (release func()) {
+	b.leases.add(ids, 1)
+	return func() {
+		time.AfterFunc(leaseGrace, func() {
+			b.leases.add(ids, -1)
+			signal(b.sweepDue)
+		})
+	}
+}
+
+func (b *Backend) sweepOnDemand(ctx context.Context) error {
+	catalogs, err := b.options.Catalogs.GetInformer(ctx, &appv1.Catalog{})
+	if err == nil {
+		_, err = catalogs.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
+			AddFunc:    func(any) { signal(b.sweepDue) },
+			UpdateFunc: func(_, _ any) { signal(b.sweepDue) },
+		})
+	}
+	if err != nil && ctx.Err() == nil {
+		return fmt.Errorf("watching Catalogs: %w", err)
+	}
+	for {
+		pause := sweepPause
+		if err := b.sweep(ctx); err != nil && ctx.Err() == nil {
+			log.FromContext(ctx).Error(err, "Cannot tidy Flux's sources")
+			pause = sweepRetry
+			signal(b.sweepDue)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(pause):
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-b.sweepDue:
+		}
+	}
+}
+
+// sweep removes this deployer's sources that nothing uses: charts first, and their repositories once they have gone.
+func (b *Backend) sweep(ctx context.Context) error {
+	var errs []error
+	chartsKnown := b.charts.Err() == nil
+	inUse := map[types.NamespacedName]bool{}
+	for _, chart := range b.charts.List("") {
+		inUse[types.NamespacedName{Namespace: chart.Namespace, Name: chart.Spec.SourceRef.Name}] = true
+		errs = append(errs, b.removeIfUnused(ctx, sourcev1.HelmChartKind, chart))
+	}
+	for _, artifact := range b.artifacts.List("") {
+		errs = append(errs, b.removeIfUnused(ctx, sourcev1.ExternalArtifactKind, artifact))
+	}
+	for _, repository := range b.repositories.List("") {
+		switch {
+		case repository.Labels[appv1.ShardLabel] != b.options.Shard:
+		case inUse[client.ObjectKeyFromObject(repository)]:
+			errs = append(errs, b.followCatalog(ctx, repository))
+		case chartsKnown:
+			errs = append(errs, b.removeIfUnused(ctx, sourcev1.HelmRepositoryKind, repository))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (b *Backend) removeIfUnused(ctx context.Context, kind string, object client.Object) error {
+	if object.GetLabels()[appv1.ShardLabel] != b.options.Shard || object.GetDeletionTimestamp() != nil {
+		return nil
+	}
+	id := objectID{kind, client.ObjectKeyFromObject(object)}
+	return b.locked(id, func() error {
+		// A cache that is not filled looks as if nothing were in use.
+		if b.leases.held(id) || b.releases.Err() != nil || len(b.releases.ByIndex(chartIndex, id.String())) > 0 {
+			return nil //nolint:nilerr // The cache's next change of availability brings another sweep.
+		}
+		// The Secret goes first, since nothing would lead to it afterwards.
+		if repository, ok := object.(*sourcev1.HelmRepository); ok && hasOwnCredentials(repository) {
+			if err := b.deleteSecret(ctx, id.key); err != nil {
+				return err
+			}
+		}
+		err := b.client.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())})
+		if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+			return nil
+		}
+		return wrap(err, "removing %s", id)
+	})
+}
+
+// followCatalog takes the Catalog's Secret away from a location that has left the Catalog, and that installed Apps
+// still refer to. The Secret may now hold the credentials of another host.
+func (b *Backend) followCatalog(ctx context.Context, repository *sourcev1.HelmRepository) error {
+	if repository.Spec.SecretRef == nil || hasOwnCredentials(repository) {
+		return nil
+	}
+	var catalog appv1.Catalog
+	key := types.NamespacedName{Namespace: repository.Namespace, Name: repository.Annotations[catalogAnnotation]}
+	if err := b.options.Catalogs.Get(ctx, key, &catalog); err != nil {
+		return wrap(client.IgnoreNotFound(err), "reading Catalog %s", key)
+	}
+	if slices.ContainsFunc(catalog.Spec.URLs(), func(location string) bool { return host(location) == host(repository.Spec.URL) }) {
+		return nil
+	}
+	return b.setCredentials(ctx, repository, nil, repository.Spec.CertSecretRef)
+}
+
+// host returns a URL's host and port.
+func host(location string) string {
+	if parsed, err := url.Parse(strings.TrimSpace(location)); err == nil {
+		return strings.ToLower(parsed.Host)
+	}
+	return location
+}

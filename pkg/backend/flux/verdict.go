@@ -1,0 +1,111 @@
+package flux
+
+import (
+	"fmt"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	"github.com/fluxcd/pkg/apis/acl"
+	fluxmeta "github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/pkg/revision"
+)
+
+// phase is what a Flux object's status says of its current spec.
+type phase string
+
+const (
+	// working: Flux is on it, or has yet to begin.
+	working phase = "working"
+	// blocked: Flux cannot begin. Every healthy rollout passes through this, so only a lasting one is a failure.
+	blocked phase = "blocked"
+	failed  phase = "failed"
+	done    phase = "done"
+)
+
+type verdict struct {
+	phase   phase
+	message string
+}
+
+// judgeRelease reads a HelmRelease whose spec asks for the chart.
+//
+// helm-controller writes conditions, history and observedGeneration in separate requests, and stamps a condition
+// with the generation at the time of writing. So no one field can be taken at its word.
+func judgeRelease(hr *helmv2.HelmRelease, chart, version string) verdict {
+	ready := currentReady(hr.Status.Conditions, hr.Generation)
+	switch {
+	case ready == nil:
+		return verdict{working, "helm-controller has not taken it up yet"}
+	case ready.Status == metav1.ConditionUnknown, ready.Reason == fluxmeta.HealthCheckCanceledReason:
+		return verdict{working, ready.Message}
+	case ready.Status == metav1.ConditionTrue:
+		return judgeSuccess(hr, chart, version)
+	case ready.Reason == acl.AccessDeniedReason:
+		return verdict{blocked, ready.Message + "; Strata needs helm-controller to run without --no-cross-namespace-refs, " +
+			"and for a catalog that has no index, with --feature-gates=ExternalArtifact=true"}
+	case ready.Reason != helmv2.InstallFailedReason && ready.Reason != helmv2.UpgradeFailedReason:
+		return verdict{blocked, ready.Message}
+	case hr.Status.LastAttemptedGeneration != hr.Generation:
+		return verdict{working, "helm-controller is finishing an earlier revision"}
+	}
+	// A chart that fails to render never advances observedGeneration.
+	return verdict{failed, ready.Message}
+}
+
+func judgeSuccess(hr *helmv2.HelmRelease, chart, version string) verdict {
+	newest := newestEntry(hr)
+	switch {
+	case hr.Status.ObservedGeneration != hr.Generation, newest == nil,
+		meta.IsStatusConditionTrue(hr.Status.Conditions, fluxmeta.ReconcilingCondition):
+		return verdict{working, "helm-controller is recording the result"}
+	case newest.Status != string(appv1.ReleaseDeployed), newest.ChartName != chart,
+		revision.CanonicalVersion(newest.ChartVersion) != revision.CanonicalVersion(version):
+		return verdict{blocked, fmt.Sprintf("Flux reports %s@%s as %s, but %s@%s was admitted",
+			newest.ChartName, newest.ChartVersion, newest.Status, chart, version)}
+	}
+	return verdict{phase: done}
+}
+
+// newestEntry is History.Latest without its sorting in place, which would modify a shared object.
+func newestEntry(hr *helmv2.HelmRelease) *helmv2.Snapshot {
+	var newest *helmv2.Snapshot
+	for _, entry := range hr.Status.History {
+		if entry != nil && (newest == nil || entry.Version > newest.Version) {
+			newest = entry
+		}
+	}
+	return newest
+}
+
+// judgeChart calls a HelmChart done when helm-controller would use it.
+func judgeChart(chart *sourcev1.HelmChart) verdict {
+	if chart.Status.Artifact != nil && chart.Status.ObservedGeneration == chart.Generation &&
+		!meta.IsStatusConditionTrue(chart.Status.Conditions, fluxmeta.StalledCondition) {
+		return verdict{phase: done}
+	}
+	// NoSourceArtifact only says that the repository's index is still on its way.
+	ready := currentReady(chart.Status.Conditions, chart.Generation)
+	if ready != nil && ready.Status == metav1.ConditionFalse && ready.Reason != "NoSourceArtifact" {
+		return verdict{failed, ready.Message}
+	}
+	return verdict{working, "source-controller has not fetched the chart yet"}
+}
+
+// repositoryFailure returns why the index could not be fetched, or "".
+func repositoryFailure(repository *sourcev1.HelmRepository) string {
+	if ready := currentReady(repository.Status.Conditions, repository.Generation); ready != nil && ready.Status == metav1.ConditionFalse {
+		return ready.Message
+	}
+	return ""
+}
+
+func currentReady(conditions []metav1.Condition, generation int64) *metav1.Condition {
+	if ready := meta.FindStatusCondition(conditions, fluxmeta.ReadyCondition); ready != nil && ready.ObservedGeneration == generation {
+		return ready
+	}
+	return nil
+}
