@@ -99,12 +99,9 @@ func CheckOrder(events localcluster.Events, layers ...[]string) error {
 			return fmt.Errorf("%s started before %s was ready:\n  %s\n  %s", first.Release, gate.Release, first, gate)
 		}
 		for _, release := range layer {
-			// A hook's Job may be deleted after the release's workloads are ready.
-			last := events.Of(release).Workloads().Where(func(e localcluster.Event) bool {
-				return e.Kind != localcluster.Job || e.Type != localcluster.Deleted
-			}).Last()
-			if last.Type != localcluster.Ready {
-				return fmt.Errorf("%s did not end up ready: its last event is %q", release, last.Type)
+			last, ready := outcome(events.Of(release))
+			if !ready {
+				return fmt.Errorf("%s did not end up ready; its last event: %s", release, last)
 			}
 			if last.ResourceVersion > gate.ResourceVersion {
 				gate = last
@@ -112,4 +109,19 @@ func CheckOrder(events localcluster.Events, layers ...[]string) error {
 		}
 	}
 	return nil
+}
+
+// outcome returns the event that says whether a release ended up ready.
+func outcome(events localcluster.Events) (localcluster.Event, bool) {
+	// A hook's Job may be deleted after the release's workloads are ready.
+	workloads := events.Workloads().Where(func(e localcluster.Event) bool {
+		return e.Kind != localcluster.Job || e.Type != localcluster.Deleted
+	})
+	if len(workloads) > 0 {
+		return workloads.Last(), workloads.Last().Type == localcluster.Ready
+	}
+	deployed := events.Records().Type(localcluster.Created, localcluster.Updated).Where(func(e localcluster.Event) bool {
+		return e.Status == "deployed"
+	})
+	return deployed.Last(), len(deployed) > 0
 }

@@ -1,0 +1,91 @@
+#!/usr/bin/env bash
+# Installs the programs that the tests and the demo need into the user's cache, and links them from bin/tools.
+# Usage: make/tools.sh cluster|helm|kustomize|golangci-lint|chromium...
+set -euo pipefail
+
+kubernetes=1.34.3
+etcd=3.4.16
+setup_envtest=v0.25.3
+helm=4.2.0
+kustomize=5.8.1
+golangci_lint=2.12.2
+
+links=$(cd "$(dirname "$0")/.." && pwd)/bin/tools
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/strata
+mkdir -p "$links" "$cache"
+
+has() { command -v "$1" >/dev/null; }
+
+# link FOLDER PROGRAM...
+link() {
+	local folder program
+	folder=$(cd "$1" && pwd)
+	for program in "${@:2}"; do
+		if [[ ! -x $folder/$program ]]; then
+			echo "$program is not in $folder" >&2
+			exit 1
+		fi
+		ln -sf "$folder/$program" "$links/$program"
+	done
+}
+
+# from_conda FOLDER PACKAGE... fails where there is no micromamba, or conda-forge has no build for the platform.
+from_conda() {
+	# The mark comes last, so that an interrupted install is repeated.
+	[[ -e $1/.complete ]] && return
+	has micromamba || return
+	echo "Installing ${*:2} from conda-forge" >&2
+	rm -rf "$1"
+	micromamba create --yes --quiet --prefix "$1" --channel conda-forge "${@:2}" >&2 && touch "$1/.complete"
+}
+
+# tool PROGRAM VERSION CONDA_PACKAGE GO_PACKAGE
+tool() {
+	local folder=$cache/$1-$2
+	if ! from_conda "$folder" "$3=$2"; then
+		echo "Building $1 $2 from source" >&2
+		GOBIN=$folder/bin go install "$4@v$2"
+		touch "$folder/.complete"
+	fi
+	link "$folder/bin" "$1"
+}
+
+cluster() {
+	local folder=$cache/kubernetes-$kubernetes-etcd-$etcd
+	if [[ -n ${KUBEBUILDER_ASSETS:-} ]]; then
+		folder=$KUBEBUILDER_ASSETS
+	elif from_conda "$folder" "kubernetes-server=$kubernetes" "kubernetes-client=$kubernetes" "etcd=$etcd"; then
+		folder=$folder/bin
+	else
+		folder=$(go run "sigs.k8s.io/controller-runtime/tools/setup-envtest@$setup_envtest" \
+			use "${kubernetes%.*}.x" --bin-dir "$cache/envtest" --print path)
+	fi
+	link "$folder" kube-apiserver etcd kubectl
+}
+
+# A browser is a system package, so it is installed only where that needs no password.
+browser() {
+	if has chromium || has chromium-browser || has google-chrome; then
+		return
+	elif [[ $EUID == 0 ]] && has apt-get; then
+		echo "Installing chromium" >&2
+		apt-get update -qq
+		DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium >/dev/null
+	else
+		echo "Chromium is not on the PATH: the dashboard's browser tests need it." >&2
+	fi
+}
+
+for name in "$@"; do
+	case $name in
+	cluster) cluster ;;
+	helm) tool helm "$helm" kubernetes-helm helm.sh/helm/v4/cmd/helm ;;
+	kustomize) tool kustomize "$kustomize" kustomize sigs.k8s.io/kustomize/kustomize/v5 ;;
+	golangci-lint) tool golangci-lint "$golangci_lint" golangci-lint github.com/golangci/golangci-lint/v2/cmd/golangci-lint ;;
+	chromium) browser ;;
+	*)
+		echo "unknown tool $name" >&2
+		exit 2
+		;;
+	esac
+done
