@@ -1,0 +1,95 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/pkg/readiness"
+)
+
+// AppStatus returns the status of the snapshot's i-th App once its decision has been carried out.
+// It shares what it does not change with the snapshot.
+func (r *Result) AppStatus(snapshot *Snapshot, i int) appv1.AppStatus {
+	app, d := &snapshot.Apps[i], &r.Apps[i]
+	layer := &r.Layers[app.Layer]
+	s := *app.Status
+	s.Layer, s.Priority = layer.Name, layer.Priority
+	s.Admission.Suspended = d.Suspended
+	if !d.WatchUntil.IsZero() {
+		s.Admission.WatchUntil = &metav1.MicroTime{Time: d.WatchUntil}
+	}
+	if !d.RetryAfter.IsZero() {
+		s.Admission.RetryAfter = &metav1.MicroTime{Time: d.RetryAfter}
+	}
+
+	switch d.Action {
+	case NoAction:
+	case Adopt:
+		s.AdmittedRevision = s.DeployedRevision
+	case Install, Upgrade, Resume:
+		s.AdmittedRevision = s.DesiredRevision
+		s.Admission = appv1.Admission{
+			At: r.admissionTime(&s), Operation: d.Action.operation(), Chart: s.Resolution.Chart, NoWait: layer.Policy.NoWait,
+		}
+		s.Delivery.Failure, s.Delivery.Progress = "", ""
+	case Uninstall:
+		s.Admission.Removal, s.Delivery.Failure, s.Delivery.Progress = appv1.RemovalUninstall, "", ""
+	case HandOver:
+		s.Admission.Removal, s.Delivery.Failure, s.Delivery.Progress = appv1.RemovalHandOver, "", ""
+	}
+
+	// The conditions of a stale App name the generation that they describe, and the deployer is about to
+	// replace them. Flipping them meanwhile would be noise on every App that shares an edited input.
+	if d.Cause == CauseStale && len(s.Conditions) > 0 {
+		return s
+	}
+	s.Conditions = slices.Clone(s.Conditions)
+	readiness.Set(&s, d.Verdict)
+	r.setWarning(&s, appv1.ConditionUpgradePending, "AwaitingApproval", upgradePending(app, d))
+	r.setWarning(&s, appv1.ConditionDependencyIgnored, "NotInEarlierLayer", d.Ignored)
+	return s
+}
+
+// admissionTime tells this admission from the App's last one, even if the clock has stood still or gone back.
+func (r *Result) admissionTime(s *appv1.AppStatus) *metav1.MicroTime {
+	at := &metav1.MicroTime{Time: r.Time}
+	for at.Equal(s.Admission.At) || at.Equal(s.Delivery.Fulfilled) {
+		at.Time = at.Add(time.Microsecond)
+	}
+	return at
+}
+
+func upgradePending(app *App, d *Decision) string {
+	chart := app.Status.Resolution.Chart
+	if d.Cause != CauseApproval || chart == nil {
+		return ""
+	}
+	return fmt.Sprintf("revision %s (%s %s) awaits approval: strata approve -n %s %s",
+		app.Status.DesiredRevision, chart.Name, chart.Version, app.Key.Namespace, app.Key.Name)
+}
+
+// setWarning sets a condition that exists only while it is true.
+func (r *Result) setWarning(s *appv1.AppStatus, conditionType, reason, message string) {
+	if message == "" {
+		if meta.FindStatusCondition(s.Conditions, conditionType) != nil {
+			meta.RemoveStatusCondition(&s.Conditions, conditionType)
+		}
+		return
+	}
+	meta.SetStatusCondition(&s.Conditions, metav1.Condition{
+		Type: conditionType, Status: metav1.ConditionTrue, Reason: reason, Message: readiness.Shorten(message),
+		ObservedGeneration: max(s.ObservedGeneration, 0), LastTransitionTime: metav1.NewTime(r.Time).Rfc3339Copy(),
+	})
+}
+
+func (a Action) operation() appv1.Operation {
+	if a == Install {
+		return appv1.OperationInstall
+	}
+	return appv1.OperationUpgrade
+}

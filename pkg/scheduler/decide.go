@@ -1,0 +1,134 @@
+// Package scheduler decides what may happen next on one cluster.
+//
+// Decide is a pure function of a snapshot and the time. The controller, the command line and the simulation
+// tests all call it, so they cannot disagree about layers.
+package scheduler
+
+import (
+	"time"
+
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/pkg/policy"
+)
+
+// pass is the working state of one call of Decide.
+type pass struct {
+	*Snapshot
+	result *Result
+	now    time.Time
+	clocks priorityv1.ClusterClocks
+	// standings is parallel to Apps, and members to Layers.
+	standings []standing
+	members   [][]int
+	// holding marks the layers that hold something.
+	holding []bool
+	// names finds Apps by any of their names. It holds only the names that are asked for.
+	names map[string][]int
+	// undecided holds the Apps that may yet turn out to be in conflict.
+	undecided map[int]bool
+	platform  *pass
+}
+
+// standing is how an App counts towards its layer.
+type standing uint8
+
+const (
+	// unmet keeps the layer from being stable.
+	unmet standing = iota
+	// met is Deployed, or stands in as if it were.
+	met
+	// unsure was met when it was last resolved. It holds the gate, but does not restart the delay:
+	// most edits of a shared input turn out to change nothing for it.
+	unsure
+	// queued runs an older revision until it is its cluster's turn. It counts as met, except to the later
+	// layers that also take turns.
+	queued
+	// outside is no member.
+	outside
+)
+
+// Decide returns what may happen on the cluster at the given time.
+func Decide(s *Snapshot, now time.Time) *Result {
+	return decide(s, now.Truncate(time.Microsecond), false).result
+}
+
+func decide(s *Snapshot, now time.Time, isPlatform bool) *pass {
+	p := newPass(s, now, isPlatform)
+	if s.Platform != nil {
+		p.platform = decide(s.Platform, now, true)
+		p.result.Platform = p.platform.result
+		p.wakeAt(p.platform.result.Wake)
+	}
+	p.noteChanges()
+	p.indexNames()
+	p.settleClaims()
+	p.settleConflicts()
+	p.listMembers()
+	// A layer's Apps depend on earlier layers alone, so one sweep decides them all.
+	for i := range s.Layers {
+		turn := p.turnIn(i)
+		p.ration(i, turn, p.judgeMembers(i, turn))
+		p.stabilise(i)
+		p.closeTurn(i, turn)
+	}
+	p.tearDown()
+	p.nudgeFailures()
+	p.findDeadlocks()
+	p.report()
+	return p
+}
+
+func newPass(s *Snapshot, now time.Time, isPlatform bool) *pass {
+	p := &pass{
+		Snapshot:  s,
+		result:    &Result{Time: now, Apps: make([]Decision, len(s.Apps)), Layers: make([]Layer, len(s.Layers))},
+		now:       now,
+		clocks:    s.Previous.Clocks,
+		standings: make([]standing, len(s.Apps)),
+		members:   make([][]int, len(s.Layers)),
+		holding:   make([]bool, len(s.Layers)),
+	}
+	for i := range s.Layers {
+		layer := &p.result.Layers[i]
+		layer.Policy, layer.Platform = &s.Layers[i], isPlatform
+		layer.Name, layer.Priority = layer.Policy.Name, layer.Policy.Rank.Priority()
+		for j := range s.Previous.Layers {
+			if previous := &s.Previous.Layers[j]; policy.RankOf(previous.Priority) == layer.Policy.Rank {
+				layer.Clocks = previous.Clocks
+			}
+		}
+	}
+	for i := range s.Apps {
+		if s.Apps[i].Deleting {
+			p.standings[i] = outside
+		}
+	}
+	return p
+}
+
+func (p *pass) listMembers() {
+	for i := range p.Apps {
+		if layer := p.Apps[i].Layer; p.standings[i] != outside {
+			p.members[layer] = append(p.members[layer], i)
+		}
+	}
+}
+
+// reached reports whether the time has come, and otherwise asks to be woken then.
+func (p *pass) reached(t time.Time) bool {
+	p.wakeAt(t)
+	return !p.now.Before(t)
+}
+
+func (p *pass) wakeAt(t time.Time) {
+	if t.After(p.now) && (p.result.Wake.IsZero() || t.Before(p.result.Wake)) {
+		p.result.Wake = t
+	}
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

@@ -1,0 +1,98 @@
+package scheduler
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"strata.dev/strata/pkg/policy"
+)
+
+// Rollout is where one cluster stands in a layer that limits how many clusters upgrade at once.
+// It does not depend on Snapshot.Turns, unless a turn starts or runs out in that very pass.
+type Rollout struct {
+	Cluster types.NamespacedName
+	Rank    policy.Rank
+	Order   int
+	Limits  policy.Limits
+	// Pending is set if the cluster has, or may turn out to have, an upgrade to make.
+	Pending bool
+	// Active is set if it takes up a turn, and Failed if an upgrade has failed in that turn.
+	Active, Failed bool
+	// Expired is when it lost its last turn to maxWait.
+	Expired time.Time
+}
+
+// Equal reports whether two rollouts are the same.
+func (r Rollout) Equal(o Rollout) bool {
+	return r.Cluster == o.Cluster && r.Rank == o.Rank && r.Order == o.Order && slices.Equal(r.Limits, o.Limits) &&
+		r.Pending == o.Pending && r.Active == o.Active && r.Failed == o.Failed && r.Expired.Equal(o.Expired)
+}
+
+// Turn is the fleet's answer to a cluster that has an upgrade pending.
+type Turn struct {
+	Granted bool
+	// Ahead are the clusters that have the turns, and Failed those of them where an upgrade has failed.
+	Ahead, Failed []Blocker
+}
+
+// Turns shares out the turns of every layer, given the Rollouts of every cluster.
+func Turns(rollouts []Rollout) map[types.NamespacedName]map[policy.Rank]Turn {
+	byRank := map[policy.Rank][]Rollout{}
+	for _, r := range rollouts {
+		byRank[r.Rank] = append(byRank[r.Rank], r)
+	}
+	turns := map[types.NamespacedName]map[policy.Rank]Turn{}
+	for rank, line := range byRank {
+		for cluster, turn := range shareOut(line) {
+			if turns[cluster] == nil {
+				turns[cluster] = map[policy.Rank]Turn{}
+			}
+			turns[cluster][rank] = turn
+		}
+	}
+	return turns
+}
+
+func shareOut(line []Rollout) map[types.NamespacedName]Turn {
+	slices.SortFunc(line, func(a, b Rollout) int {
+		return cmp.Or(a.Expired.Compare(b.Expired), cmp.Compare(a.Order, b.Order),
+			cmp.Compare(a.Cluster.Name, b.Cluster.Name), cmp.Compare(a.Cluster.Namespace, b.Cluster.Namespace))
+	})
+	free := math.MaxInt
+	var ahead, failed []Blocker
+	for _, r := range line {
+		free = min(free, r.Limits.Of(len(line), 0))
+		if r.Failed {
+			failed = append(failed, Blocker{Kind: BlockerCluster, Key: r.Cluster})
+		} else if r.Active {
+			ahead = append(ahead, Blocker{Kind: BlockerCluster, Key: r.Cluster})
+		}
+	}
+	ahead = slices.Concat(failed, ahead)
+	free -= len(ahead)
+	// If more are active than the limit allows, because it was just lowered, none of them may start a turn anew.
+	withinLimit := free >= 0
+
+	granted := map[types.NamespacedName]bool{}
+	for _, r := range line {
+		switch {
+		case r.Active:
+			granted[r.Cluster] = withinLimit
+		case r.Pending && free > 0 && len(failed) == 0:
+			free--
+			granted[r.Cluster] = true
+			ahead = append(ahead, Blocker{Kind: BlockerCluster, Key: r.Cluster})
+		}
+	}
+	turns := map[types.NamespacedName]Turn{}
+	for _, r := range line {
+		if r.Pending {
+			turns[r.Cluster] = Turn{Granted: granted[r.Cluster], Ahead: ahead, Failed: failed}
+		}
+	}
+	return turns
+}

@@ -1,0 +1,82 @@
+package scheduler
+
+import (
+	"fmt"
+	"strings"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/pkg/readiness"
+)
+
+// named is how many things a message names before it only counts the rest.
+const named = 5
+
+// blockerOf describes a decided App to those that wait for it.
+func (p *pass) blockerOf(i int) Blocker {
+	b := Blocker{Kind: BlockerApp, Key: p.Apps[i].Key}
+	switch d := &p.result.Apps[i]; {
+	case d.Cause == CauseStale:
+		b.Detail = notResolved
+	case d.Cause == CauseUnhealthy:
+		b.Detail = "unhealthy"
+	case d.Cause == CauseDependency:
+		b.Detail = "needs " + list(d.Blockers, func(b Blocker) string { return b.Key.Name })
+	// Ordinary progress is left out, or every waiting App would be rewritten at each step of the layer.
+	case d.Reason.IsTrouble(), d.Reason == appv1.ReasonPaused, d.Reason == appv1.ReasonWaitingForCluster,
+		d.Reason == appv1.ReasonWaitingForDependency, d.Cause == CauseTurn:
+		b.Detail = string(d.Reason)
+	}
+	return b
+}
+
+const notResolved = "not resolved yet"
+
+// urgency ranks a blocker by how likely it is to need someone's help.
+func urgency(b Blocker) int {
+	switch {
+	case b.Kind == BlockerPolicy, b.Kind == BlockerMisplaced, appv1.Reason(b.Detail).IsTrouble():
+		return 3
+	case b.Detail == "":
+		return 0
+	case b.Detail == notResolved:
+		return 1
+	}
+	return 2
+}
+
+// holdVerdict is what the Apps that the layer holds say.
+func holdVerdict(l *Layer) readiness.Verdict {
+	name := "layer " + l.Name
+	if l.Platform {
+		name = "the platform's " + name
+	}
+	switch {
+	case l.State == priorityv1.LayerStable:
+		return readiness.Verdict{}
+	case l.State != priorityv1.LayerStabilising:
+		return readiness.Verdict{Reason: appv1.ReasonWaitingForLayer, Message: "waiting for " + name + ": " + blockers(l.Roots)}
+	}
+	message := fmt.Sprintf("waiting for %s to stay healthy for %s", name, l.Policy.Delay)
+	if len(l.Roots) > 0 {
+		message += ": " + blockers(l.Roots)
+	}
+	return readiness.Verdict{Reason: appv1.ReasonStabilising, Message: message}
+}
+
+func blockers(all []Blocker) string { return list(all, Blocker.String) }
+
+// list names the first few items and counts the rest.
+func list[T any](items []T, name func(T) string) string {
+	var text strings.Builder
+	for i, item := range items[:min(len(items), named)] {
+		if i > 0 {
+			text.WriteString(", ")
+		}
+		text.WriteString(name(item))
+	}
+	if len(items) > named {
+		fmt.Fprintf(&text, " and %d more", len(items)-named)
+	}
+	return text.String()
+}

@@ -1,0 +1,60 @@
+package scheduler
+
+// indexNames finds the Apps behind every name that a policy or an App mentions.
+func (p *pass) indexNames() {
+	p.names = map[string][]int{}
+	p.mentionedNames(func(name string) { p.names[name] = nil })
+	p.fillNames(p.names)
+	if p.platform != nil && len(p.names) > 0 {
+		// A tenant may depend on the platform's Apps, which have been decided already.
+		p.platform.names = make(map[string][]int, len(p.names))
+		p.mentionedNames(func(name string) { p.platform.names[name] = nil })
+		p.platform.fillNames(p.platform.names)
+	}
+}
+
+func (p *pass) mentionedNames(mention func(name string)) {
+	for i := range p.Layers {
+		for _, name := range p.Layers[i].Expect.Apps {
+			mention(name)
+		}
+	}
+	for i := range p.Apps {
+		app := &p.Apps[i]
+		for _, alternatives := range app.Requires {
+			for _, dep := range alternatives {
+				mention(dep.Name)
+			}
+		}
+		for _, dep := range app.Conflicts {
+			mention(dep.Name)
+		}
+		for _, dep := range app.DependsOn {
+			mention(dep.Name)
+		}
+	}
+}
+
+func (p *pass) fillNames(names map[string][]int) {
+	if len(names) == 0 {
+		return
+	}
+	for i := range p.Apps {
+		app := &p.Apps[i]
+		for _, name := range [...]string{app.Key.Name, app.Release, app.Chart} {
+			if found, wanted := names[name]; wanted && (len(found) == 0 || found[len(found)-1] != i) {
+				names[name] = append(found, i)
+			}
+		}
+	}
+}
+
+// earliest returns the member of that name which lies in the earliest layer.
+func (p *pass) earliest(name string) (app int, found bool) {
+	for _, i := range p.names[name] {
+		if p.standings[i] != outside && (!found || p.Apps[i].Layer < p.Apps[app].Layer) {
+			app, found = i, true
+		}
+	}
+	return app, found
+}

@@ -1,0 +1,112 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/pkg/readiness"
+)
+
+// maxBlockers is how many blockers of a layer a ClusterLayers lists.
+const maxBlockers = 10
+
+// The reasons of a ClusterLayers' conditions, beside the states of its layers.
+const (
+	reasonUp          = "Deployed"
+	reasonSettling    = "Settling"
+	reasonDeleting    = "Deleting"
+	reasonDeadlock    = "Deadlock"
+	reasonHeld        = "HeldTooLong"
+	reasonProgressing = "NotStalled"
+)
+
+// report sums the pass up as the status of the ClusterLayers.
+func (p *pass) report() {
+	status := &p.result.Status
+	status.Settings, status.Conditions = p.Settings, slices.Clone(p.Previous.Conditions)
+	var current, stalled *Layer
+	for i := range p.result.Layers {
+		l := &p.result.Layers[i]
+		if p.stalls(i) && stalled == nil {
+			stalled = l
+		}
+		if l.State != priorityv1.LayerEmpty && l.State != priorityv1.LayerStable && current == nil {
+			current, status.CurrentLayer = l, l.Name
+		}
+		for _, root := range l.Roots[:min(len(l.Roots), maxBlockers)] {
+			l.Blockers = append(l.Blockers, readiness.Shorten(root.String()))
+		}
+		status.Apps += l.Apps
+		status.Deployed += l.Deployed
+		if l.State != priorityv1.LayerEmpty || l.Clocks != (priorityv1.LayerClocks{}) {
+			status.Layers = append(status.Layers, l.LayerStatus)
+		}
+	}
+	p.setCondition(priorityv1.ConditionReady, p.readyCondition(current))
+	p.setCondition(priorityv1.ConditionStalled, p.stalledCondition(stalled))
+	status.Clocks = p.clocks
+}
+
+// stalls runs the layer's clock of holding something, and reports whether it has run out.
+func (p *pass) stalls(layer int) bool {
+	clocks := &p.result.Layers[layer].Clocks
+	if !p.holding[layer] {
+		clocks.HoldingSince = metav1.MicroTime{}
+		return false
+	}
+	if clocks.HoldingSince.IsZero() {
+		clocks.HoldingSince = metav1.NewMicroTime(p.now)
+	}
+	return p.Settings.StallAfter.Duration > 0 && p.reached(clocks.HoldingSince.Add(p.Settings.StallAfter.Duration))
+}
+
+type condition struct {
+	holds           bool
+	reason, message string
+}
+
+func (p *pass) readyCondition(current *Layer) condition {
+	switch {
+	case len(p.result.Deadlocks) > 0:
+		return condition{false, reasonDeadlock, p.result.Deadlocks[0].String()}
+	case current != nil:
+		return condition{false, string(current.State), current.verdict.Message}
+	case p.result.Status.Apps == 0 && p.clocks.Deleting.Count > 0:
+		return condition{false, reasonDeleting, "every App is being deleted"}
+	case p.result.Status.Apps == 0:
+		return condition{false, string(priorityv1.LayerEmpty), "no App is a member of any layer"}
+	// Adopted Apps are Deployed at once, while the rest of the same apply may still be on its way.
+	case !meta.IsStatusConditionTrue(p.Previous.Conditions, priorityv1.ConditionReady) && !p.settled(p.clocks.ChangingSince.Time):
+		return condition{false, reasonSettling, readiness.Settling.Message}
+	}
+	return condition{true, reasonUp, "every layer is stable"}
+}
+
+func (p *pass) stalledCondition(l *Layer) condition {
+	if l == nil {
+		return condition{false, reasonProgressing, "no layer has held anything for " + p.Settings.StallAfter.Duration.String()}
+	}
+	message := fmt.Sprintf("layer %s has held Apps for over %s", l.Name, p.Settings.StallAfter.Duration)
+	if len(p.result.Deadlocks) > 0 {
+		return condition{true, reasonDeadlock, message + ": " + list(p.result.Deadlocks, Deadlock.String)}
+	}
+	if len(l.Roots) > 0 {
+		message += ": " + blockers(l.Roots)
+	}
+	return condition{true, reasonHeld, message}
+}
+
+func (p *pass) setCondition(conditionType string, c condition) {
+	status := metav1.ConditionFalse
+	if c.holds {
+		status = metav1.ConditionTrue
+	}
+	meta.SetStatusCondition(&p.result.Status.Conditions, metav1.Condition{
+		Type: conditionType, Status: status, Reason: c.reason, Message: readiness.Shorten(c.message),
+		LastTransitionTime: metav1.NewTime(p.now).Rfc3339Copy(),
+	})
+}

@@ -1,0 +1,51 @@
+package scheduler
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// settleCap is how many settle windows a change waits at most, so that endless churn cannot starve it.
+const settleCap = 10
+
+// noteChanges restarts the settle window if anything has changed since the last pass.
+func (p *pass) noteChanges() {
+	digest := signed(p.Digest)
+	if digest == p.clocks.Digest && !p.clocks.LastChange.IsZero() {
+		return
+	}
+	if !p.now.Before(p.clocks.LastChange.Add(p.Settings.Settle.Duration)) {
+		p.clocks.ChangingSince = metav1.NewMicroTime(p.now)
+	}
+	p.clocks.Digest, p.clocks.LastChange = digest, metav1.NewMicroTime(p.now)
+}
+
+// settled reports whether a change that was requested at the given time has waited long enough for the rest
+// of what was applied with it.
+func (p *pass) settled(requested time.Time) bool {
+	settle := p.Settings.Settle.Duration
+	if requested.After(p.now) {
+		// The deployer's clock is ahead of ours.
+		requested = p.now
+	}
+	quiet := p.reached(p.clocks.LastChange.Add(settle)) ||
+		p.reached(later(requested, p.clocks.ChangingSince.Time).Add(settleCap*settle))
+	return quiet && (p.platform == nil || p.platformSettled(requested))
+}
+
+func (p *pass) platformSettled(requested time.Time) bool {
+	settled := p.platform.settled(requested)
+	p.wakeAt(p.platform.result.Wake)
+	return settled
+}
+
+// signed fits a digest into an integer that survives any JSON decoder, including those that use floats.
+func signed(digest uint64) int64 { return int64(digest & (1<<53 - 1)) }
+
+func timeOf(t *metav1.MicroTime) time.Time {
+	if t == nil {
+		return time.Time{}
+	}
+	return t.Time
+}

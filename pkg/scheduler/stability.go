@@ -1,0 +1,219 @@
+package scheduler
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+)
+
+// census sums up a layer's members.
+type census struct {
+	roster                priorityv1.Roster
+	unmet, unsure, active int
+}
+
+// stabilise works out the state of a layer whose members have been decided.
+func (p *pass) stabilise(layer int) {
+	l := &p.result.Layers[layer]
+	expect := &l.Policy.Expect
+	if len(p.members[layer]) == 0 && l.Policy.Err == nil && expect.MinApps == 0 && len(expect.Apps)+len(expect.HelmReleases) == 0 {
+		l.State = priorityv1.LayerEmpty
+		l.Clocks = priorityv1.LayerClocks{Bootstrapped: l.Clocks.Bootstrapped, HoldingSince: l.Clocks.HoldingSince}
+		return
+	}
+
+	lacking := p.unmetExpectations(layer)
+	c := p.takeCensus(layer)
+	l.Roots = append(lacking, l.Roots...)
+	slices.SortStableFunc(l.Roots, func(a, b Blocker) int { return cmp.Compare(urgency(b), urgency(a)) })
+
+	stable := false
+	if c.unmet > 0 || len(lacking) > 0 {
+		l.Clocks.DeployedSince, l.Clocks.Members = metav1.MicroTime{}, priorityv1.Roster{}
+	} else {
+		stable = p.serveDelay(layer, c)
+	}
+	l.State = stateOf(l, c, stable)
+
+	if stable {
+		l.Clocks.UnstableSince = metav1.MicroTime{}
+		// Before the cluster has settled, the layer may be stable only because its other members have yet to arrive.
+		if !l.Clocks.Bootstrapped && len(p.members[layer])+len(expect.HelmReleases) > 0 {
+			l.Clocks.Bootstrapped = p.settled(time.Time{})
+		}
+	} else {
+		if l.Clocks.UnstableSince.IsZero() {
+			l.Clocks.UnstableSince = metav1.NewMicroTime(p.now)
+		}
+		l.Expired = !l.lapsed() && l.Policy.MaxWait > 0 && p.reached(l.Clocks.UnstableSince.Add(l.Policy.MaxWait))
+		l.Holds = !l.lapsed()
+	}
+	l.verdict = holdVerdict(l)
+}
+
+func (p *pass) takeCensus(layer int) census {
+	var c census
+	var digest uint64
+	l := &p.result.Layers[layer]
+	for _, i := range p.members[layer] {
+		app, d := &p.Apps[i], &p.result.Apps[i]
+		digest += app.Stamp
+		c.roster.Latest.Time = later(c.roster.Latest.Time, deployedSince(app.Status))
+		l.Apps++
+		switch p.standings[i] {
+		case met, outside:
+			l.Deployed++
+			continue
+		case queued:
+			l.AwaitsTurn = true
+		case unsure:
+			c.unsure++
+		case unmet:
+			c.unmet++
+		}
+		if d.Reason.IsTrouble() {
+			l.Failed++
+		} else if d.Reason == appv1.ReasonDeploying {
+			c.active++
+		}
+		l.Roots = append(l.Roots, p.blockerOf(i))
+	}
+	for _, name := range l.Policy.Expect.HelmReleases {
+		release, _ := p.expectedHelmRelease(name)
+		digest += uint64(max(release.Generation, 0))
+	}
+	c.roster.Digest, c.roster.Count = signed(digest), l.Apps
+	return c
+}
+
+// serveDelay runs the clock of a layer that lacks nothing, and reports whether the layer is stable.
+func (p *pass) serveDelay(layer int, c census) bool {
+	l := &p.result.Layers[layer]
+	clocks := &l.Clocks
+	// The roster shows what happened between two passes, or while no scheduler ran.
+	if clocks.DeployedSince.IsZero() || grew(clocks.Members, c.roster) {
+		if c.unsure > 0 {
+			clocks.DeployedSince, clocks.Members = metav1.MicroTime{}, priorityv1.Roster{}
+			return false
+		}
+		clocks.DeployedSince, clocks.LastStable = metav1.NewMicroTime(p.now), metav1.MicroTime{}
+	}
+	clocks.Members = c.roster
+
+	// Once stable, a layer stays so even if its policy's delay is raised.
+	if !clocks.LastStable.Before(&clocks.DeployedSince) {
+		l.StableAt = clocks.LastStable.DeepCopy()
+		return c.unsure == 0
+	}
+	end := clocks.DeployedSince.Add(l.Policy.Delay).Truncate(time.Microsecond)
+	l.StableAt = &metav1.MicroTime{Time: end}
+	watched := l.Policy.Delay == 0 || p.watch(layer, end)
+	if !p.reached(end) || !watched || c.unsure > 0 {
+		return false
+	}
+	clocks.LastStable = *l.StableAt
+	return true
+}
+
+// watch has the members' workloads watched until the end of the delay, and reports whether they have been.
+// Silence proves nothing: the deployer may be down, or cut off from the cluster.
+func (p *pass) watch(layer int, end time.Time) bool {
+	l := &p.result.Layers[layer]
+	watched := true
+	for _, i := range p.members[layer] {
+		app := &p.Apps[i]
+		if !p.waits(app) || timeOf(app.Status.Delivery.WatchedUntil).Equal(end) {
+			continue
+		}
+		p.result.Apps[i].WatchUntil, watched = end, false
+		if !p.now.Before(end.Add(confirmationGrace)) {
+			l.Roots = append(l.Roots, Blocker{BlockerApp, app.Key, "its health has not been confirmed"})
+		}
+	}
+	if !watched {
+		p.wakeAt(end.Add(confirmationGrace))
+	}
+	return watched
+}
+
+// confirmationGrace is how late the deployer's word on a member's health may be before that is worth a mention.
+const confirmationGrace = 5 * time.Second
+
+// grew reports whether a member has been added or has changed. Losing members is neither.
+func grew(before, after priorityv1.Roster) bool {
+	return after.Digest != before.Digest && (after.Count >= before.Count || after.Latest.After(before.Latest.Time))
+}
+
+func deployedSince(s *appv1.AppStatus) time.Time {
+	return later(timeOf(s.Delivery.DeployedAt), timeOf(s.Delivery.RecoveredAt))
+}
+
+func stateOf(l *Layer, c census, stable bool) priorityv1.LayerState {
+	switch {
+	case l.Failed > 0 || l.Policy.Err != nil:
+		return priorityv1.LayerFailed
+	case c.active > 0:
+		return priorityv1.LayerDeploying
+	case l.Clocks.DeployedSince.IsZero() || c.unsure > 0 || stable && l.AwaitsTurn:
+		return priorityv1.LayerWaiting
+	case stable:
+		return priorityv1.LayerStable
+	}
+	return priorityv1.LayerStabilising
+}
+
+// unmetExpectations lists what the layer's policies ask for beyond its present members.
+func (p *pass) unmetExpectations(layer int) (lacking []Blocker) {
+	l := &p.Layers[layer]
+	if l.Err != nil {
+		lacking = append(lacking, Blocker{Kind: BlockerPolicy, Detail: l.Err.Error()})
+	}
+	for _, name := range l.Expect.Apps {
+		switch i, found := p.earliest(name); {
+		case !found:
+			lacking = append(lacking, Blocker{BlockerMissing, types.NamespacedName{Name: name}, "expected, but does not exist"})
+		case p.Apps[i].Layer > layer:
+			detail := "expected, but lies in the later layer " + p.Layers[p.Apps[i].Layer].Name
+			lacking = append(lacking, Blocker{BlockerMisplaced, p.Apps[i].Key, detail})
+		}
+	}
+	for _, name := range l.Expect.HelmReleases {
+		switch release, key := p.expectedHelmRelease(name); {
+		case key.Namespace == "":
+			lacking = append(lacking, Blocker{BlockerHelmRelease, key, "expected, but does not exist"})
+		case !release.Ready:
+			lacking = append(lacking, Blocker{BlockerHelmRelease, key, "not Ready"})
+		}
+	}
+	if have := len(p.members[layer]); have < int(l.Expect.MinApps) {
+		detail := fmt.Sprintf("only %d of the %d expected Apps exist", have, l.Expect.MinApps)
+		lacking = append(lacking, Blocker{Kind: BlockerMinApps, Detail: detail})
+	}
+	return lacking
+}
+
+// ExpectedHelmReleases returns the keys that an entry of expect.helmReleases may stand for, the more specific first:
+// clusters can share a namespace.
+func ExpectedHelmReleases(cluster types.NamespacedName, name string) [2]types.NamespacedName {
+	return [2]types.NamespacedName{
+		{Namespace: cluster.Namespace, Name: cluster.Name + "-" + name},
+		{Namespace: cluster.Namespace, Name: name},
+	}
+}
+
+// expectedHelmRelease finds an expected HelmRelease. The key has no namespace if there is none.
+func (p *pass) expectedHelmRelease(name string) (HelmRelease, types.NamespacedName) {
+	for _, key := range ExpectedHelmReleases(p.Cluster, name) {
+		if release, ok := p.HelmReleases[key]; ok {
+			return release, key
+		}
+	}
+	return HelmRelease{}, types.NamespacedName{Name: name}
+}

@@ -1,0 +1,105 @@
+package scheduler
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/pkg/readiness"
+)
+
+// tearDown decides the deleted Apps: bundles go first, then the last layer, and so on back to the first.
+func (p *pass) tearDown() {
+	var line []int
+	var roster priorityv1.Roster
+	var digest uint64
+	for i := range p.Apps {
+		if app := &p.Apps[i]; app.Deleting {
+			digest += app.Identity
+			roster.Count++
+			roster.Latest.Time = later(roster.Latest.Time, app.Deleted)
+			if p.awaitsUninstall(i) {
+				line = append(line, i)
+			}
+		}
+	}
+	roster.Digest = signed(digest)
+	if roster.Count > 0 && grew(p.clocks.Deleting, roster) {
+		p.clocks.LastDeletion = metav1.NewMicroTime(p.now)
+	}
+	p.clocks.Deleting = roster
+	if len(line) == 0 {
+		return
+	}
+
+	first := slices.MaxFunc(line, func(a, b int) int { return p.teardownStep(a) - p.teardownStep(b) })
+	var ahead []Blocker
+	for _, i := range line {
+		if p.teardownStep(i) == p.teardownStep(first) {
+			ahead = append(ahead, Blocker{Kind: BlockerApp, Key: p.Apps[i].Key})
+		}
+	}
+	step := "layer " + p.Layers[p.Apps[first].Layer].Name
+	if p.Apps[first].Bundle {
+		step = "the bundles"
+	}
+	message := "waiting for " + step + " to be uninstalled first: " + blockers(ahead)
+	settled := p.reached(p.clocks.LastDeletion.Add(p.Settings.Settle.Duration))
+
+	for _, i := range line {
+		s, d := p.Apps[i].Status, &p.result.Apps[i]
+		switch {
+		case s.Admission.Removal != "":
+			d.Cause, d.Verdict = CauseDelivery, readiness.OfRemoval(s)
+		case p.teardownStep(i) != p.teardownStep(first):
+			d.wait(CauseTeardown, appv1.ReasonDeleting, message)
+			d.Blockers, p.holding[p.Apps[first].Layer] = ahead, true
+		case !settled:
+			d.wait(CauseSettle, appv1.ReasonDeleting, "waiting for the cluster's deletions to stop, so that they go in order")
+		default:
+			d.remove(Uninstall)
+		}
+	}
+}
+
+// teardownStep is higher for an App that goes earlier.
+func (p *pass) teardownStep(i int) int {
+	if p.Apps[i].Bundle {
+		return len(p.Layers)
+	}
+	return p.Apps[i].Layer
+}
+
+// awaitsUninstall decides a deleted App that has no place in the order of uninstalls, and returns true for the rest.
+func (p *pass) awaitsUninstall(i int) bool {
+	app, d := &p.Apps[i], &p.result.Apps[i]
+	s := app.Status
+	cause, by := p.pauseOf(app)
+	switch {
+	case app.Released:
+		d.wait(CauseDelivery, appv1.ReasonDeleting, "Strata is done with the App; it is kept by other finalizers")
+	case s.Admission.Removal == appv1.RemovalHandOver:
+		d.Cause, d.Verdict = CauseDelivery, readiness.OfRemoval(s)
+	case s.Admission.Removal == "" && keepsRelease(app), app.Orphan:
+		d.remove(HandOver)
+	case cause != NoCause:
+		d.wait(cause, appv1.ReasonPaused, "the uninstall is paused by "+by)
+		d.Suspended = true
+	default:
+		return true
+	}
+	return false
+}
+
+// keepsRelease reports whether the App can go without anything being uninstalled.
+func keepsRelease(app *App) bool {
+	s := app.Status
+	neverHeld := s.AdmittedRevision == "" && !s.Delivery.Owned && s.Delivery.Installation != ""
+	return neverHeld || slices.ContainsFunc(app.Rivals, func(rival Claimant) bool { return !rival.Deleting })
+}
+
+func (d *Decision) remove(action Action) {
+	d.Action, d.Cause, d.Verdict = action, CauseDelivery, readiness.OfRemoval(&appv1.AppStatus{})
+}

@@ -1,0 +1,137 @@
+package scheduler
+
+import (
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+)
+
+// turn is the cluster's place in one layer's rollout across the fleet.
+//
+// A turn is taken in two steps. Turns reserves one for a cluster that is first in line, and a cluster that
+// joins the line ahead of it takes that reservation away. With its first upgrade the cluster starts the turn,
+// and records that in its clocks.
+type turn struct {
+	Rollout
+	fleet Turn
+	// limited is false if the layer does not limit clusters. All else is then moot, and granted is true.
+	limited bool
+	granted bool
+	paused  bool
+	// ended is when the last turn was cut short. What was admitted before then is not counted any more.
+	ended time.Time
+}
+
+func (p *pass) turnIn(layer int) *turn {
+	l := &p.result.Layers[layer]
+	clocks := &l.Clocks
+	if len(l.Policy.Clusters) == 0 {
+		clocks.TurnSince, clocks.TurnEnded, clocks.TurnExpired = metav1.MicroTime{}, metav1.MicroTime{}, false
+		return &turn{granted: true}
+	}
+	t := &turn{
+		Rollout: Rollout{Cluster: p.Cluster, Rank: l.Policy.Rank, Order: l.Policy.Order, Limits: l.Policy.Clusters},
+		fleet:   p.Turns[l.Policy.Rank],
+		limited: true,
+		paused:  p.Paused || l.Policy.PausedBy != "",
+	}
+	switch started := !clocks.TurnSince.IsZero(); {
+	case !started:
+		t.granted = t.fleet.Granted && !t.paused
+	case t.paused:
+		p.endTurn(clocks, false)
+	case l.Policy.MaxWait > 0 && p.reached(clocks.TurnSince.Add(l.Policy.MaxWait)):
+		p.endTurn(clocks, true)
+	default:
+		t.granted = true
+	}
+	t.ended = clocks.TurnEnded.Time
+	return t
+}
+
+func (p *pass) endTurn(clocks *priorityv1.LayerClocks, expired bool) {
+	clocks.TurnSince, clocks.TurnEnded, clocks.TurnExpired = metav1.MicroTime{}, metav1.NewMicroTime(p.now), expired
+}
+
+// covers reports whether the App's admission may be delivered without a new turn.
+func (t *turn) covers(s *appv1.AppStatus) bool {
+	return !t.limited || !upgrading(s) || s.Admission.At.After(t.ended)
+}
+
+// count notes what a member is doing. An upgrade in flight takes up a turn even if the clocks have been lost.
+func (t *turn) count(p *pass, i int) {
+	app := &p.Apps[i]
+	if s := app.Status; t.limited && t.covers(s) && app.Override != s.AdmittedRevision {
+		t.Active = t.Active || upgrading(s) || upgradeFailed(s) && t.ended.IsZero()
+		t.Failed = t.Failed || upgradeFailed(s)
+	}
+}
+
+// suspect notes a member that may turn out to have an upgrade pending. It keeps the cluster's place in line,
+// or the order of turns would be the order in which the deployer happens to resolve Apps.
+func (t *turn) suspect(s *appv1.AppStatus) {
+	t.Pending = t.Pending || isUpgrade(s) || s.Delivery.Installation == ""
+}
+
+// request notes a member that has an upgrade pending.
+func (t *turn) request(p *pass, i int) {
+	t.Pending = true
+	if !t.granted && p.healthy(&p.Apps[i]) {
+		p.standings[i] = queued
+	}
+}
+
+func (t *turn) start(p *pass, l *Layer) {
+	if t.limited && t.granted && l.Clocks.TurnSince.IsZero() {
+		l.Clocks.TurnSince, l.Clocks.TurnExpired = metav1.NewMicroTime(p.now), false
+	}
+}
+
+// hold explains that the App waits for its cluster's turn. Only a failed cluster is named: naming those that
+// are merely ahead would rewrite every waiting App of the fleet at each turn.
+func (t *turn) hold(d *Decision, l *Layer) {
+	message := fmt.Sprintf("layer %s upgrades only some clusters at a time; waiting for this cluster's turn", l.Name)
+	if len(t.fleet.Failed) > 0 {
+		message = fmt.Sprintf("the rollout of layer %s has stopped: an upgrade has failed on %s", l.Name, blockers(t.fleet.Failed))
+	}
+	d.wait(CauseTurn, appv1.ReasonWaitingForBatch, message)
+	d.Blockers, d.Overridable = t.fleet.Ahead, l.Policy.AllowOverride
+}
+
+// closeTurn ends a turn that is done, and reports the cluster's place to the fleet.
+func (p *pass) closeTurn(layer int, t *turn) {
+	l := &p.result.Layers[layer]
+	clocks := &l.Clocks
+	if !t.limited || len(p.members[layer]) == 0 {
+		return
+	}
+	started := !clocks.TurnSince.IsZero()
+	switch {
+	case l.State == priorityv1.LayerStable:
+		clocks.TurnSince, clocks.TurnEnded, clocks.TurnExpired = metav1.MicroTime{}, metav1.MicroTime{}, false
+	case started:
+		if l.Policy.MaxWait > 0 {
+			p.wakeAt(clocks.TurnSince.Add(l.Policy.MaxWait))
+		}
+	case t.paused && t.Active:
+		p.endTurn(clocks, false)
+		t.Active = false
+	// A cluster that cannot use its reservation must not keep it for longer than it could keep a turn.
+	case (t.Active || t.granted && t.Pending) && l.Policy.MaxWait > 0 && !clocks.UnstableSince.IsZero() &&
+		p.reached(later(clocks.UnstableSince.Time, t.ended).Add(l.Policy.MaxWait)):
+		p.endTurn(clocks, true)
+		t.Active = false
+	}
+	t.Active = t.Active || !clocks.TurnSince.IsZero()
+	t.Failed = t.Failed && t.Active
+	t.Pending = t.Pending && !t.paused
+	if clocks.TurnExpired {
+		t.Expired = clocks.TurnEnded.Time
+	}
+	p.holding[layer] = p.holding[layer] || l.AwaitsTurn && len(t.fleet.Failed) > 0
+	p.result.Rollouts = append(p.result.Rollouts, t.Rollout)
+}

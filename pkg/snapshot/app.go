@@ -1,0 +1,126 @@
+package snapshot
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/pkg/inputs"
+	"strata.dev/strata/pkg/pause"
+	"strata.dev/strata/pkg/placement"
+	"strata.dev/strata/pkg/policy"
+	"strata.dev/strata/pkg/revision"
+	"strata.dev/strata/pkg/scheduler"
+)
+
+// app returns the scheduler's view of an App, and a digest of all that its users can change.
+func (f *Fleet) app(e *entry, layers policy.Layers, source inputs.Source) (scheduler.App, uint64) {
+	app, s := e.app, &e.app.Status
+	identity := newDigest().text(app.Namespace).text(app.Name).text(string(app.UID))
+	view := scheduler.App{
+		Key:      e.key,
+		Chart:    app.Spec.Name,
+		Release:  e.where.Release.Name,
+		Created:  app.CreationTimestamp.Time,
+		Status:   s,
+		Identity: identity.sum(),
+		Stamp: identity.text(string(s.DeployedRevision)).
+			time(s.Delivery.Fulfilled).time(s.Delivery.DeployedAt).time(s.Delivery.RecoveredAt).sum(),
+		Bundle:    placement.IsBundle(app),
+		Parent:    scheduler.NoParent,
+		Manual:    !app.Spec.AutoUpgrades(),
+		NoWait:    !app.Spec.Waits(),
+		Orphan:    app.Spec.DeletionPolicy == appv1.DeletionOrphan,
+		Approved:  appv1.Revision(app.Annotations[appv1.ApprovedAnnotation]),
+		Override:  appv1.Revision(app.Annotations[appv1.OverrideAnnotation]),
+		Pause:     pause.Of(app.Annotations),
+		Requires:  requirements(&app.Spec.Dependencies),
+		Conflicts: parseAll(app.Spec.Dependencies.ConflictsWith),
+		DependsOn: f.dependsOn(e),
+		Rivals:    f.rivals(e),
+	}
+	view.Layer, view.Policy = layers.Place(policy.Subject{App: app, Release: view.Release})
+	if app.DeletionTimestamp != nil {
+		view.Deleting, view.Deleted, view.Released = true, app.DeletionTimestamp.Time, released(app)
+	}
+
+	current := s.Resolution.Inputs
+	if source != nil {
+		current = inputs.Of(app, f.trust, source).Digest
+	}
+	view.Stale = s.ObservedGeneration != app.Generation || s.Resolution.Inputs != current ||
+		s.DesiredRevision == "" && s.Resolution.Problem == nil
+
+	changes := identity.number(app.Generation).text(current).number(int64(view.Layer)).
+		text(string(view.Approved)).text(string(view.Override)).text(view.Pause.Annotation).
+		text(app.Annotations[appv1.DependsOnAnnotation])
+	// A range moves when the repository does, with no change to any object.
+	if chart := s.Resolution.Chart; chart != nil && !view.Stale && chart.Version != app.Spec.Version &&
+		revision.CanonicalVersion(chart.Version) != revision.CanonicalVersion(app.Spec.Version) {
+		changes = changes.text(chart.Version)
+	}
+	return view, changes.sum()
+}
+
+func released(app *appv1.App) bool {
+	return app.DeletionTimestamp != nil && !slices.Contains(app.Finalizers, appv1.Finalizer)
+}
+
+func requirements(deps *appv1.Dependencies) (needs [][]scheduler.Dependency) {
+	for i := range deps.RequiresDeployed {
+		needs = append(needs, parseAll(deps.RequiresDeployed[i:i+1]))
+	}
+	for _, alternatives := range deps.RequiresOneOf {
+		needs = append(needs, parseAll(alternatives))
+	}
+	return needs
+}
+
+func parseAll(entries []appv1.Dependency) (deps []scheduler.Dependency) {
+	for _, entry := range entries {
+		deps = append(deps, scheduler.ParseDependency(entry))
+	}
+	return deps
+}
+
+// DependsOn returns the names in the App's depends-on annotation, less blanks and its own.
+func DependsOn(app *appv1.App) (names []string) {
+	for name := range strings.SplitSeq(app.Annotations[appv1.DependsOnAnnotation], ",") {
+		if name = strings.TrimSpace(name); name != "" && name != app.Name && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (f *Fleet) dependsOn(e *entry) (deps []scheduler.DependsOn) {
+	for _, name := range DependsOn(e.app) {
+		other := f.apps[types.NamespacedName{Namespace: e.key.Namespace, Name: name}]
+		deps = append(deps, scheduler.DependsOn{
+			Name:        name,
+			HelmRelease: e.app.Annotations[appv1.DependsOnHelmReleaseAnnotation] != "",
+			Elsewhere:   other != nil && other.where.Cluster != e.where.Cluster,
+		})
+	}
+	return deps
+}
+
+func (f *Fleet) rivals(e *entry) (rivals []scheduler.Claimant) {
+	for _, other := range f.claims[e.claim] {
+		// Any tenant can name any release. Its claim counts against others only once it has shown that it may
+		// read that release; else it could put them in Conflict, or keep their release from being uninstalled.
+		credible := other.key.Namespace == e.key.Namespace || f.trust.Trusts(other.key.Namespace) ||
+			other.app.Status.Delivery.Installation != ""
+		if other != e && credible && !released(other.app) {
+			rivals = append(rivals, scheduler.Claimant{
+				Key:      other.key,
+				Created:  other.app.CreationTimestamp.Time,
+				Deleting: other.app.DeletionTimestamp != nil,
+				Status:   &other.app.Status,
+			})
+		}
+	}
+	return rivals
+}
