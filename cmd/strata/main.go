@@ -10,6 +10,7 @@ import (
 	// Kubeconfigs that use OIDC work as they do with kubectl.
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc"
 
+	"strata.dev/strata/controllers/command"
 	"strata.dev/strata/pkg/cli"
 )
 
@@ -18,5 +19,5 @@ func main() {
 	// The first signal asks for a graceful end. The second one kills.
 	context.AfterFunc(ctx, stop)
 	streams := cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}
-	os.Exit(cli.Run(ctx, os.Args, streams))
+	os.Exit(cli.Run(ctx, os.Args, streams, command.New()))
 }
