@@ -4,7 +4,6 @@ package catalog
 import (
 	"cmp"
 	"context"
-	"strings"
 	"time"
 
 	"k8s.io/utils/lru"
@@ -146,14 +145,20 @@ func (c *Cache) get(ctx context.Context, source Source, name, version string, ne
 	}
 	got, err := tryMirrors(ctx, c, source, func(ctx context.Context, m *mirror) (fetched, error) {
 		return c.charts.get(ctx, chartKey(m, name, version), need, func(ctx context.Context, known fetched) (fetched, error) {
-			return c.fetch(ctx, m, request{name: name, version: version, since: need.since, known: known})
+			began := time.Now()
+			got, err := c.fetch(ctx, m, request{name: name, version: version, since: need.since, known: known})
+			if err == nil {
+				// Once admitted, the chart is asked for as it spells its own version.
+				c.charts.offer(chartKey(m, name, got.chart.Version), got, began)
+			}
+			return got, err
 		})
 	})
 	return got.chart, got.repository, err
 }
 
 func chartKey(m *mirror, name, version string) string {
-	return m.key + "\x00" + name + "\x00" + strings.TrimPrefix(version, "v")
+	return m.key + "\x00" + name + "\x00" + version
 }
 
 // heavyWork lets one large input be parsed at a time, which bounds the memory of parsing. Small inputs

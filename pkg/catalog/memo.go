@@ -12,8 +12,6 @@ import (
 const (
 	// loadTimeout ends a download that trickles.
 	loadTimeout = 5 * time.Minute
-	// maxPause caps the rest that an expensive load earns.
-	maxPause = 30 * time.Second
 	// slotSize is charged for every key, so that failures are bounded too.
 	slotSize = 2048
 )
@@ -23,7 +21,10 @@ type sized interface{ size() int }
 // memo remembers the outcome of loads by key, within a budget of bytes, and runs one load per key at a time.
 type memo[V sized] struct {
 	budget int
-	pause  time.Duration
+	// pause separates two loads of one key. A load that takes longer earns costFactor times its own duration,
+	// up to maxPause.
+	pause, maxPause time.Duration
+	costFactor      int
 
 	mu    sync.Mutex
 	used  int
@@ -67,7 +68,7 @@ type need struct {
 type loadFunc[V sized] func(ctx context.Context, previous V) (V, error)
 
 func newMemo[V sized](budget int, pause time.Duration) *memo[V] {
-	return &memo[V]{budget: budget, pause: pause, slots: map[string]*slot[V]{}}
+	return &memo[V]{budget: budget, pause: pause, maxPause: 30 * time.Second, costFactor: 4, slots: map[string]*slot[V]{}}
 }
 
 func (m *memo[V]) peek(key string) (V, bool) {
@@ -171,7 +172,7 @@ func (m *memo[V]) store(s *slot[V], l *load[V]) {
 	pause := m.pause
 	if took := time.Since(l.began); took > m.pause && !isDown(l.err) && !isMissing(l.err) {
 		// An App that asks for a missing version must not keep the process parsing a huge index.
-		pause = min(4*took, maxPause)
+		pause = min(took*time.Duration(m.costFactor), m.maxPause)
 	}
 	s.loading, s.err, s.next = nil, l.err, time.Now().Add(pause)
 	if l.err == nil {
@@ -180,7 +181,21 @@ func (m *memo[V]) store(s *slot[V], l *load[V]) {
 		var none V
 		s.value, s.hasValue = none, false
 	}
+	m.account(s)
+}
 
+// offer stores a value that was loaded under another key, unless this key is in use.
+func (m *memo[V]) offer(key string, value V, asOf time.Time) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.slots[key] == nil {
+		m.slots[key] = &slot[V]{key: key, value: value, hasValue: true, asOf: asOf}
+		m.account(m.slots[key])
+	}
+}
+
+// account makes a slot idle, and evicts others until the budget is kept.
+func (m *memo[V]) account(s *slot[V]) {
 	m.used -= s.size
 	s.size = slotSize
 	if s.hasValue {

@@ -84,6 +84,10 @@ func toJSON(value any, depth int) (any, error) {
 		if math.IsNaN(v) || math.IsInf(v, 0) {
 			return nil, errors.New("a number is infinite or not a number, which Helm cannot store")
 		}
+		if v == 0 {
+			// Flux reads -0 as 0, and the release would never have the App's revision.
+			return float64(0), nil
+		}
 	case time.Time:
 		return v.Format(time.RFC3339Nano), nil
 	}
