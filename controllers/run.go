@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -26,6 +27,7 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/controllers/internal/sources"
+	"strata.dev/strata/pkg/fluxwatch"
 )
 
 // shutdownTimeout is how long operations get to finish writing. It is within a Pod's default grace period.
@@ -76,13 +78,15 @@ type process struct {
 	manager manager.Manager
 	inputs  *sources.Cache
 	events  record.EventBroadcaster
+	// helmReleases is empty while Flux is not installed.
+	helmReleases *fluxwatch.Cache[*helmv2.HelmRelease]
 	// served selects the deployer's Apps.
 	served labels.Selector
 }
 
 func newProcess(ctx context.Context, restConfig *rest.Config, options Options) (*process, error) {
 	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), appv1.AddToScheme(scheme), priorityv1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(corev1.AddToScheme(scheme), appv1.AddToScheme(scheme), priorityv1.AddToScheme(scheme), helmv2.AddToScheme(scheme)); err != nil {
 		return nil, fmt.Errorf("registering the API types: %w", err)
 	}
 	cached, served, err := options.selectors()
@@ -109,11 +113,18 @@ func newProcess(ctx context.Context, restConfig *rest.Config, options Options) (
 	if err != nil {
 		return nil, err
 	}
+	helmReleases, err := fluxwatch.HelmReleases(restConfig, options.namespaces())
+	if err == nil {
+		err = mgr.Add(helmReleases)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("watching HelmReleases: %w", err)
+	}
 	events, err := startEvents(ctx, mgr)
 	if err != nil {
 		return nil, err
 	}
-	return &process{options: options, manager: mgr, inputs: inputs, events: events, served: served}, nil
+	return &process{options: options, manager: mgr, inputs: inputs, events: events, helmReleases: helmReleases, served: served}, nil
 }
 
 // addProbes makes the process ready once its caches are filled, leader or not: a rolling update waits for the

@@ -3,10 +3,25 @@ package controllers
 import (
 	"context"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/controllers/internal/scheduling"
 )
 
-func (p *process) newScheduler(context.Context) (manager.Runnable, error) {
-	// scheduling.New goes here. At hand: p.manager, p.inputs, p.recorder(Scheduler), p.options (.trust(), .namespaces()).
-	return manager.RunnableFunc(func(ctx context.Context) error { <-ctx.Done(); return nil }), nil
+func (p *process) newScheduler(ctx context.Context) (manager.Runnable, error) {
+	return scheduling.New(ctx, p.manager, scheduling.Options{
+		Settings: priorityv1.Settings{
+			Namespace:         p.options.Namespace,
+			TrustedNamespaces: p.options.TrustedNamespaces,
+			AppSelector:       p.options.AppSelector,
+			Settle:            metav1.Duration{Duration: p.options.Settle},
+			StallAfter:        metav1.Duration{Duration: p.options.StallAfter},
+		},
+		Namespaces:   p.options.namespaces(),
+		Inputs:       p.inputs,
+		HelmReleases: p.helmReleases,
+		Recorder:     p.recorder(Scheduler),
+	})
 }

@@ -16,7 +16,8 @@ import (
 // SnapshotLabel marks a values snapshot, and holds its revision.
 const SnapshotLabel = "strata.dev/revision"
 
-const helmReleaseSecretType = "helm.sh/release.v1"
+// CachedSecrets leaves out Helm's release records, which are the most written Secrets of all, and no App's input.
+var CachedSecrets = fields.OneTermNotEqualSelector("type", "helm.sh/release.v1")
 
 // CacheOptions returns the options of a cache that holds no more than the controllers need. It covers the given
 // namespaces, or all if there are none, and the Apps that the selector matches.
@@ -26,11 +27,7 @@ func CacheOptions(namespaces []string, apps labels.Selector) cache.Options {
 		ByObject: map[client.Object]cache.ByObject{
 			&appv1.App{}:                     {Label: apps},
 			metadataOf(inputs.KindConfigMap): {Transform: keepVersion},
-			metadataOf(inputs.KindSecret): {
-				Transform: keepVersion,
-				// Helm's release records are the most written Secrets of all, and no App's input.
-				Field: fields.OneTermNotEqualSelector("type", helmReleaseSecretType),
-			},
+			metadataOf(inputs.KindSecret):    {Transform: keepVersion, Field: CachedSecrets},
 		},
 	}
 	if len(namespaces) > 0 {

@@ -1,0 +1,103 @@
+package scheduling
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/pkg/scheduler"
+)
+
+// The reasons of events that no condition has.
+const (
+	reasonAdopted     = "Adopted"
+	reasonOverridden  = "Overridden"
+	reasonMaxWait     = "MaxWaitExceeded"
+	reasonUnconfirmed = "CannotConfirm"
+	reasonStable      = "LayerStable"
+)
+
+// announce tells, in events, what a write has changed about an App.
+func (c *Controller) announce(ctx context.Context, before, app *appv1.App, d *scheduler.Decision) {
+	s := &app.Status
+	if d.Action == scheduler.Adopt {
+		c.Recorder.Eventf(app, corev1.EventTypeNormal, reasonAdopted, "found the release %s at version %s", s.ReleaseName, s.Version)
+	}
+	if d.Action.Changes() {
+		log.FromContext(ctx).Info("Admitted", "app", client.ObjectKeyFromObject(app), "layer", s.Layer, "revision", s.AdmittedRevision, "step", d.Message)
+		if d.Overridden {
+			c.Recorder.Eventf(app, corev1.EventTypeWarning, reasonOverridden,
+				"revision %s goes ahead of what it would wait for, because of the annotation %s", s.AdmittedRevision, appv1.OverrideAnnotation)
+		}
+		if l := d.PastMaxWait; l != nil {
+			c.Recorder.Eventf(app, corev1.EventTypeWarning, reasonMaxWait,
+				"going ahead although layer %s is not stable: its maxWait of %s has passed", l.Name, l.Policy.MaxWait)
+		}
+	}
+
+	// A message's first clause says what is waited for. The list after it changes too often to tell.
+	was, is := before.Status.Ready(), s.Ready()
+	if reason := appv1.Reason(is.Reason); reason != appv1.ReasonSettling &&
+		(was.Reason != is.Reason || d.Action.Changes() || firstClause(was.Message) != firstClause(is.Message)) {
+		c.Recorder.Event(app, eventType(reason.IsTrouble()), is.Reason, is.Message)
+	}
+	for _, conditionType := range []string{appv1.ConditionUpgradePending, appv1.ConditionDependencyIgnored} {
+		old, now := meta.FindStatusCondition(before.Status.Conditions, conditionType), meta.FindStatusCondition(s.Conditions, conditionType)
+		if now != nil && (old == nil || old.Message != now.Message) {
+			c.Recorder.Event(app, eventType(conditionType == appv1.ConditionDependencyIgnored), conditionType, now.Message)
+		}
+	}
+}
+
+// announceDoubt explains, on the Apps that would have gone ahead, why they have not.
+func (c *Controller) announceDoubt(p *pass, err error) {
+	for i, app := range p.objects {
+		if p.result.Apps[i].Action.Changes() {
+			c.Recorder.Eventf(app, corev1.EventTypeWarning, reasonUnconfirmed, "waiting until the API server confirms that nothing holds the App: %v", err)
+		}
+	}
+}
+
+// announceLayers tells, in events, what a write has changed about a cluster.
+func (c *Controller) announceLayers(before, layers *priorityv1.ClusterLayers) {
+	for _, layer := range layers.Status.Layers {
+		var old priorityv1.LayerStatus
+		if i := slices.IndexFunc(before.Status.Layers, func(l priorityv1.LayerStatus) bool { return l.Name == layer.Name }); i >= 0 {
+			old = before.Status.Layers[i]
+		}
+		if layer.Expired && !old.Expired {
+			c.Recorder.Eventf(layers, corev1.EventTypeWarning, reasonMaxWait,
+				"layer %s is past its maxWait and holds nothing until it is next stable: %s", layer.Name, strings.Join(layer.Blockers, ", "))
+		}
+		if layer.State == priorityv1.LayerStable && !layer.Clocks.LastStable.Equal(&old.Clocks.LastStable) {
+			c.Recorder.Eventf(layers, corev1.EventTypeNormal, reasonStable, "layer %s is stable", layer.Name)
+		}
+	}
+	for _, condition := range layers.Status.Conditions {
+		if condition.Status == metav1.ConditionTrue && !meta.IsStatusConditionTrue(before.Status.Conditions, condition.Type) {
+			c.Recorder.Event(layers, eventType(condition.Type == priorityv1.ConditionStalled), condition.Type, condition.Message)
+		}
+	}
+}
+
+func firstClause(message string) string {
+	if end := strings.IndexAny(message, ":;"); end >= 0 {
+		return message[:end]
+	}
+	return message
+}
+
+func eventType(warning bool) string {
+	if warning {
+		return corev1.EventTypeWarning
+	}
+	return corev1.EventTypeNormal
+}

@@ -1,0 +1,134 @@
+package scheduling
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/pkg/policy"
+)
+
+// No metric is labelled by App or cluster, so the number of series follows the policies and not the fleet.
+var (
+	passDuration = promauto.With(metrics.Registry).NewHistogram(prometheus.HistogramOpts{
+		Name:    "strata_scheduler_pass_duration_seconds",
+		Help:    "Time to gather and decide one cluster.",
+		Buckets: prometheus.ExponentialBuckets(0.00005, 3, 10),
+	})
+	handOffDuration = promauto.With(metrics.Registry).NewHistogram(prometheus.HistogramOpts{
+		Name:    "strata_handoff_duration_seconds",
+		Help:    "Time from a layer's last App becoming Deployed, plus the layer's delay, to the admission of what it held.",
+		Buckets: prometheus.ExponentialBuckets(0.005, 2, 14),
+	})
+
+	appsDesc   = prometheus.NewDesc("strata_apps", "Apps by layer and by the reason of their Ready condition.", []string{"layer", "reason"}, nil)
+	layersDesc = prometheus.NewDesc("strata_layers", "Clusters on which the layer is in this state.", []string{"layer", "state"}, nil)
+	heldDesc   = prometheus.NewDesc("strata_layer_held_since_timestamp_seconds",
+		"When the layer began to hold Apps, on the cluster where that was longest ago. Absent while it holds none.", []string{"layer"}, nil)
+	clustersDesc = prometheus.NewDesc("strata_clusters", "Clusters by whether they are Ready.", []string{"ready"}, nil)
+	stalledDesc  = prometheus.NewDesc("strata_clusters_stalled", "Clusters that are Stalled.", nil, nil)
+)
+
+type layerReason struct {
+	layer  string
+	reason appv1.Reason
+}
+
+func censusOf(p *pass) map[layerReason]int {
+	census := map[layerReason]int{}
+	for i := range p.Apps {
+		census[layerReason{p.Layers[p.Apps[i].Layer].Name, p.result.Apps[i].Reason}]++
+	}
+	return census
+}
+
+// observeHandOff measures a pass that admits what a layer held until now.
+func observeHandOff(p *pass) {
+	var opened time.Time
+	for _, layer := range p.result.Layers[:max(p.reach(), 0)] {
+		for _, before := range p.Previous.Layers {
+			if policy.RankOf(before.Priority) != layer.Policy.Rank || before.Clocks.HoldingSince.IsZero() || layer.State != priorityv1.LayerStable {
+				continue
+			}
+			if t := layer.Clocks.Members.Latest.Add(layer.Policy.Delay); t.After(opened) && t.After(before.Clocks.HoldingSince.Time) {
+				opened = t
+			}
+		}
+	}
+	if !opened.IsZero() {
+		handOffDuration.Observe(max(time.Since(opened), 0).Seconds())
+	}
+}
+
+// fleetCollector sums the clusters up when it is scraped, so that no series outlives its layer.
+type fleetCollector struct{ state *state }
+
+func (fleetCollector) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{appsDesc, layersDesc, heldDesc, clustersDesc, stalledDesc} {
+		out <- desc
+	}
+}
+
+func (f fleetCollector) Collect(out chan<- prometheus.Metric) {
+	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+	}
+	t := f.state.totals()
+	for key, n := range t.apps {
+		gauge(appsDesc, float64(n), key.layer, string(key.reason))
+	}
+	for key, n := range t.layers {
+		gauge(layersDesc, float64(n), key.layer, string(key.state))
+	}
+	for layer, since := range t.held {
+		gauge(heldDesc, float64(since.Unix()), layer)
+	}
+	for _, ready := range []bool{true, false} {
+		gauge(clustersDesc, float64(t.ready[ready]), strconv.FormatBool(ready))
+	}
+	gauge(stalledDesc, float64(t.stalled))
+}
+
+type layerState struct {
+	layer string
+	state priorityv1.LayerState
+}
+
+type totals struct {
+	apps    map[layerReason]int
+	layers  map[layerState]int
+	held    map[string]time.Time
+	ready   map[bool]int
+	stalled int
+}
+
+func (s *state) totals() totals {
+	t := totals{apps: map[layerReason]int{}, layers: map[layerState]int{}, held: map[string]time.Time{}, ready: map[bool]int{}}
+	s.RLock()
+	defer s.RUnlock()
+	for _, c := range s.clusters {
+		if len(c.census) == 0 {
+			continue
+		}
+		for key, n := range c.census {
+			t.apps[key] += n
+		}
+		for _, layer := range c.memory.Layers {
+			t.layers[layerState{layer.Name, layer.State}]++
+			if since, oldest := layer.Clocks.HoldingSince, t.held[layer.Name]; !since.IsZero() && (oldest.IsZero() || since.Time.Before(oldest)) {
+				t.held[layer.Name] = since.Time
+			}
+		}
+		t.ready[meta.IsStatusConditionTrue(c.memory.Conditions, priorityv1.ConditionReady)]++
+		if meta.IsStatusConditionTrue(c.memory.Conditions, priorityv1.ConditionStalled) {
+			t.stalled++
+		}
+	}
+	return t
+}

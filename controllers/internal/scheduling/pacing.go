@@ -1,0 +1,106 @@
+package scheduling
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/pkg/readiness"
+	"strata.dev/strata/pkg/scheduler"
+)
+
+// What only informs is written late, so that it can be overtaken. Else each App that becomes Deployed would
+// rewrite the message of every App that waits for its layer.
+const (
+	// firstWords is how long the deployer's "Settling" stands before it is replaced with more.
+	firstWords = 2500 * time.Millisecond
+	// unresolvedWords is how long the deployer gets to write a new App's first status.
+	unresolvedWords = 10 * time.Second
+	// A new message is written once it has stood for quietWords, or the old one has been wrong for lateWords.
+	quietWords = 2 * time.Second
+	lateWords  = 20 * time.Second
+	// countsInterval is the least time between two writes of a ClusterLayers that differ only in progress.
+	countsInterval = 2 * time.Second
+)
+
+// pacing is when a cluster's deferred writes are due.
+type pacing struct {
+	drafts map[types.NamespacedName]draft
+	// layersWritten is when the ClusterLayers was last written.
+	layersWritten time.Time
+	// retryAt is when the backoff after an error ends.
+	retryAt time.Time
+}
+
+// draft is a status that is yet to be written.
+type draft struct {
+	message string
+	// since is when the stored status became outdated, and changed when message last changed.
+	since, changed time.Time
+}
+
+func (d draft) revised(message string, now time.Time) draft {
+	if d.since.IsZero() {
+		d.since = now
+	}
+	if d.changed.IsZero() || d.message != message {
+		d.message, d.changed = message, now
+	}
+	return d
+}
+
+// due returns when the next status of an App should be written. It is zero if the stored one will do.
+func due(stored, next *appv1.AppStatus, decision *scheduler.Decision, d draft) time.Time {
+	was, now := stored.Ready(), next.Ready()
+	placed := stored.Layer == next.Layer && equality.Semantic.DeepEqual(stored.Priority, next.Priority)
+	switch {
+	case decision.Action != scheduler.NoAction, !sameAdmission(&stored.Admission, &next.Admission):
+		return d.since
+	case placed && slices.Equal(stored.Conditions, next.Conditions):
+		return time.Time{}
+	case decision.Cause == scheduler.CauseStale:
+		return d.since.Add(unresolvedWords)
+	case was.Message == readiness.Settling.Message && isQueueing(decision):
+		return d.since.Add(firstWords)
+	case placed && slices.EqualFunc(stored.Conditions, next.Conditions, sameState) && now.Status != metav1.ConditionTrue && isQueueing(decision):
+		return earlier(d.changed.Add(quietWords), d.since.Add(lateWords))
+	}
+	return d.since
+}
+
+// isQueueing reports whether the App merely waits for others.
+func isQueueing(d *scheduler.Decision) bool {
+	return slices.Contains([]scheduler.Cause{
+		scheduler.CauseLayer, scheduler.CauseSettle, scheduler.CauseBatch, scheduler.CauseTurn, scheduler.CauseTeardown,
+	}, d.Cause)
+}
+
+// sameAdmission compares the fields that can change without an action.
+func sameAdmission(a, b *appv1.Admission) bool {
+	return a.Suspended == b.Suspended && a.WatchUntil.Equal(b.WatchUntil) && a.RetryAfter.Equal(b.RetryAfter)
+}
+
+func sameState(a, b metav1.Condition) bool {
+	return a.Type == b.Type && a.Status == b.Status && a.Reason == b.Reason && a.ObservedGeneration == b.ObservedGeneration
+}
+
+// onlyProgress reports whether two statuses differ in nothing that a restart or `kubectl wait` depends on.
+func onlyProgress(a, b *priorityv1.ClusterLayersStatus) bool {
+	return slices.EqualFunc(a.Conditions, b.Conditions, func(a, b metav1.Condition) bool { return a.Type == b.Type && a.Status == b.Status }) &&
+		slices.EqualFunc(a.Layers, b.Layers, func(a, b priorityv1.LayerStatus) bool {
+			a.Clocks.HoldingSince, b.Clocks.HoldingSince = metav1.MicroTime{}, metav1.MicroTime{}
+			return a.Name == b.Name && a.Expired == b.Expired && equality.Semantic.DeepEqual(a.Clocks, b.Clocks)
+		})
+}
+
+func earlier(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
+}

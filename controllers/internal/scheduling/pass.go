@@ -1,0 +1,113 @@
+package scheduling
+
+import (
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/pkg/policy"
+	"strata.dev/strata/pkg/scheduler"
+	"strata.dev/strata/pkg/snapshot"
+)
+
+// pass is one decision about a cluster, with what it was made from.
+type pass struct {
+	*scheduler.Snapshot
+	result *scheduler.Result
+	record *cluster
+	// objects are parallel to the snapshot's Apps, and platform to those of its Platform.
+	objects, platform []*appv1.App
+	// changes is the cluster's count of changes when the snapshot was taken.
+	changes uint64
+}
+
+// decide gathers the cluster's snapshot and decides it. It changes nothing.
+func (c *Controller) decide(key types.NamespacedName, turns map[policy.Rank]scheduler.Turn) *pass {
+	start := time.Now()
+	p := c.gather(key)
+	p.Turns = turns
+	// The time is taken after the snapshot, or a clock could start before the change that it counts from.
+	p.result = scheduler.Decide(p.Snapshot, time.Now())
+	passDuration.Observe(time.Since(start).Seconds())
+	return p
+}
+
+func (c *Controller) gather(key types.NamespacedName) *pass {
+	s := c.state
+	s.Lock()
+	p := &pass{record: s.cluster(key)}
+	s.Unlock()
+
+	s.RLock()
+	defer s.RUnlock()
+	p.Snapshot = s.fleet.Snapshot(key, snapshot.World{
+		Policies:      s.policies,
+		Settings:      c.Settings,
+		Inputs:        c.Inputs,
+		HelmRelease:   c.HelmReleases.Get,
+		ClusterLayers: func(key types.NamespacedName) *priorityv1.ClusterLayers { return s.clusters[key].layers(key) },
+	})
+	p.objects, p.changes = s.fleet.Apps(key), p.record.changes
+	if p.Platform != nil {
+		p.platform = s.fleet.Apps(p.Platform.Cluster)
+	}
+	return p
+}
+
+// layers returns the ClusterLayers as the scheduler remembers it.
+func (c *cluster) layers(key types.NamespacedName) *priorityv1.ClusterLayers {
+	if c == nil {
+		return nil
+	}
+	layers := &priorityv1.ClusterLayers{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}, Status: c.memory}
+	if c.paused {
+		layers.Annotations = map[string]string{appv1.PausedAnnotation: "true"}
+	}
+	return layers
+}
+
+// acts reports whether the pass would change a target cluster.
+func (p *pass) acts() bool { return p.reach() >= 0 }
+
+// reach returns the last layer in which the pass would change something, or -1.
+func (p *pass) reach() int {
+	last := -1
+	for i := range p.Apps {
+		if p.result.Apps[i].Action.Changes() {
+			last = max(last, p.Apps[i].Layer)
+		}
+	}
+	return last
+}
+
+// covers reports whether confirming this pass has also confirmed a later one.
+func (p *pass) covers(later *pass) bool {
+	if p.Digest != later.Digest || p.Paused != later.Paused || later.reach() > p.reach() || (p.Platform == nil) != (later.Platform == nil) {
+		return false
+	}
+	return p.Platform == nil || p.Platform.Digest == later.Platform.Digest
+}
+
+// interests returns the keys, beside its own Apps, that the cluster's decisions depend on.
+func (p *pass) interests() []types.NamespacedName {
+	keys := snapshot.HelmReleaseKeys(p.Snapshot)
+	for i := range p.Apps {
+		for _, dep := range p.Apps[i].DependsOn {
+			keys = append(keys, types.NamespacedName{Namespace: p.Apps[i].Key.Namespace, Name: dep.Name})
+		}
+	}
+	return slices.Compact(keys)
+}
+
+// startsTurn reports whether next records a turn that previous does not.
+func startsTurn(previous, next *priorityv1.ClusterLayersStatus) bool {
+	return slices.ContainsFunc(next.Layers, func(layer priorityv1.LayerStatus) bool {
+		return !layer.Clocks.TurnSince.IsZero() && !slices.ContainsFunc(previous.Layers, func(old priorityv1.LayerStatus) bool {
+			return policy.RankOf(old.Priority) == policy.RankOf(layer.Priority) && !old.Clocks.TurnSince.IsZero()
+		})
+	})
+}
