@@ -25,7 +25,11 @@ func (storageDriver) Name() string { return driver.SecretsDriverName }
 // Query answers the two questions that install, upgrade and uninstall ask: the latest record, and the deployed one.
 func (d storageDriver) Query(labels map[string]string) ([]release.Releaser, error) {
 	r := d.op.history.latest()
-	if labels["status"] == rcommon.StatusDeployed.String() {
+	if r != nil && labels["status"] == rcommon.StatusDeployed.String() {
+		// An uninstall asks in order to mark it superseded, which would hide its objects from a retry.
+		if !r.release.Info.Deleted.IsZero() {
+			return nil, driver.ErrReleaseNotFound
+		}
 		r = d.op.history.running
 	}
 	if r == nil {
