@@ -5,7 +5,7 @@ SHELL := bash
 
 # One set of flags for builds, tests and linters, so that they share one build cache.
 export CGO_ENABLED := 0
-export GOFLAGS := $(filter-out -trimpath,$(GOFLAGS)) -trimpath
+export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 export PATH := $(CURDIR)/bin/tools:$(PATH)
 
 PACKAGES ?= ./...
