@@ -127,8 +127,10 @@ func (d *Deployer) watch(ctx context.Context) error {
 	informer, err := d.cache.GetInformer(ctx, &appv1.App{})
 	if err == nil {
 		_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-			AddFunc:    func(app any) { d.notify(app.(*appv1.App), 0) },
-			UpdateFunc: func(before, after any) { d.notify(after.(*appv1.App), signalOf(before.(*appv1.App), after.(*appv1.App))) },
+			AddFunc: func(app any) { d.notify(app.(*appv1.App), 0) },
+			UpdateFunc: func(before, after any) {
+				d.notify(after.(*appv1.App), signalOf(before.(*appv1.App), after.(*appv1.App)))
+			},
 			DeleteFunc: d.deleted,
 		})
 	}
