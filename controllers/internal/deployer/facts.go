@@ -3,6 +3,7 @@ package deployer
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -190,8 +191,8 @@ func applyOutcome(app *appv1.App, s *appv1.AppStatus, o *outcome, now time.Time)
 }
 
 func truncate(text string, limit int) string {
-	if runes := []rune(text); len(runes) > limit {
-		return string(runes[:limit]) + "…"
+	if len(text) > limit {
+		return strings.ToValidUTF8(text[:limit], "") + "…"
 	}
 	return text
 }

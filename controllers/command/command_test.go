@@ -1,0 +1,55 @@
+package command
+
+import (
+	"bytes"
+	"io"
+	"log/slog"
+	"testing"
+
+	. "github.com/onsi/gomega"
+)
+
+func TestBadFlagsAreNamed(t *testing.T) {
+	for want, args := range map[string][]string{
+		`--backend is "argo"`:           {"--backend=argo"},
+		`--settle is "-1s"`:             {"--settle=-1s"},
+		`--catalog-interval is "0s"`:    {"--catalog-interval=0"},
+		`--stall-after is "0s"`:         {"--stall-after=0"},
+		`--namespace is ""`:             {"--namespace="},
+		`--trusted-namespaces is "o-?"`: {"--trusted-namespaces=org-*,o-?"},
+		`--watch-namespaces is "org-*"`: {"--watch-namespaces=org-*"},
+		`--components is "dashboard"`:   {"--components=scheduler,dashboard"},
+		`--components is ""`:            {"--components="},
+		`--shard is "A"`:                {"--shard=A"},
+		`--components has no deployer`:  {"--shard=a", "--components=scheduler"},
+		`--app-selector is "a in b"`:    {"--app-selector=a in b"},
+		`--log-level is "trace"`:        {"--log-level=trace"},
+		`--log-format is "xml"`:         {"--log-format=xml"},
+	} {
+		t.Run(want, func(t *testing.T) {
+			g := NewWithT(t)
+			cmd := New()
+			cmd.SetErr(io.Discard)
+			g.Expect(cmd.ParseFlags(args)).To(Succeed())
+			g.Expect(cmd.PreRunE(cmd, nil)).To(MatchError(ContainSubstring(want)))
+		})
+	}
+}
+
+func TestTheDefaultsAreValid(t *testing.T) {
+	cmd := New()
+	NewWithT(t).Expect(cmd.PreRunE(cmd, nil)).To(Succeed())
+}
+
+func TestHelmsWarningsAreLoggedWithoutValues(t *testing.T) {
+	g := NewWithT(t)
+	var out bytes.Buffer
+	logger, err := newLogger(&out, "debug", formatJSON)
+	g.Expect(err).NotTo(HaveOccurred())
+
+	slog.New(&helmHandler{logger}).With("values", "hunter2").
+		Warn("destination for db.password is a table. Ignoring non-table value (hunter2)", "message", "hunter2")
+
+	g.Expect(out.String()).To(ContainSubstring("db.password"))
+	g.Expect(out.String()).NotTo(ContainSubstring("hunter2"))
+}
