@@ -3,24 +3,49 @@ package controllers
 import (
 	"context"
 
+	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/controllers/internal/deployer"
 	"strata.dev/strata/pkg/backend"
+	"strata.dev/strata/pkg/backend/flux"
 	"strata.dev/strata/pkg/backend/helm"
 )
 
 func (p *process) newDeployer(ctx context.Context) (manager.Runnable, error) {
-	return deployer.New(ctx, p.manager, deployer.Options{
+	builtIn := helm.New()
+	throughFlux, err := flux.New(flux.Options{
+		Config:          p.manager.GetConfig(),
+		Namespace:       p.options.Namespace,
+		Shard:           p.options.Shard,
+		WatchNamespaces: p.options.namespaces(),
+		HelmReleases:    p.helmReleases,
+		Catalogs:        p.manager.GetCache(),
+		Storage:         builtIn,
+	})
+	if err != nil {
+		return nil, err
+	}
+	d, err := deployer.New(ctx, p.manager, deployer.Options{
 		Trust:           p.options.trust(),
 		Served:          p.served,
 		Namespaces:      p.options.namespaces(),
 		CatalogInterval: p.options.CatalogInterval,
 		AdoptOnly:       p.options.AdoptOnly,
-		Backends:        map[appv1.Backend]backend.Backend{appv1.BackendHelm: helm.New()},
+		Backends:        map[appv1.Backend]backend.Backend{appv1.BackendHelm: builtIn, appv1.BackendFlux: throughFlux},
 		DefaultBackend:  p.options.Backend,
 		Inputs:          p.inputs,
 		Recorder:        p.recorder(Deployer),
 	})
+	if err != nil {
+		return nil, err
+	}
+	throughFlux.OnAvailability(d.Recheck)
+	return manager.RunnableFunc(func(ctx context.Context) error {
+		parts, ctx := errgroup.WithContext(ctx)
+		parts.Go(func() error { return throughFlux.Start(ctx) })
+		parts.Go(func() error { return d.Start(ctx) })
+		return parts.Wait()
+	}), nil
 }

@@ -5,9 +5,10 @@ package scenarios
 import (
 	"testing"
 
+	"strata.dev/strata/integration/fluxcd"
 	"strata.dev/strata/integration/harness"
 )
 
-var suite = harness.NewSuite(harness.Helm)
+var suite = harness.NewSuite(harness.Helm, fluxcd.Backend)
 
 func TestMain(m *testing.M) { suite.Main(m) }

@@ -9,10 +9,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -22,7 +22,6 @@ import (
 	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/pkg/backend"
@@ -149,27 +148,15 @@ func newClient(config *rest.Config) (client.Client, error) {
 	return client.New(config, client.Options{Scheme: scheme, Mapper: mapper, FieldOwner: "strata"})
 }
 
-// Start watches Flux's sources until ctx ends. The HelmRelease cache is its owner's to start.
+// Start watches Flux's sources, removes the unused ones and guards the releases of terminating namespaces, until
+// ctx ends. It writes, so only the leader may run it. The HelmRelease cache is its owner's to start.
 func (b *Backend) Start(ctx context.Context) error {
-	var workers sync.WaitGroup
-	caches := []manager.Runnable{b.repositories, b.charts, b.artifacts}
-	errs := make([]error, len(caches))
-	for i, objects := range caches {
-		workers.Go(func() { errs[i] = objects.Start(ctx) })
+	workers, ctx := errgroup.WithContext(ctx)
+	for _, run := range []func(context.Context) error{b.repositories.Start, b.charts.Start, b.artifacts.Start, b.sweepOnDemand} {
+		workers.Go(func() error { return run(ctx) })
 	}
-	workers.Wait()
-	return errors.Join(errs...)
-}
-
-// Maintain removes unused sources and guards the releases of terminating namespaces, until ctx ends.
-// It writes, so only the leader may run it.
-func (b *Backend) Maintain(ctx context.Context) error {
-	var workers sync.WaitGroup
-	defer workers.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	workers.Go(func() { b.guardNamespaces(ctx) })
-	return b.sweepOnDemand(ctx)
+	b.guardNamespaces(ctx)
+	return workers.Wait()
 }
 
 // OnAvailability has notify called whenever the backend may have become available, or ceased to be.

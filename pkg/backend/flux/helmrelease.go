@@ -18,8 +18,8 @@ import (
 const (
 	// interval is long because Strata asks for whatever it needs at once.
 	interval = time.Hour
-	// retryInterval only matters while Strata is down: the deployer's backoff asks for the retries.
-	retryInterval = 10 * time.Minute
+	// retryInterval is as long: the deployer's backoff asks for the retries, and stops asking during a pause.
+	retryInterval = interval
 )
 
 // helmReleaseFor returns the HelmRelease that delivers a change.
