@@ -103,6 +103,8 @@ Exit status: 0 fine, 1 a problem was found, 2 bad usage.`,
 		newOverrideCommand(env),
 		newPauseCommand(env),
 		newResumeCommand(env),
+		newPlanCommand(env),
+		newImportCommand(env),
 		newVersionCommand(env),
 	)
 	return root

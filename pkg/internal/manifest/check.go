@@ -17,14 +17,10 @@ type checker struct {
 	subject  string
 	schema   *schema
 	problems *Problems
-	faulted  map[*node]bool
 }
 
 func (c *checker) errorf(n *node, format string, args ...any) {
-	if c.faulted == nil {
-		c.faulted = map[*node]bool{}
-	}
-	c.faulted[n] = true
+	n.faulty = true
 	c.problems.Errorf(Position{c.file, n.line}, "%s: %s", c.subject, fmt.Sprintf(format, args...))
 }
 
@@ -81,7 +77,7 @@ func (c *checker) check(n *node, s *schema, path string) any {
 			c.errorf(n, "%s: %s", path, rule.Message)
 		}
 	}
-	if n.kind != objectKind && c.faulted[n] {
+	if n.kind != objectKind && n.faulty {
 		return nil
 	}
 	return value
@@ -102,7 +98,7 @@ func (c *checker) wrongType(n *node, s *schema, path string) any {
 		c.errorf(n, "%s must be %s, not %s", path, kindNames[s.Type], excerpt(n.text))
 	default:
 		// Quotes are no advice where the quoted value would be refused too.
-		if c.text(n, s, path); c.faulted[n] {
+		if c.text(n, s, path); n.faulty {
 			return nil
 		}
 		read := "number"

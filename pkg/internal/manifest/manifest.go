@@ -41,6 +41,12 @@ func (s Source) At(path ...string) Position {
 	return Position{s.file, n.line}
 }
 
+// Faulty reports whether the reader has already found fault with a field that it requires.
+func (s Source) Faulty(path ...string) bool {
+	n := s.root.get(path...)
+	return s.root != nil && (n == nil || n.faulty)
+}
+
 // App is an App and its source.
 type App struct {
 	*appv1.App

@@ -32,6 +32,8 @@ type node struct {
 	children []*node
 	// template is set for {{ ... }}, which YAML reads as an object.
 	template bool
+	// faulty is set once an error has been reported at the value.
+	faulty bool
 }
 
 // get follows keys and indexes. It returns nil if there is no such value, and may be called on nil.

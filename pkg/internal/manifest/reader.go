@@ -193,7 +193,7 @@ func (c *checker) metadataError(source Source, err *field.Error) {
 	}
 	detail, _, _ := strings.Cut(err.Detail, " (e.g. ")
 	switch {
-	case c.faulted[n]:
+	case n.faulty:
 	case err.Type == field.ErrorTypeRequired:
 		c.errorf(n, "%s is missing", err.Field)
 	default:

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"strata.dev/strata/pkg/internal/console"
+	"strata.dev/strata/pkg/internal/manifest"
+)
+
+// files is the -f flag.
+type files struct{ paths []string }
+
+// addFilesFlag also takes paths as arguments, which is where a shell puts the rest of -f *.yaml.
+func addFilesFlag(cmd *cobra.Command) *files {
+	f := &files{}
+	cmd.Flags().StringArrayVarP(&f.paths, "filename", "f", nil, "a file, a folder (searched recursively) or - for standard input; repeatable")
+	cmd.Args = func(_ *cobra.Command, args []string) error {
+		if f.paths = slices.Concat(f.paths, args); len(f.paths) == 0 {
+			return errors.New("name the files or folders to read with -f, or pass -f - for standard input")
+		}
+		return nil
+	}
+	return f
+}
+
+// read gives objects that name no namespace the given one.
+func (f *files) read(env *environment, namespace string) (*manifest.Set, error) {
+	set, err := manifest.Read(f.paths, env.In, namespace)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return set, nil
+}
+
+// writeProblems writes one line each, in the form that editors and CI systems turn into links.
+func writeProblems(w io.Writer, problems manifest.Problems) error {
+	terminal := console.Detect(w)
+	var b strings.Builder
+	for _, p := range problems {
+		style := console.Yellow
+		if p.Severity == manifest.Error {
+			style = console.Red
+		}
+		if p.Position.File != "" {
+			b.WriteString(console.Line(p.Position.String()) + ": ")
+		}
+		fmt.Fprintf(&b, "%s %s\n", terminal.Paint(style, string(p.Severity)+":"), console.Line(p.Message))
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
