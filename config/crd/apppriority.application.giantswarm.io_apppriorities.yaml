@@ -88,6 +88,7 @@ spec:
                   minApps:
                     description: MinApps is the least number of members.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                 type: object
@@ -268,6 +269,8 @@ spec:
               priority:
                 description: 'Priority orders the layers: a lower number deploys earlier.'
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               stabilisationDelay:
                 description: StabilisationDelay is how long the layer must stay Deployed

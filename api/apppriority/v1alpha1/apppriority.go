@@ -34,6 +34,8 @@ type AppPriorityList struct {
 // AppPrioritySpec says which Apps form a layer, and how the layer holds later ones.
 type AppPrioritySpec struct {
 	// Priority orders the layers: a lower number deploys earlier.
+	// +kubebuilder:validation:Minimum=-2147483648
+	// +kubebuilder:validation:Maximum=2147483647
 	Priority int32 `json:"priority"`
 	// Match selects an App if any term does. If absent, every App is selected.
 	// +optional
@@ -113,6 +115,7 @@ type Expect struct {
 	// MinApps is the least number of members.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	MinApps int32 `json:"minApps,omitempty"`
 	// Apps must exist in this layer or an earlier one. An App's name, release name or chart name will do.
 	// +optional
