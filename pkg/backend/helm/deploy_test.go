@@ -91,6 +91,14 @@ func TestHooksRunInOrder(t *testing.T) {
 	}))
 }
 
+func TestHooksThatNothingWaitsForDoNotRewriteTheRecord(t *testing.T) {
+	f := newFixture(t)
+	const hook = "  annotations: {helm.sh/hook: pre-install}"
+	f.deploy(withConfigMap(withConfigMap(web, "a", hook), "b", hook), "")
+	f.Expect(f.takeWrites()).To(ContainElement(HavePrefix("PUT "), new(string)), "exactly one update")
+	f.Expect(f.stored(1).Hooks).To(HaveEach(HaveField("LastRun.Phase", BeEquivalentTo("Succeeded"))))
+}
+
 func TestAFailedHookThatItsPolicyKeepsRunsAgain(t *testing.T) {
 	f := newFixture(t)
 	chart := withHook(web, "migrate", "pre-install", "helm.sh/hook-delete-policy: hook-succeeded")

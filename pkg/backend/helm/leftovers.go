@@ -166,7 +166,7 @@ func (op *operation) clearStuckHooks(release *releasev1.Release, superseded bool
 	var deleted []health.Object
 	for _, hook := range release.Hooks {
 		phase := hook.LastRun.Phase
-		if hook.Kind != "Job" && hook.Kind != "Pod" || phase == "" || phase == releasev1.HookPhaseSucceeded {
+		if !runsToAnEnd(hook) || phase == "" || phase == releasev1.HookPhaseSucceeded {
 			continue
 		}
 		objects, err := parseManifest(hook.Manifest)

@@ -23,6 +23,7 @@ type operation struct {
 	ctx     context.Context //nolint:containedctx // Helm's interfaces pass none.
 	release backend.Release
 	history *history
+	began   time.Time
 	// timeout bounds each wait.
 	timeout time.Duration
 	// awaited says which of the release's objects must be ready.
@@ -52,7 +53,7 @@ func newOperation(ctx context.Context, release backend.Release) (*operation, err
 	if err != nil {
 		return nil, err
 	}
-	return &operation{ctx: ctx, release: release, history: h}, nil
+	return &operation{ctx: ctx, release: release, history: h, began: time.Now()}, nil
 }
 
 // recall notes what earlier revisions may have left on the cluster.

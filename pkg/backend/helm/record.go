@@ -47,17 +47,29 @@ func recordName(release string, version int) string {
 }
 
 // A compressor takes about 1 MiB to set up, which is more than the rest of a small install.
-var compressors = sync.Pool{New: func() any {
-	w, _ := gzip.NewWriterLevel(nil, gzip.BestCompression) // It fails only on an invalid level.
-	return w
-}}
+var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+
+// pack spends the time of Helm's best compression only on a record that would not fit into a Secret otherwise.
+func pack(release *releasev1.Release) ([]byte, error) {
+	var packed bytes.Buffer
+	write := func(w *gzip.Writer) error {
+		packed.Reset()
+		w.Reset(&packed)
+		return errors.Join(json.NewEncoder(w).Encode(release), w.Close())
+	}
+	pooled := compressors.Get().(*gzip.Writer)
+	defer compressors.Put(pooled)
+	err := write(pooled)
+	if err == nil && base64.StdEncoding.EncodedLen(packed.Len()) > corev1.MaxSecretSize {
+		best, _ := gzip.NewWriterLevel(nil, gzip.BestCompression) // It fails only on an invalid level.
+		err = write(best)
+	}
+	return base64.StdEncoding.AppendEncode(nil, packed.Bytes()), err
+}
 
 func encodeRecord(release *releasev1.Release, times map[string]string) (*corev1.Secret, error) {
-	var packed bytes.Buffer
-	w := compressors.Get().(*gzip.Writer)
-	defer compressors.Put(w)
-	w.Reset(&packed)
-	if err := errors.Join(json.NewEncoder(w).Encode(release), w.Close()); err != nil {
+	packed, err := pack(release)
+	if err != nil {
 		return nil, fmt.Errorf("encoding release %s: %w", release.Name, err)
 	}
 	labels := maps.Clone(times)
@@ -69,7 +81,7 @@ func encodeRecord(release *releasev1.Release, times map[string]string) (*corev1.
 	return &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: recordName(release.Name, release.Version), Labels: labels},
 		Type:       recordType,
-		Data:       map[string][]byte{recordKey: base64.StdEncoding.AppendEncode(nil, packed.Bytes())},
+		Data:       map[string][]byte{recordKey: packed},
 	}, nil
 }
 

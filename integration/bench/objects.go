@@ -1,0 +1,102 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"time"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	fluxmeta "github.com/fluxcd/pkg/apis/meta"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+)
+
+const (
+	appNamespace       = "fleet"
+	releaseNamespace   = "workloads"
+	unrelatedNamespace = "unrelated"
+	layerLabel         = "layer"
+	catalogName        = "bench"
+	chartName          = "workload"
+	chartVersion       = "1.0.0"
+
+	unrelatedSecrets    = 5000
+	unrelatedSecretSize = 64 << 10
+)
+
+func (a app) meta() metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Namespace: appNamespace, Name: a.name, Labels: map[string]string{appv1.ClusterLabel: a.cluster, layerLabel: a.layer},
+	}
+}
+
+func (a app) values() *apiextensionsv1.JSON {
+	return &apiextensionsv1.JSON{Raw: fmt.Appendf(nil, `{"delay": %q}`, a.delay)}
+}
+
+func (a app) kubeConfigSecret() string { return a.cluster + "-kubeconfig" }
+
+func (a app) asApp() client.Object {
+	return &appv1.App{ObjectMeta: a.meta(), Spec: appv1.AppSpec{
+		Catalog: catalogName, Name: chartName, Version: chartVersion, Namespace: releaseNamespace, Values: a.values(),
+	}}
+}
+
+func (a app) asHelmRelease() client.Object {
+	release := &helmv2.HelmRelease{ObjectMeta: a.meta(), Spec: helmv2.HelmReleaseSpec{
+		Interval: metav1.Duration{Duration: time.Hour},
+		Chart: &helmv2.HelmChartTemplate{Spec: helmv2.HelmChartTemplateSpec{
+			Chart: chartName, Version: chartVersion,
+			SourceRef: helmv2.CrossNamespaceObjectReference{Kind: sourcev1.HelmRepositoryKind, Name: catalogName},
+		}},
+		KubeConfig:  &fluxmeta.KubeConfigReference{SecretRef: &fluxmeta.SecretKeyReference{Name: a.kubeConfigSecret()}},
+		ReleaseName: a.name, TargetNamespace: releaseNamespace, StorageNamespace: releaseNamespace,
+		Values: a.values(),
+	}}
+	for _, before := range a.after {
+		release.Spec.DependsOn = append(release.Spec.DependsOn, helmv2.DependencyReference{Name: before.name})
+	}
+	return release
+}
+
+// surroundings returns what exists before the clock starts.
+func surroundings(k kind, f fleet, kubeconfig []byte, repositoryURL string) []client.Object {
+	var objects []client.Object
+	for _, cluster := range f {
+		objects = append(objects, &corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{Namespace: appNamespace, Name: cluster[0][0].kubeConfigSecret()},
+			Data:       map[string][]byte{"value": kubeconfig},
+		})
+	}
+	named := metav1.ObjectMeta{Namespace: appNamespace, Name: catalogName}
+	if k == plainFlux {
+		return append(objects, &sourcev1.HelmRepository{ObjectMeta: named, Spec: sourcev1.HelmRepositorySpec{
+			URL: repositoryURL, Interval: metav1.Duration{Duration: time.Hour},
+		}})
+	}
+	objects = append(objects, &appv1.Catalog{ObjectMeta: named, Spec: appv1.CatalogSpec{
+		Repositories: []appv1.Repository{{Type: "helm", URL: repositoryURL}},
+	}})
+	for i, layer := range layers {
+		objects = append(objects, &priorityv1.AppPriority{
+			ObjectMeta: metav1.ObjectMeta{Name: layer.name},
+			Spec:       priorityv1.AppPrioritySpec{Priority: int32(100 * (i + 1)), Match: []priorityv1.Term{{Name: layer.name + "-*"}}}, //nolint:gosec // There are three.
+		})
+	}
+	if k == crowded {
+		data := bytes.Repeat([]byte{'x'}, unrelatedSecretSize)
+		for i := range unrelatedSecrets {
+			objects = append(objects, &corev1.Secret{
+				ObjectMeta: metav1.ObjectMeta{Namespace: unrelatedNamespace, Name: fmt.Sprint("secret-", i)},
+				Data:       map[string][]byte{"data": data},
+			})
+		}
+	}
+	return objects
+}

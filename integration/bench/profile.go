@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+)
+
+// profile saves Strata's profiles in slices of five seconds until it is stopped, since a rollout's length is not
+// known beforehand. go tool pprof merges the CPU profiles that it is given.
+func (b *bench) profile(ctx context.Context) (stop func() error) {
+	if b.pprofAddress == "" {
+		return func() error { return nil }
+	}
+	dir := filepath.Join(b.profiles, fmt.Sprintf("%s-%d", b.kind, b.apps))
+	stopping, done := make(chan struct{}), make(chan error, 1)
+	go func() {
+		err := os.MkdirAll(dir, 0o750)
+		for slice := 0; err == nil; slice++ {
+			select {
+			case <-stopping:
+				done <- nil
+				return
+			default:
+			}
+			err = errors.Join(
+				b.saveProfile(ctx, "profile?seconds=5", filepath.Join(dir, fmt.Sprintf("cpu-%03d.pprof", slice))),
+				b.saveProfile(ctx, "heap", filepath.Join(dir, fmt.Sprintf("heap-%03d.pprof", slice))))
+		}
+		done <- fmt.Errorf("profiling: %w", err)
+	}()
+	return func() error {
+		close(stopping)
+		return <-done
+	}
+}
+
+func (b *bench) saveProfile(ctx context.Context, name, path string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+b.pprofAddress+"/debug/pprof/"+name, http.NoBody)
+	if err != nil {
+		return err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	content, err := io.ReadAll(response.Body)
+	if err != nil {
+		return err
+	}
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s answered %s", name, response.Status)
+	}
+	return os.WriteFile(path, content, 0o600)
+}

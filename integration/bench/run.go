@@ -1,0 +1,255 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/integration/fluxcd"
+	"strata.dev/strata/integration/harness"
+	"strata.dev/strata/integration/localcluster"
+)
+
+const (
+	// creators is how many objects are being created at any moment.
+	creators = 32
+	// afterglow lets the last status writes in, so that they count as the rollout's.
+	afterglow = 5 * time.Second
+	// warmUp lets controllers that have no probe start before the clock does.
+	warmUp = 5 * time.Second
+)
+
+// bench is one run, on a cluster of its own.
+type bench struct {
+	plan
+	options
+	fleet   fleet
+	cluster *localcluster.Cluster
+	// controllers are the processes under test.
+	controllers  []program
+	pprofAddress string
+	stops        []func()
+}
+
+func run(ctx context.Context, p plan, o options) (*result, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, o.timeout, fmt.Errorf("not done after %s", o.timeout))
+	defer cancel()
+	cluster, err := localcluster.Start(localcluster.Options{})
+	if err != nil {
+		return nil, err
+	}
+	b := &bench{plan: p, options: o, fleet: newFleet(p.apps, o.seed), cluster: cluster}
+	var r *result
+	if err = b.setUp(ctx); err == nil {
+		r, err = b.measure(ctx)
+	}
+	for _, stop := range slices.Backward(b.stops) {
+		stop()
+	}
+	return r, errors.Join(err, cluster.Stop())
+}
+
+func (b *bench) setUp(ctx context.Context) error {
+	repository := localcluster.NewRepository(localcluster.WorkloadChart(chartName, chartVersion))
+	b.stops = append(b.stops, repository.Close)
+	for _, namespace := range []string{harness.StrataNamespace, appNamespace, releaseNamespace, unrelatedNamespace} {
+		if err := b.cluster.CreateNamespace(ctx, namespace); err != nil {
+			return err
+		}
+	}
+	if b.kind == plainFlux || b.kind == throughFlux {
+		scheme := b.cluster.Client.Scheme()
+		if err := errors.Join(helmv2.AddToScheme(scheme), sourcev1.AddToScheme(scheme), fluxcd.InstallCRDs(b.cluster)); err != nil {
+			return err
+		}
+	}
+	if err := b.create(ctx, surroundings(b.kind, b.fleet, b.cluster.Kubeconfig, repository.URL)); err != nil {
+		return err
+	}
+	var err error
+	switch b.kind {
+	case strata, crowded:
+		err = b.startStrata(ctx, appv1.BackendHelm)
+	case throughFlux:
+		var stop func()
+		if stop, err = fluxcd.Start(b.cluster); err == nil {
+			b.stops = append(b.stops, stop)
+			err = b.startStrata(ctx, appv1.BackendFlux)
+		}
+	case plainFlux:
+		err = b.startFlux()
+	}
+	if err != nil {
+		return err
+	}
+	return sleep(ctx, warmUp)
+}
+
+func (b *bench) startStrata(ctx context.Context, backend appv1.Backend) error {
+	controller, err := harness.NewController(b.cluster, "--backend="+string(backend), "--settle="+settle.String())
+	if err != nil {
+		return err
+	}
+	if b.profiles != "" {
+		if b.pprofAddress, err = harness.FreeAddress(); err != nil {
+			return err
+		}
+		controller.SetFlags("--pprof-bind-address=" + b.pprofAddress)
+	}
+	if err := controller.Start(ctx); err != nil {
+		return err
+	}
+	b.stops = append(b.stops, controller.Kill)
+	b.controllers = append(b.controllers, program{"strata", controller.Process.PID()})
+	return nil
+}
+
+// startFlux tunes helm-controller for the fleet's size. With its defaults, 30 Apps take over a minute and a half.
+func (b *bench) startFlux() error {
+	tuning := []string{"--concurrent=100", "--requeue-dependency=5s"}
+	if b.apps == appsPerCluster {
+		tuning = []string{"--concurrent=32", "--requeue-dependency=1s"}
+	}
+	address, err := harness.FreeAddress()
+	if err != nil {
+		return err
+	}
+	storage := filepath.Join(b.cluster.Dir, "artifacts")
+	if err := os.Mkdir(storage, 0o750); err != nil {
+		return fmt.Errorf("making source-controller's storage: %w", err)
+	}
+	for _, args := range [][]string{
+		append([]string{"helm-controller"}, tuning...),
+		{"source-controller", "--storage-path=" + storage, "--storage-addr=" + address, "--storage-adv-addr=" + address, "--concurrent=10"},
+	} {
+		started, err := fluxcd.StartController(b.cluster, filepath.Join(b.fluxDir, args[0]), args[1:]...)
+		if err != nil {
+			return err
+		}
+		b.stops = append(b.stops, started.Kill)
+		b.controllers = append(b.controllers, program{args[0], started.PID()})
+	}
+	return nil
+}
+
+// create gives each object up once it exists, since the server's answer is read into it.
+func (b *bench) create(ctx context.Context, objects []client.Object) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(creators)
+	for i, object := range objects {
+		objects[i] = nil
+		group.Go(func() error { return b.cluster.Client.Create(ctx, object.DeepCopyObject().(client.Object)) })
+	}
+	if err := group.Wait(); err != nil {
+		return fmt.Errorf("creating objects: %w", err)
+	}
+	return nil
+}
+
+func (b *bench) measure(ctx context.Context) (*result, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	r := &result{floor: b.fleet.workloadTime() + settle, realFlux: b.fluxDir != ""}
+	path, build := appsPath, app.asApp
+	if b.kind == plainFlux {
+		path, build, r.floor = helmReleasesPath, app.asHelmRelease, b.fleet.workloadTime()
+	}
+	var objects []client.Object
+	for _, a := range b.fleet.apps() {
+		objects = append(objects, build(a))
+	}
+	lastLayer := layers[len(layers)-1]
+	ends := watchReadiness(ctx, b.cluster, path, layerLabel+"="+lastLayer.name, lastLayer.apps*len(b.fleet))
+	var helmReleases *watcher
+	if b.kind == throughFlux {
+		helmReleases = watchReadiness(ctx, b.cluster, helmReleasesPath, "", b.apps)
+	}
+
+	before, err := b.sample(ctx)
+	if err != nil {
+		return nil, err
+	}
+	stopProfiling := b.profile(ctx)
+	start := time.Now()
+	if err := b.create(ctx, objects); err != nil {
+		return nil, err
+	}
+	r.creation = time.Since(start)
+	if _, err := ends.wait(); err != nil {
+		return nil, err
+	}
+	r.total = time.Since(start)
+	if err := errors.Join(sleep(ctx, afterglow), stopProfiling()); err != nil {
+		return nil, err
+	}
+	after, err := b.sample(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r.rollout = after.since(before)
+	// What the benchmark itself and its simulator write is nobody's cost.
+	r.rollout.requests[request{"POST", path[strings.LastIndex(path, "/")+1:], true}] -= b.apps
+	delete(r.rollout.requests, request{"PATCH", "deployments/status", true})
+	delete(r.rollout.requests, request{"PATCH", "deployments/status", false})
+
+	if r.handOffs, err = b.fleet.handOffs(b.workloads()); err != nil {
+		return nil, err
+	}
+	if helmReleases != nil {
+		seen, err := helmReleases.wait()
+		if err != nil {
+			return nil, err
+		}
+		if r.releaseHandOffs, err = b.fleet.handOffs(seen); err != nil {
+			return nil, err
+		}
+	}
+	if b.kind == strata && b.idle > 0 {
+		r.idle, err = b.measureIdle(ctx, after)
+	}
+	return r, err
+}
+
+func (b *bench) measureIdle(ctx context.Context, before *usage) (*usage, error) {
+	if err := sleep(ctx, b.idle); err != nil {
+		return nil, err
+	}
+	after, err := b.sample(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return after.since(before), nil
+}
+
+func (b *bench) workloads() timeline {
+	t := newTimeline()
+	for _, event := range slices.Backward(b.cluster.Recorder.Events(releaseNamespace).Workloads()) {
+		if event.Type == localcluster.Created {
+			t.written[event.Name] = moment{event.Time, event.ResourceVersion}
+		}
+		if event.Type == localcluster.Ready {
+			t.ready[event.Name] = moment{event.Time, event.ResourceVersion}
+		}
+	}
+	return t
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
