@@ -99,6 +99,9 @@ Exit status: 0 fine, 1 a problem was found, 2 bad usage.`,
 	root.SetErr(env.Err)
 	env.addFlags(root)
 	root.AddCommand(
+		newStatusCommand(env),
+		newWhyCommand(env),
+		newWaitCommand(env),
 		newApproveCommand(env),
 		newOverrideCommand(env),
 		newPauseCommand(env),

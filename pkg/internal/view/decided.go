@@ -1,0 +1,98 @@
+package view
+
+import (
+	"slices"
+
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
+
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/pkg/policy"
+	"strata.dev/strata/pkg/scheduler"
+	"strata.dev/strata/pkg/snapshot"
+)
+
+// decide fills the cluster in from the scheduler's result, or says why that could not be trusted.
+func (m *Model) decide(c *cluster) (limit string) {
+	owner := m.controllers[c.key]
+	switch {
+	case m.objects.ClusterLayersHidden:
+		return "you may not list ClusterLayers"
+	// Trusted Apps, rivals for a release and the clusters that take turns can all lie in other namespaces.
+	case m.objects.Namespace != "":
+		return "you may read only the namespace " + m.objects.Namespace
+	case m.objects.PoliciesHidden:
+		return "you may not list AppPriority policies"
+	case owner == nil:
+		return "no controller has reported on this cluster yet"
+	}
+	s := m.snapshot(owner, c.key)
+	if m.objects.HelmReleasesHidden && needsHelmReleases(s) {
+		return "you may not list HelmReleases"
+	}
+	result := scheduler.Decide(s, m.now)
+	if slices.ContainsFunc(result.Rollouts, func(r scheduler.Rollout) bool { return r.Pending }) {
+		if m.objects.HelmReleasesHidden {
+			return "you may not list HelmReleases"
+		}
+		s.Turns = m.turns(owner)[c.key]
+		result = scheduler.Decide(s, m.now)
+	}
+
+	c.status, c.deadlocks = result.Status, result.Deadlocks
+	if !meta.IsStatusConditionTrue(c.stored.Status.Conditions, priorityv1.ConditionReady) {
+		c.behind = "waiting for the controller to confirm that every layer is stable"
+	}
+	for i := range result.Layers {
+		l := &result.Layers[i]
+		c.layers = append(c.layers, &layer{LayerStatus: l.LayerStatus, cluster: c, policy: l.Policy, roots: l.Roots})
+	}
+	for i, object := range owner.fleet.Apps(c.key) {
+		d := &result.Apps[i]
+		a := &app{
+			App: object, Verdict: d.Verdict, layer: c.layers[s.Apps[i].Layer],
+			cause: d.Cause, blockers: d.Blockers, overridable: d.Overridable, due: d.Action.Changes(),
+		}
+		if d.HeldBy != nil {
+			holder := c
+			if d.HeldBy.Platform {
+				holder = m.cluster(s.Platform.Cluster)
+			}
+			a.heldBy = holder.layerOf(d.HeldBy.Policy.Rank)
+		}
+		c.add(a)
+	}
+	return ""
+}
+
+func needsHelmReleases(s *scheduler.Snapshot) bool {
+	return s != nil && (len(snapshot.HelmReleaseKeys(s)) > 0 || needsHelmReleases(s.Platform))
+}
+
+func (m *Model) snapshot(owner *controller, key types.NamespacedName) *scheduler.Snapshot {
+	s := owner.fleet.Snapshot(key, snapshot.World{
+		Policies:      m.policies,
+		Settings:      m.stored[key].Status.Settings,
+		ClusterLayers: func(key types.NamespacedName) *priorityv1.ClusterLayers { return m.stored[key] },
+		HelmRelease:   func(key types.NamespacedName) *helmv2.HelmRelease { return m.helmReleases[key] },
+	})
+	for i := range s.Apps {
+		s.Apps[i].Stale = s.Apps[i].Stale || m.objects.Outdated[s.Apps[i].Key]
+	}
+	return s
+}
+
+// turns decides every cluster of the controller once, to learn whose turn it is.
+func (m *Model) turns(owner *controller) map[types.NamespacedName]map[policy.Rank]scheduler.Turn {
+	if owner.turns == nil {
+		var rollouts []scheduler.Rollout
+		for key, c := range m.controllers {
+			if c == owner {
+				rollouts = append(rollouts, scheduler.Decide(m.snapshot(owner, key), m.now).Rollouts...)
+			}
+		}
+		owner.turns = scheduler.Turns(rollouts)
+	}
+	return owner.turns
+}

@@ -1,0 +1,177 @@
+package view
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/pkg/pause"
+	"strata.dev/strata/pkg/policy"
+	"strata.dev/strata/pkg/readiness"
+	"strata.dev/strata/pkg/scheduler"
+)
+
+// unplaced stands for the layer of the Apps that the controller has not put in one yet.
+const unplaced = "(no layer yet)"
+
+// report fills the cluster in from what the controller wrote.
+func (m *Model) report(c *cluster) {
+	if c.stored != nil {
+		c.status = c.stored.Status
+	}
+	for _, l := range c.status.Layers {
+		c.layers = append(c.layers, &layer{LayerStatus: l, cluster: c})
+	}
+	var members int32
+	for _, object := range m.AppsOf(c.key) {
+		a := m.reportedApp(c, object)
+		c.add(a)
+		if !a.isMember() {
+			continue
+		}
+		members++
+		if a.layer.State == "" {
+			a.layer.Apps++
+			if a.Reason == appv1.ReasonDeployed {
+				a.layer.Deployed++
+			}
+		}
+		if a.isNewerThan(a.layer) || members > c.status.Apps {
+			c.behind = "waiting for the controller to catch up with " + a.Name
+		}
+	}
+	slices.SortStableFunc(c.layers, func(a, b *layer) int { return cmp.Compare(policy.RankOf(a.Priority), policy.RankOf(b.Priority)) })
+	for _, l := range c.layers {
+		l.roots = reportedRoots(l)
+	}
+	for _, a := range c.apps {
+		a.followMessage()
+	}
+}
+
+func (m *Model) reportedApp(c *cluster, object *appv1.App) *app {
+	s := &object.Status
+	ready := s.Ready()
+	a := &app{App: object, Verdict: readiness.Verdict{Reason: appv1.Reason(ready.Reason), Message: ready.Message}}
+	name := cmp.Or(s.Layer, unplaced)
+	if i := slices.IndexFunc(c.layers, func(l *layer) bool { return l.Name == name }); i >= 0 {
+		a.layer = c.layers[i]
+	} else {
+		a.layer = &layer{LayerStatus: priorityv1.LayerStatus{Name: name, Priority: s.Priority}, cluster: c}
+		c.layers = append(c.layers, a.layer)
+	}
+	if object.DeletionTimestamp == nil && (s.ObservedGeneration != object.Generation || ready.Reason == "" || m.objects.Outdated[keyOf(object)]) {
+		a.cause = scheduler.CauseStale
+		a.Verdict = readiness.Verdict{Reason: appv1.ReasonSettling, Message: "the controller has not reported on the latest change yet"}
+		return a
+	}
+	a.cause = m.reportedCause(a)
+	a.overridable = a.cause == scheduler.CauseLayer || a.cause == scheduler.CauseDependency || a.cause == scheduler.CauseBatch
+	return a
+}
+
+// reportedCause names the kind of wait that the controller's verdict speaks of.
+func (m *Model) reportedCause(a *app) scheduler.Cause {
+	s := &a.Status
+	says := func(p *appv1.Problem) bool { return p != nil && p.Reason == a.Reason }
+	switch {
+	case says(s.Resolution.Problem):
+		return scheduler.CauseProblem
+	case says(s.Delivery.Obstacle):
+		return scheduler.CauseObstacle
+	case meta.IsStatusConditionTrue(s.Conditions, appv1.ConditionUpgradePending):
+		return scheduler.CauseApproval
+	case a.Reason == appv1.ReasonPaused:
+		return m.reportedPause(a)
+	case a.Reason == appv1.ReasonDeleting && s.Admission.Removal == "":
+		return scheduler.CauseTeardown
+	case a.Reason == appv1.ReasonDeploying && !s.InFlight():
+		return scheduler.CauseUnhealthy
+	}
+	return causeOfReason[a.Reason]
+}
+
+var causeOfReason = map[appv1.Reason]scheduler.Cause{
+	appv1.ReasonWaitingForLayer:      scheduler.CauseLayer,
+	appv1.ReasonStabilising:          scheduler.CauseLayer,
+	appv1.ReasonSettling:             scheduler.CauseSettle,
+	appv1.ReasonWaitingForBatch:      scheduler.CauseBatch,
+	appv1.ReasonWaitingForDependency: scheduler.CauseDependency,
+	appv1.ReasonWaitingForCluster:    scheduler.CauseObstacle,
+	appv1.ReasonDeploying:            scheduler.CauseDelivery,
+	appv1.ReasonDeleting:             scheduler.CauseDelivery,
+	appv1.ReasonFailed:               scheduler.CauseDelivery,
+	appv1.ReasonInvalid:              scheduler.CauseBadDependency,
+	appv1.ReasonConflict:             scheduler.CauseConflict,
+}
+
+func (m *Model) reportedPause(a *app) scheduler.Cause {
+	switch {
+	case pause.Of(a.Annotations).Holds(m.now):
+		return scheduler.CausePausedApp
+	case a.layer.cluster.paused(), strings.Contains(a.Message, "ClusterLayers"):
+		return scheduler.CausePausedCluster
+	case a.Status.Resolution.AdoptOnly:
+		return scheduler.CauseAdoptOnly
+	}
+	return scheduler.CausePausedPolicy
+}
+
+// isNewerThan reports whether the App has moved on since its layer was last written as stable.
+func (a *app) isNewerThan(l *layer) bool {
+	deployedAt := cmp.Or(a.Status.Delivery.DeployedAt, &metav1.MicroTime{})
+	return a.Reason != appv1.ReasonDeployed && a.Reason != appv1.ReasonPaused || deployedAt.After(l.Clocks.Members.Latest.Time)
+}
+
+// reportedRoots turns the layer's written blockers back into Apps, as far as the reader can see those.
+// The Apps' statuses are written sooner than their layer's, so they have the last word.
+func reportedRoots(l *layer) (roots []scheduler.Blocker) {
+	for _, a := range l.apps {
+		if a.isMember() && a.Reason != appv1.ReasonDeployed {
+			roots = append(roots, scheduler.Blocker{Kind: scheduler.BlockerApp, Key: keyOf(a)})
+		}
+	}
+	for _, text := range l.Blockers {
+		name, _, _ := strings.Cut(text, " ")
+		if !slices.ContainsFunc(l.apps, func(a *app) bool { return a.Name == name }) {
+			roots = append(roots, scheduler.Blocker{Detail: text})
+		}
+	}
+	return roots
+}
+
+// followMessage links the App to what its message names, and to nothing else: the message is all that is known
+// of the controller's reasoning.
+func (a *app) followMessage() {
+	c := a.layer.cluster
+	words := strings.FieldsFunc(a.Message, func(r rune) bool { return strings.ContainsRune(" ,;:()", r) })
+	switch a.cause {
+	case scheduler.CauseLayer:
+		for _, l := range c.layers {
+			if len(words) > 3 && words[2] == "layer" && words[3] == l.Name {
+				a.heldBy = l
+			}
+		}
+	case scheduler.CauseDependency, scheduler.CauseBatch, scheduler.CauseTeardown:
+		// What comes before "waiting for" or a colon names layers, whose names Apps may share.
+		names := a.Message[strings.LastIndex(a.Message, ":")+1:]
+		if _, after, ok := strings.Cut(names, "waiting for "); ok {
+			names = after
+		}
+		for _, name := range strings.FieldsFunc(names, func(r rune) bool { return strings.ContainsRune(" ,;", r) }) {
+			for key := range c.apps {
+				if key.Name == name && key.Name != a.Name {
+					a.blockers = append(a.blockers, scheduler.Blocker{Kind: scheduler.BlockerApp, Key: key})
+				}
+			}
+		}
+	default:
+	}
+}
+
+func (a *app) isMember() bool { return a.DeletionTimestamp == nil && a.Reason != appv1.ReasonConflict }
