@@ -1,0 +1,112 @@
+package install
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/integration/harness"
+	"strata.dev/strata/integration/localcluster"
+)
+
+// TestSplit installs the chart with every part turned on.
+func TestSplit(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, localcluster.Options{CRDs: []*apiextensionsv1.CustomResourceDefinition{
+		schemaless("monitoring.coreos.com", "ServiceMonitor"), schemaless("monitoring.coreos.com", "PrometheusRule"), schemaless("route.openshift.io", "Route"),
+	}})
+	s.install(`
+split: true
+controller: {extraArgs: [--leader-elect-lease-duration=8s]}
+scheduler: {replicas: 2}
+shards: [{name: a, replicas: 2}, {name: b}]
+dashboard: {enabled: true, autoscaling: {enabled: true}, route: {enabled: true}}
+monitoring: {serviceMonitor: {enabled: true}, alerts: {enabled: true}, grafanaDashboard: {enabled: true}}
+`)
+	t.Run("pods are restricted", func(t *testing.T) { s.in(t).restrictedPods() })
+	t.Run("parts have only their own rights", func(t *testing.T) { s.in(t).splitRights() })
+
+	running := s.run()
+	t.Run("layers span the shards", func(t *testing.T) {
+		s := s.in(t)
+		s.bootstrap("a", "b", "")
+		for _, name := range []string{"strata-deployer", "strata-deployer-a", "strata-deployer-b"} {
+			s.Expect(s.scrape(running[name]...).sum("strata_operation_duration_seconds_count")).To(BeNumerically(">", 0), name)
+		}
+		s.expectNoRefusals(running)
+	})
+	t.Run("alerts and panels use what is scraped", func(t *testing.T) { s.in(t).monitoring(running) })
+	t.Run("moving to another shard redeploys nothing", func(t *testing.T) { s.in(t).moveShard() })
+	t.Run("standbys take over in order", func(t *testing.T) { s.in(t).killLeaders(running) })
+}
+
+func (s *site) moveShard() {
+	r := s.newRollout("moved", home, "moved")
+	r.start(harness.Label(appv1.ShardLabel, "a"))
+	r.finish()
+
+	r.markHistory()
+	for _, member := range stack {
+		r.patch(member.release, fmt.Sprintf(`{"metadata": {"labels": {%q: "b"}}}`, appv1.ShardLabel))
+	}
+	r.patch("shop", `{"spec": {"version": "2.0.0"}}`)
+	r.awaitReason("shop", appv1.ReasonDeployed)
+	s.Expect(r.since().Of(r.release("network"), r.release("metrics"))).To(BeEmpty())
+	s.Expect(r.since().Workloads().Type(localcluster.Restarted)).To(HaveLen(1))
+}
+
+// killLeaders kills the scheduler and the deployer while the middle layer is deploying.
+func (s *site) killLeaders(running pods) {
+	r := s.newRollout("handover", home, "handover")
+	s.Simulator.Hold(r.target, r.release("metrics"))
+	r.start(harness.Label(appv1.ShardLabel, "a"))
+	s.Eventually(func() localcluster.Events { return r.since().Of(r.release("metrics")).Workloads() }).ShouldNot(BeEmpty())
+
+	leases := []string{"strata-scheduler", "strata-deployer-a"}
+	standbys := map[string]*harness.Controller{}
+	for _, lease := range leases {
+		leader, standby := running[lease][0], running[lease][1]
+		if s.leads(standby, lease) {
+			leader, standby = standby, leader
+		}
+		s.Expect(s.leads(leader, lease)).To(BeTrue(), lease)
+		s.Expect(s.leads(standby, lease)).To(BeFalse(), lease)
+		leader.Kill()
+		standbys[lease] = standby
+	}
+	for lease, standby := range standbys {
+		s.Eventually(s.leads).WithArguments(standby, lease).Should(BeTrue(), lease)
+	}
+	s.Consistently(func() localcluster.Events { return r.since().Of(r.release("shop")) }, harness.Quiet, harness.Settle).Should(BeEmpty())
+
+	s.Simulator.Recover(r.target, r.release("metrics"))
+	r.finish()
+	s.Expect(r.since().Workloads().Type(localcluster.Restarted, localcluster.Deleted)).To(BeEmpty())
+}
+
+func (s *site) leads(controller *harness.Controller, lease string) bool {
+	return s.scrape(controller).sum(fmt.Sprintf("leader_election_master_status{name=%q}", lease)) == 1
+}
+
+// schemaless returns a CRD that takes any fields, for a kind whose real CRD belongs to another project.
+func schemaless(group, kind string) *apiextensionsv1.CustomResourceDefinition {
+	plural := strings.ToLower(kind) + "s"
+	return &apiextensionsv1.CustomResourceDefinition{
+		ObjectMeta: metav1.ObjectMeta{Name: plural + "." + group},
+		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
+			Group: group, Scope: apiextensionsv1.NamespaceScoped,
+			Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: kind, Plural: plural},
+			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
+				Name: "v1", Served: true, Storage: true,
+				Schema: &apiextensionsv1.CustomResourceValidation{
+					OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
+				},
+			}},
+		},
+	}
+}
