@@ -15,7 +15,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/config"
@@ -56,7 +55,7 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	defer p.events.Shutdown()
+	defer p.events.shutdown()
 
 	lost := make(chan error, len(options.Components))
 	if err := p.addComponents(ctx, lost); err != nil {
@@ -77,7 +76,7 @@ type process struct {
 	options Options
 	manager manager.Manager
 	inputs  *sources.Cache
-	events  record.EventBroadcaster
+	events  broadcasters
 	// helmReleases is empty while Flux is not installed.
 	helmReleases *fluxwatch.Cache[*helmv2.HelmRelease]
 	// served selects the deployer's Apps.
@@ -146,19 +145,6 @@ func addProbes(mgr manager.Manager) error {
 	)
 }
 
-func startEvents(ctx context.Context, mgr manager.Manager) (record.EventBroadcaster, error) {
-	core, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
-	if err != nil {
-		return nil, fmt.Errorf("setting up events: %w", err)
-	}
-	// An App has several events per change. The default allowance of 25, then one in five minutes, would
-	// silence it after a handful of upgrades.
-	allowance := record.CorrelatorOptions{BurstSize: 100, QPS: 0.1}
-	events := record.NewBroadcaster(record.WithContext(context.WithoutCancel(ctx)), record.WithCorrelatorOptions(allowance))
-	events.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: core.Events("")})
-	return events, nil
-}
-
 func (p *process) recorder(component Component) record.EventRecorder {
-	return p.events.NewRecorder(p.manager.GetScheme(), corev1.EventSource{Component: "strata-" + string(component)})
+	return p.events.recorder(p.manager.GetScheme(), corev1.EventSource{Component: "strata-" + string(component)})
 }
