@@ -81,6 +81,6 @@ func TestEndlessChangesDoNotHoldAClusterForEver(t *testing.T) {
 			edits++
 			s.Edit("restless", Values(fmt.Sprintf("marker: edit-%d", edits)))
 			return s.Cluster.Recorder.Events(s.ReleaseNamespace).Of("cni")
-		}).WithPolling(Settle / 3).ShouldNot(BeEmpty())
-	})
+		}).ShouldNot(BeEmpty())
+	}, OwnController("--settle=1s"), Only(appv1.BackendHelm))
 }

@@ -86,10 +86,42 @@ func (p *pass) reach() int {
 
 // covers reports whether confirming this pass has also confirmed a later one.
 func (p *pass) covers(later *pass) bool {
-	if p.Digest != later.Digest || p.Paused != later.Paused || later.reach() > p.reach() || (p.Platform == nil) != (later.Platform == nil) {
+	if p.Paused != later.Paused || later.reach() > p.reach() || (p.Platform == nil) != (later.Platform == nil) {
 		return false
 	}
-	return p.Platform == nil || p.Platform.Digest == later.Platform.Digest
+	if p.Platform != nil && p.Platform.Digest != later.Platform.Digest {
+		return false
+	}
+	return p.Digest == later.Digest || p.differsOnlyAside(later)
+}
+
+// differsOnlyAside reports whether a later pass only repeats actions of this one, behind the same earlier layers.
+// Otherwise one App that changes faster than a pass is confirmed would hold its whole cluster for ever.
+func (p *pass) differsOnlyAside(later *pass) bool {
+	if p.Layers.Version() != later.Layers.Version() {
+		return false
+	}
+	known := make(map[types.UID]int, len(p.objects))
+	for i, app := range p.objects {
+		known[app.UID] = i
+	}
+	reach := later.reach()
+	for j, app := range later.objects {
+		action := later.result.Apps[j].Action
+		if !action.Changes() && later.Apps[j].Layer >= reach {
+			continue
+		}
+		i, found := known[app.UID]
+		if !found || action.Changes() && p.result.Apps[i].Action != action {
+			return false
+		}
+		was := p.objects[i]
+		if was.Generation != app.Generation || p.Apps[i].Layer != later.Apps[j].Layer ||
+			was.Status.Resolution.Inputs != app.Status.Resolution.Inputs || was.Status.DesiredRevision != app.Status.DesiredRevision {
+			return false
+		}
+	}
+	return true
 }
 
 // interests returns the keys, beside its own Apps, that the cluster's decisions depend on.
