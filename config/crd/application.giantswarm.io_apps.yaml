@@ -418,6 +418,10 @@ spec:
               admission:
                 description: Admission is what the scheduler asks of the deployer.
                 properties:
+                  afterFailure:
+                    description: AfterFailure is set if this admission replaced an
+                      upgrade that had failed.
+                    type: boolean
                   at:
                     description: At is when admittedRevision was admitted. It is absent
                       if the revision was adopted.

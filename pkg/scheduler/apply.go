@@ -35,6 +35,7 @@ func (r *Result) AppStatus(snapshot *Snapshot, i int) appv1.AppStatus {
 		s.AdmittedRevision = s.DesiredRevision
 		s.Admission = appv1.Admission{
 			At: r.admissionTime(&s), Operation: d.Action.operation(), Chart: s.Resolution.Chart, NoWait: layer.Policy.NoWait,
+			AfterFailure: upgradeFailed(&s),
 		}
 		s.Delivery.Failure, s.Delivery.Progress = "", ""
 	case Uninstall:

@@ -107,10 +107,11 @@ func upgrading(s *appv1.AppStatus) bool {
 	return s.InFlight() && s.Admission.Operation == appv1.OperationUpgrade
 }
 
-// upgradeFailed reports whether an upgrade has failed, be it Strata's or one that it found so.
+// upgradeFailed reports whether an upgrade has failed, be it Strata's or one that it found so, and has not been
+// mended. A fix that is merely under way has mended nothing yet.
 func upgradeFailed(s *appv1.AppStatus) bool {
 	if upgrading(s) {
-		return s.Delivery.Failure != ""
+		return s.Delivery.Failure != "" || s.Admission.AfterFailure
 	}
 	return isUpgrade(s) && s.Delivery.Installation == appv1.InstallationIncomplete
 }

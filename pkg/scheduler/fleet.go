@@ -22,6 +22,8 @@ type Rollout struct {
 	Pending bool
 	// Active is set if it takes up a turn, and Failed if an upgrade has failed in that turn.
 	Active, Failed bool
+	// Unknown is set while it may be in the middle of a turn for all we know. That takes up a turn too.
+	Unknown bool
 	// Expired is when it lost its last turn to maxWait.
 	Expired time.Time
 }
@@ -29,7 +31,7 @@ type Rollout struct {
 // Equal reports whether two rollouts are the same.
 func (r Rollout) Equal(o Rollout) bool {
 	return r.Cluster == o.Cluster && r.Rank == o.Rank && r.Order == o.Order && slices.Equal(r.Limits, o.Limits) &&
-		r.Pending == o.Pending && r.Active == o.Active && r.Failed == o.Failed && r.Expired.Equal(o.Expired)
+		r.Pending == o.Pending && r.Active == o.Active && r.Failed == o.Failed && r.Unknown == o.Unknown && r.Expired.Equal(o.Expired)
 }
 
 // Turn is the fleet's answer to a cluster that has an upgrade pending.
@@ -68,7 +70,7 @@ func shareOut(line []Rollout) map[types.NamespacedName]Turn {
 		free = min(free, r.Limits.Of(len(line), 0))
 		if r.Failed {
 			failed = append(failed, Blocker{Kind: BlockerCluster, Key: r.Cluster})
-		} else if r.Active {
+		} else if r.Active || r.Unknown {
 			ahead = append(ahead, Blocker{Kind: BlockerCluster, Key: r.Cluster})
 		}
 	}
@@ -82,7 +84,7 @@ func shareOut(line []Rollout) map[types.NamespacedName]Turn {
 		switch {
 		case r.Active:
 			granted[r.Cluster] = withinLimit
-		case r.Pending && free > 0 && len(failed) == 0:
+		case r.Pending && !r.Unknown && free > 0 && len(failed) == 0:
 			free--
 			granted[r.Cluster] = true
 			ahead = append(ahead, Blocker{Kind: BlockerCluster, Key: r.Cluster})

@@ -22,6 +22,8 @@ type turn struct {
 	limited bool
 	granted bool
 	paused  bool
+	// unproven is set if nothing is remembered of the layer here, as after a restore from backup.
+	unproven bool
 	// ended is when the last turn was cut short. What was admitted before then is not counted any more.
 	ended time.Time
 }
@@ -34,10 +36,11 @@ func (p *pass) turnIn(layer int) *turn {
 		return &turn{granted: true}
 	}
 	t := &turn{
-		Rollout: Rollout{Cluster: p.Cluster, Rank: l.Policy.Rank, Order: l.Policy.Order, Limits: l.Policy.Clusters},
-		fleet:   p.Turns[l.Policy.Rank],
-		limited: true,
-		paused:  p.Paused || l.Policy.PausedBy != "",
+		Rollout:  Rollout{Cluster: p.Cluster, Rank: l.Policy.Rank, Order: l.Policy.Order, Limits: l.Policy.Clusters},
+		fleet:    p.Turns[l.Policy.Rank],
+		limited:  true,
+		unproven: !clocks.Bootstrapped && clocks.TurnEnded.IsZero(),
+		paused:   p.Paused || l.Policy.PausedBy != "",
 	}
 	switch started := !clocks.TurnSince.IsZero(); {
 	case !started:
@@ -65,7 +68,7 @@ func (t *turn) covers(s *appv1.AppStatus) bool {
 // count notes what a member is doing. An upgrade in flight takes up a turn even if the clocks have been lost.
 func (t *turn) count(p *pass, i int) {
 	app := &p.Apps[i]
-	if s := app.Status; t.limited && t.covers(s) && app.Override != s.AdmittedRevision {
+	if s := app.Status; t.limited && t.covers(s) && (app.Override == "" || app.Override != s.AdmittedRevision) {
 		t.Active = t.Active || upgrading(s) || upgradeFailed(s) && t.ended.IsZero()
 		t.Failed = t.Failed || upgradeFailed(s)
 	}
@@ -74,7 +77,9 @@ func (t *turn) count(p *pass, i int) {
 // suspect notes a member that may turn out to have an upgrade pending. It keeps the cluster's place in line,
 // or the order of turns would be the order in which the deployer happens to resolve Apps.
 func (t *turn) suspect(s *appv1.AppStatus) {
-	t.Pending = t.Pending || isUpgrade(s) || s.Delivery.Installation == ""
+	unexamined := s.Delivery.Installation == ""
+	t.Pending = t.Pending || isUpgrade(s) || unexamined
+	t.Unknown = t.Unknown || unexamined && t.unproven
 }
 
 // request notes a member that has an upgrade pending.
@@ -121,14 +126,14 @@ func (p *pass) closeTurn(layer int, t *turn) {
 		p.endTurn(clocks, false)
 		t.Active = false
 	// A cluster that cannot use its reservation must not keep it for longer than it could keep a turn.
-	case (t.Active || t.granted && t.Pending) && l.Policy.MaxWait > 0 && !clocks.UnstableSince.IsZero() &&
+	case (t.Active || t.Unknown || t.granted && t.Pending) && l.Policy.MaxWait > 0 && !clocks.UnstableSince.IsZero() &&
 		p.reached(later(clocks.UnstableSince.Time, t.ended).Add(l.Policy.MaxWait)):
 		p.endTurn(clocks, true)
 		t.Active = false
 	}
 	t.Active = t.Active || !clocks.TurnSince.IsZero()
 	t.Failed = t.Failed && t.Active
-	t.Pending = t.Pending && !t.paused
+	t.Pending, t.Unknown = t.Pending && !t.paused, t.Unknown && clocks.TurnEnded.IsZero()
 	if clocks.TurnExpired {
 		t.Expired = clocks.TurnEnded.Time
 	}

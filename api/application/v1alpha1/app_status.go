@@ -203,6 +203,9 @@ type Admission struct {
 	// Chart belongs to admittedRevision.
 	// +optional
 	Chart *Chart `json:"chart,omitempty"`
+	// AfterFailure is set if this admission replaced an upgrade that had failed.
+	// +optional
+	AfterFailure bool `json:"afterFailure,omitempty"`
 	// NoWait is set where the App's policy has wait: false.
 	// +optional
 	NoWait bool `json:"noWait,omitempty"`

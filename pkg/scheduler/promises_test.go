@@ -1,0 +1,152 @@
+package scheduler_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/pkg/scheduler"
+)
+
+// This file holds the simulation's checks.
+
+func clusterOf(app *appv1.App) string { return app.Labels[appv1.ClusterLabel] }
+
+func (s *simulation) layerOf(app *appv1.App) string {
+	if s.promoted != "" && strings.HasSuffix(app.Name, "-"+s.promoted) {
+		return core
+	}
+	return app.Spec.Catalog
+}
+
+func (s *simulation) members(cluster, layer string) (members []*appv1.App) {
+	for _, name := range s.names() {
+		if app := s.apps[name]; alive(app) && clusterOf(app) == cluster && s.layerOf(app) == layer {
+			members = append(members, app)
+		}
+	}
+	return members
+}
+
+func (s *simulation) isPaused(app *appv1.App) bool {
+	return app.Annotations[appv1.PausedAnnotation] == "true" || s.paused[clusterOf(app)] || s.rules[s.layerOf(app)].paused
+}
+
+func (s *simulation) unapproved(app *appv1.App) bool {
+	r := s.releases[claimOf(app)]
+	return !app.Spec.AutoUpgrades() && r.revision != "" && r.revision != s.desired(app) &&
+		app.Annotations[appv1.ApprovedAnnotation] != string(s.desired(app))
+}
+
+func (s *simulation) running(app *appv1.App) bool {
+	r := s.releases[claimOf(app)]
+	return r.revision != "" && !r.broken && !app.Status.InFlight() && app.Status.Delivery.Unhealthy == ""
+}
+
+// counts reports whether the App is Deployed or may stand in, for a later layer that does or does not take turns.
+func (s *simulation) counts(app *appv1.App, takesTurns bool) bool {
+	return s.running(app) && (s.releases[claimOf(app)].revision == s.desired(app) || s.isPaused(app) || s.unapproved(app) ||
+		!takesTurns && s.rules[s.layerOf(app)].clusters > 0)
+}
+
+func (s *simulation) noteProgress() {
+	for _, cluster := range simulatedClusters {
+		for _, layer := range simulatedLayers {
+			members := s.members(cluster, layer)
+			if len(members) > 0 && !slices.ContainsFunc(members, func(app *appv1.App) bool { return !s.counts(app, false) }) {
+				s.completed[cluster+"/"+layer] = true
+			}
+		}
+	}
+}
+
+func (s *simulation) checkAction(name string, d scheduler.Decision) {
+	s.noteProgress()
+	app := s.apps[name]
+	if d.Action.Changes() {
+		s.require(!s.isPaused(app), name+" is changed while paused")
+	}
+	override := app.Annotations[appv1.OverrideAnnotation] == string(s.desired(app))
+	switch d.Action {
+	case scheduler.NoAction, scheduler.Adopt:
+	case scheduler.Uninstall, scheduler.HandOver:
+		s.checkRemoval(app, d.Action)
+	case scheduler.Install, scheduler.Upgrade, scheduler.Resume:
+		s.require(alive(app) && app.Status.DesiredRevision == s.desired(app), name+" gets what nobody asks for")
+		if d.Action != scheduler.Resume {
+			s.checkAsked(app)
+		}
+		if d.Action != scheduler.Resume && !override {
+			s.checkNotEarly(app)
+		}
+		if s.unlimited[name] = override; s.releases[claimOf(app)].revision != "" && !override {
+			s.checkLimits(app)
+		}
+	}
+}
+
+func (s *simulation) checkAsked(app *appv1.App) {
+	s.require(!s.running(app) || s.releases[claimOf(app)].revision != s.desired(app), app.Name+" is redeployed unasked")
+	s.require(!s.unapproved(app), app.Name+" is upgraded without approval")
+}
+
+func (s *simulation) checkNotEarly(app *appv1.App) {
+	cluster, own := clusterOf(app), s.layerOf(app)
+	for _, layer := range simulatedLayers[:slices.Index(simulatedLayers, own)] {
+		r := s.rules[layer]
+		if r.bootstrap && s.completed[cluster+"/"+layer] || r.maxWait > 0 && s.now.Sub(s.firstSeen[cluster]) >= r.maxWait {
+			continue
+		}
+		for _, member := range s.members(cluster, layer) {
+			s.require(s.counts(member, s.rules[own].clusters > 0), fmt.Sprintf("%s starts before %s is Deployed", app.Name, member.Name))
+			s.require(s.now.Sub(s.releases[claimOf(member)].since) >= r.delay, fmt.Sprintf("%s starts within the delay of %s", app.Name, member.Name))
+		}
+	}
+}
+
+// checkLimits runs before an upgrade is admitted. A limit that was lowered, or a layer that Apps were moved into,
+// may be exceeded already; no admission may add to that.
+func (s *simulation) checkLimits(app *appv1.App) {
+	layer := s.layerOf(app)
+	r := s.rules[layer]
+	upgrading := func(cluster string, counted func(*appv1.App) bool) (n int) {
+		for _, member := range s.members(cluster, layer) {
+			if member.Status.InFlight() && s.releases[claimOf(member)].revision != "" && counted(member) {
+				n++
+			}
+		}
+		return n
+	}
+	if r.batch > 0 && !app.Status.InFlight() {
+		s.require(upgrading(clusterOf(app), func(member *appv1.App) bool { return !s.unlimited[member.Name] }) < r.batch, app.Name+" exceeds the batch size")
+	}
+	// maxWait takes a turn away from a cluster that goes on upgrading.
+	if r.clusters == 0 || r.maxWait > 0 {
+		return
+	}
+	limited := func(member *appv1.App) bool {
+		return !s.unlimited[member.Name] && !s.isPaused(member) && !member.Status.Admission.Suspended &&
+			member.Annotations[appv1.OverrideAnnotation] != string(member.Status.AdmittedRevision)
+	}
+	others := 0
+	for _, cluster := range simulatedClusters {
+		if cluster != clusterOf(app) && upgrading(cluster, limited) > 0 {
+			others++
+		}
+	}
+	s.require(others < r.clusters || upgrading(clusterOf(app), limited) > 0 || s.limitsChanged[layer], app.Name+" exceeds the limit of clusters")
+}
+
+func (s *simulation) checkRemoval(app *appv1.App, action scheduler.Action) {
+	s.require(!alive(app), app.Name+" is removed unasked")
+	if action == scheduler.HandOver {
+		s.require(s.releases[claimOf(app)].owner != app.Name, app.Name+" leaves its release behind")
+		return
+	}
+	for _, other := range s.apps {
+		if !alive(other) && clusterOf(other) == clusterOf(app) && !s.isPaused(other) && s.releases[claimOf(other)].owner == other.Name {
+			s.require(priorities[s.layerOf(other)] <= priorities[s.layerOf(app)], fmt.Sprintf("%s is uninstalled before %s", app.Name, other.Name))
+		}
+	}
+}

@@ -1,0 +1,272 @@
+package scheduler_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"pgregory.net/rapid"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/pkg/scheduler"
+)
+
+var (
+	simulatedLayers   = []string{core, defaults, customer}
+	simulatedClusters = []string{"a", "b", "c"}
+)
+
+// rules are a simulated layer's settings, in the form that the checks read.
+type rules struct {
+	delay, maxWait  time.Duration
+	bootstrap       bool
+	paused          bool
+	batch, clusters int
+}
+
+func (r rules) yaml() string {
+	text := fmt.Sprintf("stabilisationDelay: %s, paused: %t", r.delay, r.paused)
+	if r.maxWait > 0 {
+		text += fmt.Sprintf(", maxWait: %s", r.maxWait)
+	}
+	if r.bootstrap {
+		text += ", gate: Bootstrap"
+	}
+	var strategy []string
+	if r.batch > 0 {
+		strategy = append(strategy, fmt.Sprintf("type: InBatches, batchSize: %d", r.batch))
+	}
+	if r.clusters > 0 {
+		strategy = append(strategy, fmt.Sprintf("clusters: %d", r.clusters))
+	}
+	return text + ", strategy: {" + strings.Join(strategy, ", ") + "}"
+}
+
+// simulation drives a world at random. Its checks read the specs and the releases, not what the scheduler says.
+type simulation struct {
+	*world
+	rules map[string]rules
+	// promoted is a name that a policy of core's priority matches on every cluster.
+	promoted string
+	// cache is what the scheduler sees until it catches up.
+	cache objects
+	// completed marks the layers, as "CLUSTER/LAYER", that have been complete, and firstSeen holds each cluster's birth.
+	completed map[string]bool
+	firstSeen map[string]time.Time
+	// unlimited marks the upgrades in flight that no limit applies to any more.
+	unlimited map[string]bool
+	// limitsChanged marks the layers in which more clusters may have a turn than the present policy would give one.
+	limitsChanged map[string]bool
+}
+
+// TestSimulation is quick by default. For a long run, pass -rapid.checks=100000.
+func TestSimulation(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := newSimulation(t)
+		t.Repeat(s.actions())
+		s.heal()
+	})
+}
+
+func newSimulation(t *rapid.T) *simulation {
+	s := &simulation{
+		world: newWorld(t), rules: map[string]rules{},
+		completed: map[string]bool{}, firstSeen: map[string]time.Time{}, unlimited: map[string]bool{}, limitsChanged: map[string]bool{},
+	}
+	s.onAction = s.checkAction
+	for _, layer := range simulatedLayers {
+		s.setRules(layer, rules{
+			delay:     rapid.SampledFrom([]time.Duration{0, 0, 10 * time.Second}).Draw(t, "delay"),
+			maxWait:   rapid.SampledFrom([]time.Duration{0, 0, 0, time.Minute}).Draw(t, "maxWait"),
+			bootstrap: rapid.IntRange(0, 4).Draw(t, "gate") == 4,
+			batch:     rapid.IntRange(0, 2).Draw(t, "batch"),
+			clusters:  rapid.IntRange(0, 2).Draw(t, "clusters"),
+		})
+	}
+	for range rapid.IntRange(0, 12).Draw(t, "apps") {
+		s.createAny(t)
+	}
+	if rapid.IntRange(0, 3).Draw(t, "start") > 0 {
+		s.converge()
+	}
+	s.cache = s.clone()
+	return s
+}
+
+func (s *simulation) setRules(layer string, r rules) {
+	s.rules[layer] = r
+	s.layer(layer, r.yaml())
+	if layer == core && s.promoted != "" {
+		s.policy("promotion", fmt.Sprintf("priority: %d, match: [{name: %s}], %s", priorities[core], s.promoted, r.yaml()))
+	}
+}
+
+func (s *simulation) createAny(t *rapid.T) {
+	cluster := rapid.SampledFrom(simulatedClusters).Draw(t, "cluster")
+	layer := rapid.SampledFrom(simulatedLayers).Draw(t, "layer")
+	if name := fmt.Sprintf("%s/%s%d", cluster, layer, rapid.IntRange(1, 3).Draw(t, "number")); s.apps[objectName(name)] == nil {
+		s.create(name, layer)
+		if s.firstSeen[cluster].IsZero() {
+			s.firstSeen[cluster] = s.now
+		}
+	}
+}
+
+// some does something to a random choice of the Apps that qualify.
+func (s *simulation) some(qualifies func(*appv1.App) bool, do func(t *rapid.T, name string)) func(*rapid.T) {
+	return func(t *rapid.T) {
+		for _, name := range s.names() {
+			if qualifies(s.apps[name]) && rapid.Bool().Draw(t, name) {
+				do(t, name)
+			}
+		}
+	}
+}
+
+// one does something to one App that is not being deleted.
+func (s *simulation) one(do func(t *rapid.T, name string)) func(*rapid.T) {
+	return func(t *rapid.T) {
+		if names := slices.DeleteFunc(s.names(), func(name string) bool { return !alive(s.apps[name]) }); len(names) > 0 {
+			do(t, rapid.SampledFrom(names).Draw(t, "app"))
+		}
+	}
+}
+
+func alive(app *appv1.App) bool { return app.DeletionTimestamp == nil }
+
+func (s *simulation) actions() map[string]func(*rapid.T) {
+	versions := rapid.SampledFrom([]string{"1.0.0", "2.0.0", "3.0.0"})
+	removable := func(app *appv1.App) bool {
+		return app.Status.Admission.Removal != "" && !app.Status.Admission.Suspended
+	}
+	actions := map[string]func(*rapid.T){
+		"create":  s.createAny,
+		"upgrade": s.some(alive, func(t *rapid.T, name string) { s.update(name, version(versions.Draw(t, "version"))) }),
+		"values":  s.some(alive, func(_ *rapid.T, name string) { s.values[name]++ }),
+		"edit": s.one(func(t *rapid.T, name string) {
+			edits := []option{version(unresolvable), manual, approved, overridden, paused, resumed}
+			s.update(name, edits[rapid.IntRange(0, len(edits)-1).Draw(t, "edit")])
+		}),
+		"delete":  s.some(alive, func(t *rapid.T, name string) { s.deleteRarely(t, name) }),
+		"policy":  s.changePolicy,
+		"resolve": s.some(alive, func(_ *rapid.T, name string) { s.resolve(name) }),
+		"finish":  s.some(deliverable, func(_ *rapid.T, name string) { s.finish(name) }),
+		"fail":    s.some(deliverable, func(_ *rapid.T, name string) { s.fail(name) }),
+		"remove":  s.some(removable, func(_ *rapid.T, name string) { s.remove(name) }),
+		"health":  s.some(watched, func(_ *rapid.T, name string) { s.toggleHealth(name) }),
+		"time": func(t *rapid.T) {
+			s.now = s.now.Add(rapid.SampledFrom([]time.Duration{time.Millisecond, time.Second, 5 * time.Second, 40 * time.Second}).Draw(t, "time"))
+			s.confirmWatches()
+		},
+		"stale pass": func(*rapid.T) {
+			if _, wantsToAct := s.round(s.cache, false); wantsToAct {
+				s.freshPass()
+			}
+		},
+		"catch up": func(*rapid.T) { s.cache = s.clone() },
+		// Every pass reads the stored clocks, so a restart differs only if they have been lost.
+		"restart without clocks": func(t *rapid.T) {
+			if rapid.IntRange(0, 2).Draw(t, "lost") == 2 {
+				clear(s.memory)
+			}
+			s.freshPass()
+		},
+		"": func(*rapid.T) { s.noteProgress() },
+	}
+	// Without more weight on progress, few runs would get as far as a second batch.
+	for i := range 4 {
+		actions[fmt.Sprint("progress ", i)] = func(t *rapid.T) {
+			actions["resolve"](t)
+			s.freshPass()
+			s.now = s.now.Add(settle)
+			s.confirmWatches()
+			s.freshPass()
+		}
+	}
+	return actions
+}
+
+func (s *simulation) deleteRarely(t *rapid.T, name string) {
+	if rapid.IntRange(0, 2).Draw(t, "really") == 2 {
+		s.delete(name)
+	}
+}
+
+func (s *simulation) toggleHealth(name string) {
+	if status := &s.apps[name].Status; status.Delivery.Unhealthy != "" {
+		s.recover(name)
+	} else if status.Delivery.Installation == appv1.InstallationComplete && !status.InFlight() {
+		s.crash(name)
+	}
+}
+
+func (s *simulation) changePolicy(t *rapid.T) {
+	layer := rapid.SampledFrom(simulatedLayers).Draw(t, "layer")
+	r := s.rules[layer]
+	switch rapid.IntRange(0, 4).Draw(t, "change") {
+	case 0:
+		r.paused = !r.paused
+	case 1:
+		r.batch = rapid.IntRange(0, 2).Draw(t, "batch")
+	case 2:
+		before := r.clusters
+		r.clusters = rapid.IntRange(0, 2).Draw(t, "clusters")
+		s.limitsChanged[layer] = s.limitsChanged[layer] || before == 0 || r.clusters < before
+	case 3:
+		cluster := rapid.SampledFrom(simulatedClusters).Draw(t, "cluster")
+		s.paused[cluster] = !s.paused[cluster]
+	default:
+		s.promoted = fmt.Sprint(layer, rapid.IntRange(1, 3).Draw(t, "number"))
+		s.setRules(core, s.rules[core])
+		for _, layer := range simulatedLayers {
+			s.limitsChanged[layer] = true
+		}
+	}
+	s.setRules(layer, r)
+}
+
+func (s *simulation) freshPass() {
+	s.noteProgress()
+	s.cache = s.clone()
+	s.round(s.cache, true)
+	for name, d := range s.decisions {
+		if s.apps[name] != nil {
+			s.require(d.Reason != "" && d.Message != "", name+" does not explain itself")
+			s.require(d.Reason == appv1.ReasonDeployed || d.Cause != scheduler.NoCause, name+" waits for no cause")
+		}
+	}
+}
+
+// heal stops the faults, and checks that timers and the deployer's writes alone then finish everything.
+func (s *simulation) heal() {
+	clear(s.paused)
+	for _, layer := range simulatedLayers {
+		r := s.rules[layer]
+		r.paused = false
+		s.setRules(layer, r)
+	}
+	for _, name := range s.names() {
+		s.update(name, resumed, func(app *appv1.App) { app.Spec.AutoUpgrade = nil })
+		if s.apps[name].Spec.Version == unresolvable {
+			s.update(name, version("1.0.0"))
+		}
+		if s.apps[name].Status.Delivery.Unhealthy != "" {
+			s.recover(name)
+		}
+	}
+	s.converge()
+	for _, app := range s.apps {
+		s.Expect(app.DeletionTimestamp).To(BeNil(), app.Name)
+		s.Expect(app.Status.Ready().Reason).To(BeEquivalentTo(appv1.ReasonDeployed), "%s: %s", app.Name, app.Status.Ready().Message)
+		s.Expect(s.releases[claimOf(app)]).To(Satisfy(func(r release) bool { return r.revision == s.desired(app) && !r.broken }), app.Name)
+	}
+	for cluster := range maps.Keys(s.memory) {
+		s.Expect(s.memory[cluster].Conditions).To(ContainElement(And(
+			HaveField("Type", priorityv1.ConditionReady), HaveField("Status", BeEquivalentTo("True")))), cluster.Name)
+	}
+}
