@@ -1,0 +1,193 @@
+package main
+
+import (
+	"context"
+	"log"
+	"math/rand/v2"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"strata.dev/strata/integration/localcluster"
+)
+
+// fault names a kind of fault.
+type fault string
+
+const (
+	killLeader         fault = "kill -9 of a leader"
+	stopLeader         fault = "SIGTERM to a leader"
+	cutOffLeader       fault = "leader cut off"
+	restartManagement  fault = "management API server restart"
+	restartTarget      fault = "target API server restart"
+	troubledManagement fault = "management API server misbehaves"
+	troubledTarget     fault = "target cluster misbehaves"
+	troubledRepository fault = "repository misbehaves"
+	staleCache         fault = "stale cache"
+)
+
+// deck is shuffled and dealt to its end before it is shuffled again, so that even a short run meets most kinds.
+var deck = slices.Concat(
+	slices.Repeat([]fault{killLeader}, 9),
+	slices.Repeat([]fault{troubledTarget, staleCache}, 3),
+	[]fault{stopLeader, cutOffLeader, restartManagement, restartTarget, troubledManagement, troubledManagement, troubledRepository},
+)
+
+func (f fault) endsProcess() bool {
+	return f == killLeader || f == stopLeader || f == cutOffLeader || f == restartManagement
+}
+
+// injector causes faults, one at a time.
+type injector struct {
+	*world
+	rng  *rand.Rand
+	hand []fault
+	// count holds the faults that began while a round was unfinished.
+	count map[fault]int
+	// spent is set once the round has had all its faults.
+	spent atomic.Bool
+}
+
+func newInjector(w *world, rng *rand.Rand) *injector {
+	return &injector{world: w, rng: rng, count: map[fault]int{}}
+}
+
+func (in *injector) deal() fault {
+	if len(in.hand) == 0 {
+		in.hand = slices.Clone(deck)
+		in.rng.Shuffle(len(in.hand), func(i, j int) { in.hand[i], in.hand[j] = in.hand[j], in.hand[i] })
+	}
+	next := in.hand[0]
+	in.hand = in.hand[1:]
+	return next
+}
+
+// run causes a round's faults until they are used up or faulting ends. It returns with everything mended.
+func (in *injector) run(ctx, faulting context.Context, r *round) error {
+	defer in.spent.Store(true)
+	budget := in.faults
+	if len(r.changed) == 0 {
+		budget = min(budget, 3)
+	}
+	// A repository or a cache does its harm as the changes arrive, so one of them is the round's first fault.
+	if len(r.changed) > 0 && r.effect != localcluster.Deleted && !r.whileDown {
+		if _, err := in.cause(ctx, faulting, pick(in.rng, troubledRepository, staleCache, staleCache)); err != nil {
+			return err
+		}
+	}
+	for budget > 0 {
+		in.awaitMoment(faulting)
+		if faulting.Err() != nil {
+			return nil
+		}
+		next := in.deal()
+		for r.spareProcesses && next.endsProcess() {
+			next = in.deal()
+		}
+		caused, err := in.cause(ctx, faulting, next)
+		if err != nil {
+			return err
+		}
+		if caused {
+			budget--
+		} else {
+			in.hand = append(in.hand, next)
+		}
+	}
+	return nil
+}
+
+// awaitMoment mostly returns just after something is written to the target: that is when an operation is half done.
+func (in *injector) awaitMoment(ctx context.Context) {
+	seen := len(in.target.Recorder.Events(""))
+	deadline := time.Now().Add(in.between(200*time.Millisecond, 4*time.Second))
+	for ctx.Err() == nil && time.Now().Before(deadline) && len(in.target.Recorder.Events("")) == seen {
+		pause(ctx, 10*time.Millisecond)
+	}
+	pause(ctx, in.between(0, pick(in.rng, 20*time.Millisecond, 200*time.Millisecond, time.Second)))
+}
+
+// cause returns false if the fault needs a leader and there is none.
+func (in *injector) cause(ctx, faulting context.Context, f fault) (bool, error) {
+	component := pick(in.rng, "deployer", "deployer", "scheduler")
+	var leader *replica
+	if f == killLeader || f == stopLeader || f == cutOffLeader {
+		if leader = in.leader(faulting, component); leader == nil {
+			return false, nil
+		}
+	}
+	in.count[f]++
+	span := in.between(500*time.Millisecond, 3*time.Second)
+	note := func(details ...any) { log.Println(append([]any{"  ", f}, details...)...) }
+	switch f {
+	case killLeader:
+		note(leader.name, component)
+		leader.kill()
+	case stopLeader:
+		note(leader.name, component)
+		leader.terminate()
+	case cutOffLeader:
+		note(leader.name, component)
+		spoil(faulting, span+in.lease, pick(in.rng, hang, down), []*gateway{leader.gateway})
+	case restartManagement:
+		note()
+		return true, in.management.RestartAPIServer(ctx)
+	case restartTarget:
+		note()
+		return true, in.target.RestartAPIServer(ctx)
+	case troubledManagement:
+		m := pick(in.rng, throttle, lossy, lossy)
+		note(m, span)
+		spoil(faulting, span, m, in.ownGateways())
+	case troubledTarget:
+		cluster, m := pick(in.rng, clusters...), pick(in.rng, down, hang, throttle, lossy)
+		note(cluster, m, span)
+		spoil(faulting, span, m, []*gateway{in.gateways[cluster]})
+	case troubledRepository:
+		m := pick(in.rng, localcluster.Down, localcluster.Hang, localcluster.Throttle)
+		note(m, span)
+		in.repository.SetFault(m)
+		pause(faulting, span)
+		in.repository.SetFault(localcluster.Healthy)
+	case staleCache:
+		resources := pick(in.rng, []string{"apps"}, []string{"configmaps"}, []string{"secrets"}, []string{"configmaps", "secrets"},
+			[]string{"clusterlayers"}, []string{"apps", "clusterlayers", "helmreleases"})
+		note(resources, span+time.Second)
+		spoil(faulting, span+time.Second, stale, in.ownGateways(), resources...)
+	}
+	return true, nil
+}
+
+// leader waits a while for a replica to hold the component's lease.
+func (in *injector) leader(ctx context.Context, component string) *replica {
+	for deadline := time.Now().Add(3 * in.lease); ctx.Err() == nil && time.Now().Before(deadline); in.awaitMoment(ctx) {
+		for _, r := range in.replicas {
+			if r.leads(ctx, component) {
+				return r
+			}
+		}
+	}
+	return nil
+}
+
+func (in *injector) ownGateways() []*gateway {
+	var gateways []*gateway
+	for _, r := range in.replicas {
+		gateways = append(gateways, r.gateway)
+	}
+	return gateways
+}
+
+func spoil(ctx context.Context, span time.Duration, m mode, gateways []*gateway, resources ...string) {
+	for _, g := range gateways {
+		g.set(m, resources...)
+		defer g.set(healthy)
+	}
+	pause(ctx, span)
+}
+
+func (in *injector) between(least, most time.Duration) time.Duration {
+	return (least + time.Duration(in.rng.Int64N(int64(most-least)))).Round(time.Millisecond)
+}
+
+func pick[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }

@@ -1,0 +1,232 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/integration/harness"
+	"strata.dev/strata/integration/localcluster"
+)
+
+const (
+	// namespace holds the Apps, the Catalog and the kubeconfigs.
+	namespace   = "fleet"
+	catalogName = "charts"
+	// secretPrefix begins every value that is kept in a Secret, and must appear in no log.
+	secretPrefix = "confidential-"
+	hookDelay    = 200 * time.Millisecond
+
+	// batchSize limits the layer "defaults" in each cluster, and clusterLimit the clusters that upgrade "core".
+	batchSize    = 2
+	clusterLimit = 1
+)
+
+var (
+	clusters = []string{"east", "west"}
+	// layers holds the releases of each layer, earliest first.
+	layers     = [][]string{{"cni", "dns"}, {"ingress", "logs", "metrics", "policy"}, {"blog", "shop"}}
+	layerNames = []string{harness.Core, harness.Defaults, harness.Customer}
+)
+
+// The positions in layers.
+const (
+	coreLayer = iota
+	defaultsLayer
+)
+
+func meta(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: namespace, Name: name} }
+
+func policies() []client.Object {
+	var objects []client.Object
+	for i, name := range layerNames {
+		spec := priorityv1.AppPrioritySpec{
+			Priority: int32(100 * (i + 1)),
+			Match:    []priorityv1.Term{{Selector: &metav1.LabelSelector{MatchLabels: map[string]string{harness.LayerLabel: name}}}},
+			// With this, Apps may be created in any order and at any pace.
+			Expect: priorityv1.Expect{Apps: layers[i]},
+		}
+		switch i {
+		case coreLayer:
+			spec.StabilisationDelay, spec.Strategy.Clusters = "500ms", new(intstr.FromInt32(clusterLimit))
+		case defaultsLayer:
+			spec.Strategy = priorityv1.Strategy{Type: priorityv1.InBatches, BatchSize: new(intstr.FromInt32(batchSize))}
+		}
+		objects = append(objects, &priorityv1.AppPriority{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec})
+	}
+	return objects
+}
+
+// chartsOf returns a version of both charts. Hooks give a crash more places to land, and make uninstalls take time.
+func chartsOf(version string) []localcluster.Chart {
+	return []localcluster.Chart{
+		localcluster.WorkloadChart("plain", version),
+		localcluster.WorkloadChart("hooked", version).WithHook("hook", "pre-install,pre-upgrade,pre-delete"),
+	}
+}
+
+// member is an App, and what it should run. Its release's namespace is named after its cluster.
+type member struct {
+	cluster, release string
+	layer            int
+	version, marker  string
+}
+
+func (m *member) name() string { return m.cluster + "-" + m.release }
+
+// confidential says whether the marker comes from a Secret. Otherwise it comes from a ConfigMap.
+func (m *member) confidential() bool { return slices.Index(layers[m.layer], m.release)%2 == 1 }
+
+// edit is one write to the management cluster. It can be repeated.
+type edit func(context.Context, client.Client) error
+
+func (m *member) valuesObject() client.Object {
+	if m.confidential() {
+		return &corev1.Secret{ObjectMeta: meta(m.name())}
+	}
+	return &corev1.ConfigMap{ObjectMeta: meta(m.name())}
+}
+
+func (m *member) writeValues(rng *rand.Rand, round int) edit {
+	if m.marker = fmt.Sprintf("round-%d", round); m.confidential() {
+		m.marker = secretPrefix + m.marker
+	}
+	text := fmt.Sprintf("marker: %s\ndelay: %dms\n", m.marker, 100+rng.IntN(600))
+	return func(ctx context.Context, c client.Client) error {
+		object := m.valuesObject()
+		_, err := controllerutil.CreateOrUpdate(ctx, c, object, func() error {
+			switch o := object.(type) {
+			case *corev1.Secret:
+				o.Data = map[string][]byte{"values": []byte(text)}
+			case *corev1.ConfigMap:
+				o.Data = map[string]string{"values": text}
+			}
+			return nil
+		})
+		return err
+	}
+}
+
+func (m *member) create(version string) edit {
+	m.version = version
+	app := &appv1.App{ObjectMeta: meta(m.name()), Spec: appv1.AppSpec{Catalog: catalogName, Name: "plain", Namespace: m.cluster, Version: version}}
+	app.Labels = map[string]string{appv1.ClusterLabel: m.cluster, harness.LayerLabel: layerNames[m.layer]}
+	if layers[m.layer][0] == m.release {
+		app.Spec.Name = "hooked"
+	}
+	harness.UserConfig(m.valuesObject())(app)
+	return func(ctx context.Context, c client.Client) error {
+		return client.IgnoreAlreadyExists(c.Create(ctx, app.DeepCopy()))
+	}
+}
+
+func (m *member) setVersion(version string) edit {
+	m.version = version
+	patch := client.RawPatch(client.Merge.Type(), fmt.Appendf(nil, `{"spec":{"version":%q}}`, version))
+	return func(ctx context.Context, c client.Client) error {
+		return c.Patch(ctx, &appv1.App{ObjectMeta: meta(m.name())}, patch)
+	}
+}
+
+func (m *member) remove() edit {
+	return func(ctx context.Context, c client.Client) error {
+		return client.IgnoreNotFound(c.Delete(ctx, &appv1.App{ObjectMeta: meta(m.name())}))
+	}
+}
+
+// fleet is what should be running.
+type fleet struct {
+	// members are in the order of their layers.
+	members   []*member
+	installed bool
+}
+
+func newFleet() *fleet {
+	f := &fleet{}
+	for layer, releases := range layers {
+		for _, cluster := range clusters {
+			for _, release := range releases {
+				f.members = append(f.members, &member{cluster: cluster, release: release, layer: layer})
+			}
+		}
+	}
+	return f
+}
+
+// round is one set of changes.
+type round struct {
+	name   string
+	charts []localcluster.Chart
+	edits  []edit
+	// changed are the members whose Deployment must see exactly one event of the type effect. No other may be touched.
+	changed []*member
+	effect  localcluster.EventType
+	// whileDown makes the edits while no controller runs.
+	whileDown bool
+	// spareProcesses leaves out the faults that end a controller.
+	spareProcesses bool
+}
+
+// plan returns the round at a step of the cycle, and updates what the fleet should be running.
+func (f *fleet) plan(rng *rand.Rand, number, step, upgrades int) *round {
+	version := fmt.Sprintf("1.%d.0", number)
+	r := &round{charts: chartsOf(version), changed: f.members}
+	switch step {
+	case 0:
+		r.name, r.effect, f.installed = "install", localcluster.Created, true
+		for _, m := range f.members {
+			r.edits = append(r.edits, m.writeValues(rng, number))
+		}
+		// Values come first, because those of the last cycle would be as good as any to install with.
+		for _, i := range rng.Perm(len(f.members)) {
+			r.edits = append(r.edits, f.members[i].create(version))
+		}
+	case upgrades + 1:
+		r.name, r.effect, f.installed = "teardown", localcluster.Deleted, false
+		for _, m := range f.members {
+			r.edits = append(r.edits, m.remove())
+		}
+		slices.Reverse(r.edits)
+		r.scramble(rng)
+	default:
+		f.planUpgrade(r, rng, number, version, step > 1 && rng.IntN(4) == 0)
+	}
+	return r
+}
+
+func (f *fleet) planUpgrade(r *round, rng *rand.Rand, number int, version string, idle bool) {
+	r.effect, r.changed = localcluster.Restarted, nil
+	for _, m := range f.members {
+		if idle || rng.IntN(5) == 0 {
+			continue
+		}
+		r.changed = append(r.changed, m)
+		if rng.IntN(2) == 0 {
+			r.edits = append(r.edits, m.setVersion(version))
+		} else {
+			r.edits = append(r.edits, m.writeValues(rng, number))
+		}
+	}
+	r.name = fmt.Sprintf("upgrade of %d Apps", len(r.changed))
+	r.scramble(rng)
+}
+
+// scramble sometimes shuffles the edits, and then has them made while no controller runs. Otherwise they keep
+// the order of the rollout: a fault can stretch them over more than --settle, and Strata cannot wait for an edit
+// that it has no way to know of.
+func (r *round) scramble(rng *rand.Rand) {
+	if r.whileDown = rng.IntN(3) == 0; r.whileDown {
+		r.name += ", shuffled while no controller runs"
+		rng.Shuffle(len(r.edits), func(i, j int) { r.edits[i], r.edits[j] = r.edits[j], r.edits[i] })
+	}
+}

@@ -1,0 +1,169 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/cert"
+
+	"strata.dev/strata/integration/localcluster"
+)
+
+// mode is a way in which a gateway misbehaves.
+type mode string
+
+const (
+	healthy mode = ""
+	// down drops every connection and request.
+	down mode = "down"
+	// hang holds every request and every event of a watch.
+	hang mode = "hang"
+	// throttle answers 429 to every other request.
+	throttle mode = "throttle"
+	// lossy carries writes out and then answers 500, so the client cannot know whether they happened.
+	lossy mode = "lossy"
+	// stale holds the events of some resources' watches, and serves all else.
+	stale mode = "stale"
+)
+
+// gateway is a way to an API server on loopback. Unlike a localcluster.Proxy it understands requests, so it can
+// treat writes and watches apart, and count the watches that are open.
+type gateway struct {
+	kubeconfig []byte
+	watches    atomic.Int64
+
+	server   *httptest.Server
+	upstream *httputil.ReverseProxy
+	requests atomic.Int64
+
+	mu        sync.Mutex
+	mode      mode
+	resources []string
+	changed   chan struct{}
+}
+
+func newGateway(cluster *localcluster.Cluster) (*gateway, error) {
+	address, err := url.Parse(cluster.Config.Host)
+	if err != nil {
+		return nil, err
+	}
+	transport, err := rest.TransportFor(cluster.Config)
+	if err != nil {
+		return nil, err
+	}
+	g, silent := &gateway{changed: make(chan struct{})}, log.New(io.Discard, "", 0)
+	g.upstream = &httputil.ReverseProxy{
+		Transport:     transport,
+		FlushInterval: -1,
+		ErrorLog:      silent,
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.SetURL(address)
+			r.Out.Header.Del("Authorization")
+		},
+		ModifyResponse: func(response *http.Response) error {
+			if request := response.Request; isWatch(request) {
+				response.Body = &heldBody{response.Body, func() { g.await(request.Context(), path.Base(request.URL.Path)) }}
+			}
+			return nil
+		},
+		// An API server that is down gives no answer at all.
+		ErrorHandler: func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
+	}
+	g.server = httptest.NewUnstartedServer(g)
+	g.server.EnableHTTP2, g.server.Config.ErrorLog = true, silent
+	g.server.StartTLS()
+
+	config := &rest.Config{Host: g.server.URL, BearerToken: "unchecked"}
+	if config.CAData, err = cert.EncodeCertificates(g.server.Certificate()); err == nil {
+		g.kubeconfig, err = localcluster.Kubeconfig(config)
+	}
+	if err != nil {
+		g.close()
+		return nil, fmt.Errorf("making the gateway's kubeconfig: %w", err)
+	}
+	return g, nil
+}
+
+func (g *gateway) close() {
+	g.set(down)
+	g.server.Close()
+}
+
+// set changes the mode. The resources are those that are stale.
+func (g *gateway) set(m mode, resources ...string) {
+	g.mu.Lock()
+	close(g.changed)
+	g.mode, g.resources, g.changed = m, resources, make(chan struct{})
+	g.mu.Unlock()
+	if m == down {
+		g.server.CloseClientConnections()
+	}
+}
+
+// await blocks while requests, or the events of a watched resource, are held. It returns the mode that follows.
+func (g *gateway) await(ctx context.Context, watched string) mode {
+	for {
+		g.mu.Lock()
+		m, held, changed := g.mode, g.mode == hang || slices.Contains(g.resources, watched), g.changed
+		g.mu.Unlock()
+		if !held {
+			return m
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return down
+		}
+	}
+}
+
+func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	switch m := g.await(r.Context(), ""); {
+	case m == down:
+		panic(http.ErrAbortHandler)
+	// Leases are spared, or these two would be mere hand-overs.
+	case strings.Contains(r.URL.Path, "/leases"):
+	case m == throttle && g.requests.Add(1)%2 == 0:
+		w.Header().Set("Retry-After", "1")
+		http.Error(w, "too many requests", http.StatusTooManyRequests)
+		return
+	case m == lossy && r.Method != http.MethodGet:
+		ctx, cancel := context.WithTimeout(r.Context(), time.Minute)
+		defer cancel()
+		g.upstream.ServeHTTP(httptest.NewRecorder(), r.WithContext(ctx))
+		http.Error(w, "the answer was lost", http.StatusInternalServerError)
+		return
+	}
+	if isWatch(r) {
+		g.watches.Add(1)
+		defer g.watches.Add(-1)
+	}
+	g.upstream.ServeHTTP(w, r)
+}
+
+func isWatch(r *http.Request) bool { return r.URL.Query().Get("watch") == "true" }
+
+// heldBody passes on what it has read only when await returns.
+type heldBody struct {
+	io.ReadCloser
+	await func()
+}
+
+func (b *heldBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	b.await()
+	return n, err
+}

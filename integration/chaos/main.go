@@ -1,0 +1,113 @@
+// Command chaos runs the real controller through installs, upgrades and teardowns while it kills the leader,
+// restarts the API servers and spoils the network. After each round it judges what reached the target cluster.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+)
+
+type settings struct {
+	seed     uint64
+	kills    int
+	upgrades int
+	faults   int
+	backend  string
+	lease    time.Duration
+	patience time.Duration
+	report   string
+}
+
+func main() {
+	var s settings
+	flag.Uint64Var(&s.seed, "seed", 0, "chooses the changes and the faults; 0 picks one")
+	flag.IntVar(&s.kills, "kills", 100, "repeat the cycle until a leader has been killed this often in the middle of a round")
+	flag.IntVar(&s.upgrades, "upgrades", 4, "rounds between a cycle's install and its teardown")
+	flag.IntVar(&s.faults, "faults", 12, "the most faults in one round")
+	flag.StringVar(&s.backend, "backend", "helm", "helm or flux")
+	flag.DurationVar(&s.lease, "lease", 3*time.Second, "the controllers' lease duration")
+	flag.DurationVar(&s.patience, "patience", 6*time.Minute, "how long a round may take after its last fault; the longest backoff is 5m")
+	flag.StringVar(&s.report, "report", "bin/chaos-report", "the folder for the logs and objects of a run that fails")
+	flag.Parse()
+	if s.seed == 0 {
+		s.seed = rand.Uint64N(1_000_000) + 1 //nolint:gosec // A seed is no secret.
+	}
+	log.SetFlags(log.Ltime | log.Lmicroseconds)
+	log.SetOutput(os.Stdout)
+	klog.SetLogger(logr.Discard())
+	ctrllog.SetLogger(logr.Discard())
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, s)
+	stop()
+	if err != nil {
+		log.Fatalf("FAILED with seed %d: %v", s.seed, err)
+	}
+}
+
+func run(ctx context.Context, s settings) error {
+	log.Printf("seed %d, backend %s", s.seed, s.backend)
+	began := time.Now()
+	w := &world{settings: s}
+	defer w.close()
+	if err := w.start(ctx); err != nil {
+		return err
+	}
+	// Two streams, so that how many faults fit into a round does not alter the next round's changes.
+	changes := rand.New(rand.NewPCG(s.seed, 1))                //nolint:gosec // It must be repeatable.
+	faults := newInjector(w, rand.New(rand.NewPCG(s.seed, 2))) //nolint:gosec // It must be repeatable.
+	f, rounds := newFleet(), 0
+	for cycle := 1; cycle == 1 || faults.count[killLeader] < s.kills; cycle++ {
+		for i := range s.upgrades + 2 {
+			rounds++
+			r := f.plan(changes, rounds, i, s.upgrades)
+			// A process that is never killed is the only one that can show a leak.
+			r.spareProcesses = rounds%5 == 0
+			if err := w.play(ctx, f, r, faults); err != nil {
+				w.writeReport(context.WithoutCancel(ctx))
+				return fmt.Errorf("round %d (%s): %w\nlogs and objects are in %s", rounds, r.name, err, s.report)
+			}
+		}
+	}
+	var counts []string
+	for _, name := range slices.Sorted(maps.Keys(faults.count)) {
+		counts = append(counts, fmt.Sprintf("%s: %d", name, faults.count[name]))
+	}
+	log.Printf("PASSED with seed %d: %d rounds in %s\n  %s", s.seed, rounds, time.Since(began).Round(time.Second), strings.Join(counts, "\n  "))
+	return nil
+}
+
+// retry repeats a call until it succeeds. The API servers are restarted under the run's own clients too.
+func retry(ctx context.Context, limit time.Duration, do func(context.Context) error) error {
+	deadline := time.Now().Add(limit)
+	for {
+		attempt, cancel := context.WithTimeout(ctx, 30*time.Second)
+		err := do(attempt)
+		cancel()
+		if err == nil || ctx.Err() != nil || time.Now().After(deadline) {
+			return err
+		}
+		pause(ctx, 200*time.Millisecond)
+	}
+}
+
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/integration/localcluster"
+	"strata.dev/strata/pkg/backend"
+)
+
+// arrived returns nil if the target runs what the fleet should, and Strata says so too.
+func (w *world) arrived(ctx context.Context, f *fleet) error {
+	for _, m := range f.members {
+		// A deletion is the last thing that was learnt, but may not have the last resourceVersion.
+		var last localcluster.Event
+		for _, e := range deployments(w.target.Recorder.Events(m.cluster).Of(m.release)) {
+			if !e.Time.Before(last.Time) {
+				last = e
+			}
+		}
+		runs := last.Type == localcluster.Ready && last.Version == m.version && last.Marker == m.marker
+		if f.installed && !runs || !f.installed && last.Type != localcluster.Deleted {
+			return fmt.Errorf("%s has not arrived; its last event: %s", m.name(), last)
+		}
+	}
+	var apps appv1.AppList
+	if err := w.management.Client.List(ctx, &apps, client.InNamespace(namespace)); err != nil {
+		return err
+	}
+	for i := range apps.Items {
+		app := &apps.Items[i]
+		if ready := app.Status.Ready(); !f.installed || ready.Status != metav1.ConditionTrue || ready.ObservedGeneration != app.Generation {
+			return fmt.Errorf("%s is %s: %s", app.Name, ready.Reason, ready.Message)
+		}
+	}
+	var all priorityv1.ClusterLayersList
+	if err := w.management.Client.List(ctx, &all, client.InNamespace(namespace)); err != nil {
+		return err
+	}
+	for i := range all.Items {
+		if c := &all.Items[i]; !f.installed || !apimeta.IsStatusConditionTrue(c.Status.Conditions, priorityv1.ConditionReady) {
+			return fmt.Errorf("ClusterLayers %s: %v", c.Name, c.Status.Conditions)
+		}
+	}
+	return nil
+}
+
+// leaks returns nil if a fleet at rest holds no watch, goroutine or Secret that it has no use for.
+func (w *world) leaks(ctx context.Context, f *fleet) error {
+	for cluster, g := range w.gateways {
+		if open := g.watches.Load(); open > 0 {
+			return fmt.Errorf("%d watches are open on the cluster %s", open, cluster)
+		}
+	}
+	for _, r := range w.replicas {
+		stacks, err := r.goroutines(ctx)
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(stacks, isWork); i >= 0 {
+			return fmt.Errorf("%s is still at work:\n%s", r.name, stacks[i])
+		}
+	}
+	snapshots, records := 1, backend.HistoryLimit
+	if !f.installed {
+		snapshots, records = 0, 0
+	}
+	if err := countSecrets(ctx, w.management, snapshots, appv1.OwnerLabel, client.HasLabels{appv1.OwnerLabel, "strata.dev/revision"}); err != nil {
+		return err
+	}
+	return countSecrets(ctx, w.target, records, "name", client.MatchingLabels{"owner": "helm"})
+}
+
+// isWork reports whether a stack is one that only work on an App has.
+func isWork(stack string) bool {
+	return slices.ContainsFunc([]string{
+		"internal/deployer.(*actor)", "internal/deployer.(*pass)", "strata/pkg/health.", "strata/pkg/backend/helm.", "strata/pkg/catalog.",
+		"flux.(*Backend).Deploy", "flux.(*Backend).Uninstall", "helm.sh/helm/",
+	}, func(frame string) bool { return strings.Contains(stack, frame) })
+}
+
+// countSecrets fails if more than the limit of the selected Secrets of one namespace share a label's value.
+func countSecrets(ctx context.Context, cluster *localcluster.Cluster, limit int, label string, selector client.ListOption) error {
+	var secrets corev1.SecretList
+	if err := cluster.Client.List(ctx, &secrets, selector); err != nil {
+		return err
+	}
+	groups := map[string][]string{}
+	for i := range secrets.Items {
+		secret := &secrets.Items[i]
+		key := secret.Namespace + "/" + secret.Labels[label]
+		if groups[key] = append(groups[key], secret.Name); len(groups[key]) > limit {
+			return fmt.Errorf("%s has more than %d Secrets: %v", key, limit, groups[key])
+		}
+	}
+	return nil
+}
