@@ -19,7 +19,7 @@ import (
 	"github.com/distribution/distribution/v3/configuration"
 	_ "github.com/distribution/distribution/v3/registry/auth/htpasswd" // The registry's own login check.
 	"github.com/distribution/distribution/v3/registry/handlers"
-	_ "github.com/distribution/distribution/v3/registry/storage/driver/inmemory" // Its storage.
+	_ "github.com/distribution/distribution/v3/registry/storage/driver/filesystem" // Its storage.
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"github.com/sirupsen/logrus"
 	"golang.org/x/crypto/bcrypt"
@@ -75,7 +75,7 @@ func StartOpen(t testing.TB) *Registry {
 func newRegistry(t testing.TB, login configuration.Auth) *Registry {
 	logrus.SetOutput(io.Discard)
 	config := &configuration.Configuration{Auth: login, Storage: configuration.Storage{
-		"inmemory":    {},
+		"filesystem":  {"rootdirectory": t.TempDir()},
 		"maintenance": {"uploadpurging": map[any]any{"enabled": false}},
 	}}
 	config.Tags.MaxTags = 1000
