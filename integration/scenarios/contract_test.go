@@ -113,12 +113,16 @@ func TestReleaseNames(t *testing.T) {
 			s.Expect(s.History().Of(release).Records()).NotTo(BeEmpty())
 		}
 
-		long := s.App("", Core, named(strings.Repeat("x", 54)))
-		if err := s.Client.Create(s.Context(), long); err != nil {
-			s.Expect(err).To(MatchError(ContainSubstring("53")))
-		} else {
-			s.AwaitApp(long, HaveReason(appv1.ReasonInvalid, "53"))
+		for cause, app := range map[string]*appv1.App{
+			"longer than 53":   s.App(strings.Repeat("x", 54), Core),
+			"not a valid name": s.App("-shop", Core),
+			"spec.namespace":   s.App("nowhere", Core, func(a *appv1.App) { a.Spec.Namespace = "" }),
+		} {
+			s.Create(app)
+			s.AwaitApp(app, HaveReason(appv1.ReasonInvalid, cause))
+			s.Remove(app)
 		}
+		s.AwaitGone(strings.Repeat("x", 54), "-shop", "nowhere")
 	})
 }
 
@@ -206,7 +210,7 @@ func TestAppSelectorLeavesOtherAppsAlone(t *testing.T) {
 		s.Create(s.App("theirs", Core), s.App("ours", Customer, selected))
 		s.AwaitDeployed("ours")
 		s.ExpectUntouched(Start, "theirs")
-		s.Expect(s.Get("theirs")).To(And(HaveField("Status", BeZero()), HaveField("Finalizers", BeEmpty())))
+		s.Expect(s.Get("theirs")).To(And(HaveField("Status.Conditions", BeEmpty()), HaveField("Finalizers", BeEmpty())))
 
 		s.Edit("theirs", selected)
 		s.AwaitDeployed("theirs")

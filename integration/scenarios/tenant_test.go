@@ -15,6 +15,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -132,8 +133,16 @@ func TestTenantCannotReferToOtherNamespaces(t *testing.T) {
 		}
 		s.Expect(s.Kubectl("get", "secrets", "-n", tenant, "-o", "name").Stdout).To(BeEmpty())
 
-		// Nor do its refused Apps hold the cluster that they name.
+		// Nor do its Apps hold the cluster that they name, in their spec or in a status that the tenant wrote.
+		forged := localApp(s, tenant, "forged", Core, Version("9.9.9"))
+		s.Create(forged)
+		s.AwaitApp(forged, HaveReason(appv1.ReasonInvalid))
+		s.Must(s.Client.Status().Patch(s.Context(), forged, client.RawPatch(types.MergePatchType, fmt.Appendf(nil,
+			`{"status": {"admittedRevision": "0", "cluster": %q, "clusterNamespace": %q, "kubeConfigSecret": "%[1]s-kubeconfig"}}`,
+			s.ClusterName, s.Namespace))))
+		s.StandardLayers()
 		s.Create(s.App("shop", Customer))
+		s.AwaitDeployed("shop")
 		s.AwaitUp()
 	})
 }
@@ -256,7 +265,7 @@ func TestSecretValuesStayOutOfMessages(t *testing.T) {
 		s.AwaitWorkload(Start, "warning", localcluster.Ready)
 		s.Eventually(func() int { return helmRevisions(s, "warning") }).Should(Equal(2))
 
-		visible := s.Kubectl("get", "apps,events,clusterlayers", "-o", "yaml", "--field-selector=metadata.name!=none").Stdout
+		visible := s.Kubectl("get", "apps,events,clusterlayers", "-o", "yaml").Stdout
 		s.Expect(visible).To(ContainSubstring("[redacted]"))
 		s.Expect(visible + s.Controller.Log()).NotTo(Or(ContainSubstring(password), ContainSubstring("Another_Password")))
 	}, OwnController("--log-level=debug"), Only(appv1.BackendHelm))

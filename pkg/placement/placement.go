@@ -67,11 +67,30 @@ func (p Placement) Claim() string {
 	return p.KubeConfig().String() + "/" + p.Release.String()
 }
 
+// Refusal says why no release can have this name or namespace, or returns "".
+func (p Placement) Refusal() string {
+	const maxReleaseName = 53 // Helm's limit.
+	name, namespace := p.Release.Name, p.Release.Namespace
+	switch {
+	case len(name) > maxReleaseName:
+		return fmt.Sprintf("the release name %s is longer than %d characters: give the App a shorter name", name, maxReleaseName)
+	case !isPlainName(name) && len(validation.IsDNS1123Subdomain(name)) > 0:
+		return fmt.Sprintf("the release name %q, which is the App's name less its cluster's, is not a valid name", name)
+	case !isPlainName(namespace):
+		return fmt.Sprintf("spec.namespace %q is not the name of a namespace", namespace)
+	}
+	return ""
+}
+
 // Of returns where the App's release is. That is where the App asks for it, unless the App was edited to
 // point elsewhere after it got one: a release never moves.
 func Of(app *appv1.App, trust Trust) Placement {
 	requested := Requested(app, trust)
 	if recorded, ok := Recorded(app); ok && Move(recorded, requested) != "" {
+		// A tenant that may write its App's status must not enter, and so hold, someone else's cluster.
+		if !trust.Trusts(app.Namespace) {
+			recorded.Cluster.Namespace = app.Namespace
+		}
 		return recorded
 	}
 	return requested

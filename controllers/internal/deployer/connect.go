@@ -75,6 +75,10 @@ func (d *Deployer) releaseOf(app *appv1.App, at site) backend.Release {
 // called under a lease of the limiter.
 func (d *Deployer) connect(ctx context.Context, app *appv1.App, at site) (backend.Release, error) {
 	release := d.releaseOf(app, at)
+	// An empty namespace would have Helm's storage searched in all of them.
+	if refusal := at.Refusal(); refusal != "" {
+		return release, obstaclef(appv1.ReasonInvalid, "%s", refusal)
+	}
 	var client *target.Client
 	var err error
 	switch {

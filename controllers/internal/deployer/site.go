@@ -23,6 +23,7 @@ func siteOf(app *appv1.App, trust placement.Trust, fallback appv1.Backend) site 
 	s := site{Placement: placement.Of(app, trust), backend: cmp.Or(app.Spec.Backend, fallback)}
 	recorded, bound := placement.Recorded(app)
 	if !bound {
+		s.refusal = s.Refusal()
 		return s
 	}
 	s.backend = cmp.Or(app.Status.Backend, s.backend)
