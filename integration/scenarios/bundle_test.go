@@ -85,3 +85,23 @@ func TestBundleIsNotHeldByItsOwnChildren(t *testing.T) {
 		s.ExpectOrder(Start, "cni", "shop")
 	})
 }
+
+// The role is the one that docs/migrating.md prescribes.
+func TestTenantsBundleNeedsOnlyARoleInItsNamespace(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		tenant := s.Tenant()
+		catalog, kubeconfig := s.Catalog(CatalogName, s.Repository.URL), s.KubeconfigSecret(s.Management.Kubeconfig)
+		bundle := bundleOf(s, "bundle", Core, "{shop: {layer: customer}}")
+		catalog.Namespace, kubeconfig.Namespace, bundle.Namespace, bundle.Spec.Namespace = tenant, tenant, tenant, tenant
+		s.Create(catalog, kubeconfig, bundle)
+		s.AwaitApp(bundle, HaveReason(appv1.ReasonFailed, "grant"))
+
+		s.Expect(s.Kubectl("create", "role", "bundles", "-n", tenant, "--verb=*", "--resource=apps.application.giantswarm.io,configmaps,secrets").Code).To(BeZero())
+		s.Expect(s.Kubectl("create", "rolebinding", "bundles", "-n", tenant, "--role=bundles", "--serviceaccount="+tenant+":default").Code).To(BeZero())
+		s.AwaitApp(bundle, HaveReason(appv1.ReasonDeployed))
+		s.AwaitWorkload(Start, "shop", localcluster.Ready)
+
+		s.Remove(bundle)
+		s.AwaitWorkload(Start, "shop", localcluster.Deleted)
+	})
+}
