@@ -188,7 +188,7 @@ type Removal string
 const (
 	// RemovalUninstall says that it is the release's turn to be uninstalled.
 	RemovalUninstall Removal = "Uninstall"
-	// RemovalHandOver leaves the release to another App that claims it.
+	// RemovalHandOver leaves the release in place: it is an orphan, or not this App's, or another App claims it.
 	RemovalHandOver Removal = "HandOver"
 )
 

@@ -141,12 +141,12 @@ func farewell(app *appv1.App, how *outcome) (kind, reason, message string) {
 		return "", "", ""
 	case how.task.cause != "":
 		return corev1.EventTypeWarning, eventLeftInPlace, release + " is left in place: " + how.task.cause
-	case app.Status.Admission.Removal == appv1.RemovalHandOver:
-		return corev1.EventTypeNormal, eventLeftInPlace, release + " is left to another App that claims it"
+	case app.Spec.DeletionPolicy == appv1.DeletionOrphan:
+		return corev1.EventTypeNormal, eventLeftInPlace, release + " is left in place, as deletionPolicy asks"
 	case how.result == declined:
 		return corev1.EventTypeNormal, eventLeftInPlace, release + " is left in place: this App neither installed nor adopted it"
 	}
-	return corev1.EventTypeNormal, eventLeftInPlace, release + " is left in place, as deletionPolicy asks"
+	return corev1.EventTypeNormal, eventLeftInPlace, release + " is left to another App that claims it"
 }
 
 // mayHaveRelease reports whether the status gives any cause to think that the App has a release.

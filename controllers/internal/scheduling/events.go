@@ -18,7 +18,6 @@ import (
 
 // The reasons of events that no condition has.
 const (
-	reasonAdopted     = "Adopted"
 	reasonOverridden  = "Overridden"
 	reasonMaxWait     = "MaxWaitExceeded"
 	reasonUnconfirmed = "CannotConfirm"
@@ -28,9 +27,6 @@ const (
 // announce tells, in events, what a write has changed about an App.
 func (c *Controller) announce(ctx context.Context, before, app *appv1.App, d *scheduler.Decision) {
 	s := &app.Status
-	if d.Action == scheduler.Adopt {
-		c.Recorder.Eventf(app, corev1.EventTypeNormal, reasonAdopted, "found the release %s at version %s", s.ReleaseName, s.Version)
-	}
 	if d.Action.Changes() {
 		log.FromContext(ctx).Info("Admitted", "app", client.ObjectKeyFromObject(app), "layer", s.Layer, "revision", s.AdmittedRevision, "step", d.Message)
 		if d.Overridden {
