@@ -44,12 +44,6 @@ func (e *environment) connectionFlags() (flags string) {
 	return flags
 }
 
-func (e *environment) addConnectionFlags(fixes []view.Fix) {
-	for i := range fixes {
-		fixes[i].Command += e.connectionFlags()
-	}
-}
-
 func writeLines(w io.Writer, lines []string) error {
 	_, err := io.WriteString(w, strings.Join(lines, "\n")+"\n")
 	return err

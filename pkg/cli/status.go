@@ -82,7 +82,7 @@ func (c *statusCommand) print(m moment, w io.Writer) error {
 		return err
 	}
 	if c.out.isData() {
-		c.env.addConnectionFlags(cluster.Fixes)
+		view.AppendFlags(cluster.Fixes, c.env.connectionFlags())
 		return c.out.writeData(w, cluster)
 	}
 	return writeLines(w, c.env.screen(m.now).Cluster(cluster))

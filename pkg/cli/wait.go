@@ -103,7 +103,7 @@ func (c *waitCommand) look(ctx context.Context, m moment) error {
 // conclude prints the last words, or the cluster as data.
 func (c *waitCommand) conclude(lines []string) error {
 	if c.out.isData() {
-		c.env.addConnectionFlags(c.cluster.Fixes)
+		view.AppendFlags(c.cluster.Fixes, c.env.connectionFlags())
 		return c.out.writeData(c.env.Out, c.cluster)
 	}
 	return writeLines(c.env.Out, append([]string{""}, lines...))

@@ -26,7 +26,7 @@ It exits 0 whenever it can give an answer.`,
 			return err
 		}
 		if out.isData() {
-			env.addConnectionFlags(explanation.Fixes)
+			view.AppendFlags(explanation.Fixes, env.connectionFlags())
 			return out.writeData(env.Out, explanation)
 		}
 		return writeLines(env.Out, env.screen(time.Now()).Why(explanation))

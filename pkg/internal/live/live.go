@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -114,17 +115,30 @@ func (f *Feed) Changed() <-chan struct{} {
 func (f *Feed) Objects() (view.Objects, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	errs := []error{f.apps.err, f.layers.err, f.policies.err, f.helmReleases.err}
-	for _, err := range errs {
-		if Denied(err) {
-			return view.Objects{}, err
-		}
+	err := f.err()
+	if Denied(err) {
+		return view.Objects{}, err
 	}
 	return view.Objects{
 		Namespace: f.apps.namespace,
 		Apps:      f.apps.all(), ClusterLayers: f.layers.all(), Policies: f.policies.all(), HelmReleases: f.helmReleases.all(),
 		ClusterLayersHidden: f.layers.hidden, PoliciesHidden: f.policies.hidden, HelmReleasesHidden: f.helmReleases.hidden,
-	}, cmp.Or(errs...)
+	}, err
+}
+
+// Err returns the error that Objects would.
+func (f *Feed) Err() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.err()
+}
+
+func (f *Feed) err() error {
+	errs := []error{f.apps.err, f.layers.err, f.policies.err, f.helmReleases.err}
+	if i := slices.IndexFunc(errs, Denied); i >= 0 {
+		return errs[i]
+	}
+	return cmp.Or(errs...)
 }
 
 // Denied reports whether the API server refused the reader, as opposed to failing to answer.

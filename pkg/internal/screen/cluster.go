@@ -33,17 +33,13 @@ func (s Screen) Cluster(c view.Cluster) []string {
 			lines = append(lines, s.clip(append(line{gap(4)}, detail...)))
 		}
 	}
-	if needsHelp(c) {
+	if c.NeedsHelp() {
 		lines = append(lines, "", s.clip(append(line{{text: "Root cause: "}}, s.heading(*c.Cause)...)))
 		lines = slices.Concat(lines, s.wrap("  ", console.Plain, c.Cause.Message), s.fixes(c.Fixes))
 	} else if c.Cause == nil && !c.Ready && c.Message != "" {
 		lines = slices.Concat(lines, []string{""}, s.wrap("", console.Plain, c.Message))
 	}
 	return append(lines, s.limit(c.Limit)...)
-}
-
-func needsHelp(c view.Cluster) bool {
-	return c.Cause != nil && (c.Cause.Tone == view.ToneTrouble || c.Cause.Tone == view.ToneHeld || c.Stalled)
 }
 
 func (s Screen) headline(c view.Cluster) line {

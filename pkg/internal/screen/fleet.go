@@ -33,7 +33,7 @@ func (s Screen) Fleet(f view.Fleet, all bool) []string {
 			lines = append(lines, s.clip(row))
 		}
 		if lines = append(lines, ""); !all {
-			groups = fold(f.Clusters)
+			groups = f.Alike()
 		}
 	}
 	shown := groups
@@ -112,26 +112,6 @@ func layerTotals(f view.Fleet) []line {
 	return rows
 }
 
-// fold groups the clusters that differ in little but their names. One bad chart then takes one line, and does not
-// push the one cluster with another fault off the screen.
-func fold(clusters []view.Cluster) (groups [][]view.Cluster) {
-	index := map[string]int{}
-	for _, c := range clusters {
-		key := state(c)
-		if needsHelp(c) {
-			key += strings.ReplaceAll(c.Gist(), c.Name, "")
-		} else if !c.Ready {
-			key += layerMarks(c)
-		}
-		i, ok := index[key]
-		if !ok {
-			i, index[key], groups = len(groups), len(groups), append(groups, nil)
-		}
-		groups[i] = append(groups[i], c)
-	}
-	return groups
-}
-
 func (s Screen) fleetRow(group []view.Cluster, qualified bool) line {
 	c := group[0]
 	name, cause := c.Name, c.Gist()
@@ -164,7 +144,7 @@ func FleetFacts(f view.Fleet) []Fact {
 	for _, c := range f.Clusters {
 		name := "cluster " + c.Namespace + "/" + c.Name
 		text := name + ": " + state(c)
-		if needsHelp(c) {
+		if c.NeedsHelp() {
 			text += ": " + c.Gist()
 		} else if i := slices.IndexFunc(c.Layers, func(l view.Layer) bool { return l.Tone != view.ToneDone }); i >= 0 {
 			text += fmt.Sprintf(": layer %s is %s", c.Layers[i].Name, c.Layers[i].State)

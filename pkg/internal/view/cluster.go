@@ -51,13 +51,6 @@ func (t Tone) rank() int {
 	return slices.Index([]Tone{ToneTrouble, ToneHeld, ToneActive, ToneQueued, ToneDone}, t)
 }
 
-// Fleet is a list of clusters, the most troubling first. Their layers list no Apps.
-type Fleet struct {
-	// Namespace is set if only that one is covered.
-	Namespace string    `json:"namespace,omitempty"`
-	Clusters  []Cluster `json:"clusters"`
-}
-
 // Cluster is the state of one target cluster.
 type Cluster struct {
 	Namespace string `json:"namespace"`
@@ -124,22 +117,6 @@ type App struct {
 	Message   string          `json:"message"`
 	Since     time.Time       `json:"since,omitzero"`
 	Version   string          `json:"version,omitempty"`
-}
-
-// Fleet returns the clusters of a namespace, or all if that is empty.
-func (m *Model) Fleet(namespace string) Fleet {
-	fleet := Fleet{Namespace: cmp.Or(namespace, m.objects.Namespace), Clusters: []Cluster{}}
-	for _, key := range m.Clusters() {
-		if namespace == "" || key.Namespace == namespace {
-			summary := m.summarise(m.cluster(key))
-			summary.Fixes = nil
-			fleet.Clusters = append(fleet.Clusters, summary)
-		}
-	}
-	slices.SortStableFunc(fleet.Clusters, func(a, b Cluster) int {
-		return cmp.Compare(slices.Index(States, a.State), slices.Index(States, b.State))
-	})
-	return fleet
 }
 
 // Cluster returns a cluster with its Apps, or false if there is none.

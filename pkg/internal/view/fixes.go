@@ -24,6 +24,13 @@ type Fix struct {
 	Command string `json:"command"`
 }
 
+// AppendFlags adds flags, each with a space before it, to the fixes' commands.
+func AppendFlags(fixes []Fix, flags string) {
+	for i := range fixes {
+		fixes[i].Command += flags
+	}
+}
+
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
 // Quote makes one word for a POSIX shell. Much of what goes into a command was written by an App's author.

@@ -1,0 +1,98 @@
+// One cluster: its root cause, and the timeline of its latest rollout.
+import { h } from "./dom.js";
+import { age, badge, brief, fixes, href, layerRemark, limit, mark, message, needsHelp, stateBadge, stepHeading, visible } from "./parts.js";
+
+export function clusterPage({ cluster, timeline }, ui, now) {
+  const scale = scaleOf(timeline, now);
+  const since = cluster.since && cluster.ready === (cluster.state === "Up") && `${cluster.ready ? "for" : "not up for"} ${age(cluster.since, now)} · `;
+  return [
+    h("div", { class: "title", id: "title" },
+      h("h1", null, cluster.name), stateBadge(cluster),
+      h("span", { class: "muted" }, since, `${cluster.deployed} of ${cluster.apps} Apps deployed`)),
+    cause(cluster, ui, now),
+    h("section", { class: "card scroll", id: "timeline", "aria-label": "Timeline" },
+      h("table", { class: "timeline" },
+        h("caption", null, h("div", null,
+          h("h2", null, !scale ? "Layers" : timeline.end ? `Latest rollout took ${took(scale.length)}` : "Rollout in progress"),
+          scale && h("span", { class: "muted" }, `began ${new Date(scale.start).toLocaleString()}`),
+          scale && legend())),
+        h("thead", null, h("tr", null,
+          h("th", { scope: "col" }, "App"), h("th", { scope: "col" }, "State"),
+          h("th", { scope: "col", class: "axis" }, scale && h("div", { class: "track", "aria-label": "Timeline" }, ticks(scale))),
+          h("th", { scope: "col", class: "number" }, "Waited"), h("th", { scope: "col", class: "number" }, "Took"))),
+        cluster.layers.map((layer) => layerRows(layer, timeline.stages?.find((stage) => stage.layer === layer.name), scale, now)))),
+    limit(cluster.limit),
+  ];
+}
+
+function cause(cluster, ui, now) {
+  const step = cluster.cause;
+  if (!step) return !cluster.ready && cluster.message && h("p", { class: "card empty" }, visible(cluster.message));
+  const urgent = needsHelp(step) || cluster.stalled;
+  return h("section", { class: `card cause ${step.tone}`, id: "cause" },
+    h("h2", null, urgent ? "Root cause" : "Now"), stepHeading(step, now), message(step.message), urgent && fixes(cluster.fixes, ui.copied));
+}
+
+const legend = () =>
+  h("span", { class: "legend" }, ["waiting", "deploying", "failing", "stabilising"].map((phase) => h("span", null, h("i", { class: phase }), phase)));
+
+const took = (milliseconds) => (milliseconds < 10000 ? `${(Math.max(milliseconds, 0) / 1000).toFixed(1)}s` : brief(milliseconds));
+
+// scaleOf also leaves room for a delay that has yet to run out.
+function scaleOf(timeline, now) {
+  if (!timeline.start) return undefined;
+  const start = Date.parse(timeline.start);
+  const ends = timeline.end ? [Date.parse(timeline.end)] : [now, ...timeline.stages.map((stage) => Date.parse(stage.stable) || 0)];
+  const length = Math.max(Math.max(...ends) - start, 1);
+  return { start, length, percent: (time) => (100 * Math.min(Math.max(time - start, 0), length)) / length };
+}
+
+function ticks({ start, length, percent }) {
+  const steps = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400].map((s) => s * 1000);
+  const step = steps.find((s) => length / s <= 7) ?? Math.ceil(length / 7 / 86400000) * 86400000;
+  return Array.from({ length: Math.floor((length * 0.95) / step) + 1 }, (_, i) =>
+    h("span", { class: "tick", style: `left: ${percent(start + i * step).toFixed(1)}%` }, brief(i * step).replace(/00[smh]$/, "")));
+}
+
+function bar(phase, from, to, { percent }) {
+  return to > from && h("i", {
+    class: phase, title: `${phase} for ${took(to - from)}`,
+    style: `left: ${percent(from).toFixed(2)}%; width: ${(percent(to) - percent(from)).toFixed(2)}%`,
+  });
+}
+
+function layerRows(layer, stage, scale, now) {
+  const idOf = (app) => `${app.namespace}/${app.name}`;
+  const runs = new Map(stage?.runs.map((run, place) => [idOf(run), { ...run, place }]));
+  const placeOf = (app) => runs.get(idOf(app))?.place ?? runs.size;
+  const members = (layer.members ?? []).toSorted((a, b) => placeOf(a) - placeOf(b));
+  const [from, to] = [Date.parse(stage?.stabilising), Date.parse(stage?.stable)];
+  return h("tbody", { "data-key": layer.name },
+    h("tr", { class: "layer-row", "data-key": "layer" },
+      h("th", { scope: "rowgroup" }, layer.name, " ", h("span", { class: "muted" }, `${layer.deployed}/${layer.apps}`)),
+      h("td", null, layer.state && badge(layer.tone, layer.state)),
+      h("td", { colspan: 3, class: "muted" }, layerRemark(layer, now))),
+    layer.lacks?.map((lack) => h("tr", null, h("td", { colspan: 5, class: "lack" }, mark("held"), " ", visible(lack)))),
+    members.map((app) => appRow(app, runs.get(idOf(app)), runs.size > 1, scale, now)),
+    to > from && h("tr", { "data-key": "delay" },
+      h("th", { scope: "row", class: "muted" }, "stabilisation delay"), h("td"),
+      h("td", null, h("div", { class: "track" }, bar("stabilising", from, Math.min(to, now), scale), bar("stabilising ahead", now, to, scale))),
+      h("td"), h("td", { class: "number" }, took(Math.min(to, now) - from))));
+}
+
+function appRow(app, run, contested, scale, now) {
+  const requested = Date.parse(run?.requested);
+  const admitted = Date.parse(run?.admitted) || now;
+  const deployed = Date.parse(run?.deployed) || now;
+  // Of Apps that are all still under way, none is the slowest yet, unless it has failed.
+  const slowest = contested && run?.place === 0 && run.admitted && (run.deployed || app.tone === "trouble");
+  return h("tr", { "data-key": `${app.namespace}/${app.name}`, class: slowest ? "slowest" : null },
+    h("th", { scope: "row" }, h("a", { href: href("app", app), "data-row": true }, app.name), slowest && h("span", { class: "tag" }, "slowest")),
+    h("td", { title: visible(app.message), class: app.tone }, mark(app.tone), " ", app.cause === "Approval" ? "Needs approval" : app.reason),
+    h("td", null, run
+      ? h("div", { class: "track" },
+        bar("waiting", requested, admitted, scale), bar(app.tone === "trouble" ? "failing" : "deploying", admitted, deployed, scale))
+      : h("div", { class: "muted clip" }, visible(app.message))),
+    h("td", { class: "number muted" }, run && took(admitted - requested)),
+    h("td", { class: "number" }, run?.admitted && took(deployed - admitted)));
+}

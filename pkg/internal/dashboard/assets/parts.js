@@ -1,0 +1,76 @@
+// The pieces that the pages share.
+import { h } from "./dom.js";
+
+const marks = { trouble: "✕", held: "!", active: "▸", queued: "○", done: "✓" };
+
+export const stateTones = { Stuck: "trouble", Waiting: "held", Progressing: "active", Unknown: "queued", Up: "done" };
+
+// mark is a tone's own shape, so that colour is never the only signal.
+export const mark = (tone) => h("span", { class: `mark ${tone}`, "aria-hidden": "true" }, marks[tone]);
+
+export const badge = (tone, text) => h("span", { class: `badge ${tone}` }, mark(tone), text);
+
+export const stateBadge = (cluster) => badge(stateTones[cluster.state], cluster.state + (cluster.paused ? ", paused" : ""));
+
+export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+
+export const href = (kind, { namespace, name }) => `#/${kind}/${encodeURIComponent(namespace)}/${encodeURIComponent(name)}`;
+
+export function brief(milliseconds) {
+  const s = Math.floor(Math.max(milliseconds, 0) / 1000);
+  const two = (n) => String(n).padStart(2, "0");
+  if (s < 60) return `${s}s`;
+  if (s < 3600) return `${Math.floor(s / 60)}m${two(s % 60)}s`;
+  if (s < 86400) return `${Math.floor(s / 3600)}h${two(Math.floor(s / 60) % 60)}m`;
+  return `${Math.floor(s / 86400)}d${two(Math.floor(s / 3600) % 24)}h`;
+}
+
+export const age = (time, now) => (time ? brief(now - Date.parse(time)) : "");
+
+export const countdown = (time, now) => brief(Date.parse(time) - now + 999);
+
+// visible spells out the characters that would hide or reorder text.
+export const visible = (text = "") =>
+  text.replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu, (c) => `\\u${c.codePointAt(0).toString(16).padStart(4, "0")}`);
+
+export function subject(step) {
+  if (step.kind === "App") return step.name;
+  if (step.kind === "Lack") return step.name ?? "Outstanding";
+  return [step.kind, step.name].filter(Boolean).join(" ");
+}
+
+export function layerRemark(layer, now) {
+  if (layer.state === "Stabilising") return `stable in ${countdown(layer.stableAt, now)}`;
+  if (layer.expired) return "past maxWait";
+  return layer.givesWayAt ? `gives way in ${countdown(layer.givesWayAt, now)}` : "";
+}
+
+export const needsHelp = (step) => step?.tone === "trouble" || step?.tone === "held";
+
+export function stepHeading(step, now, linked = true) {
+  const kind = linked && { App: "app", Cluster: "cluster" }[step.kind];
+  const clocks = [step.since && `for ${age(step.since, now)}`];
+  if (step.until) {
+    const left = countdown(step.until, now);
+    clocks.push(step.kind === "Layer" && step.state !== "Stabilising" ? `gives way in ${left}` : `${left} left`);
+  }
+  return h("div", { class: "heading" },
+    !step.state && mark(step.tone),
+    kind ? h("a", { href: href(kind, step), class: "name" }, subject(step)) : h("span", { class: "name" }, visible(subject(step))),
+    step.state && badge(step.tone, step.state),
+    h("span", { class: "muted" }, clocks.filter(Boolean).join(", ")));
+}
+
+export const message = (text) => text && h("pre", { class: "message" }, visible(text));
+
+export function fixes(list = [], copied) {
+  return list.map(({ effect, command }) =>
+    h("div", { class: "fix" },
+      h("p", null, visible(effect[0].toUpperCase() + effect.slice(1)), ":"),
+      h("div", { class: "command" },
+        h("code", null, visible(command)),
+        // Browsers offer the clipboard only over HTTPS and on localhost.
+        navigator.clipboard && h("button", { "data-action": "copy", "data-value": visible(command) }, copied === command ? "Copied" : "Copy"))));
+}
+
+export const limit = (why) => why && h("p", { class: "note" }, `This repeats the statuses that the controller wrote: ${why}.`);
