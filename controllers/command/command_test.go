@@ -2,6 +2,8 @@ package command
 
 import (
 	"bytes"
+	"context"
+	"fmt"
 	"io"
 	"log/slog"
 	"testing"
@@ -52,4 +54,17 @@ func TestHelmsWarningsAreLoggedWithoutValues(t *testing.T) {
 
 	g.Expect(out.String()).To(ContainSubstring("db.password"))
 	g.Expect(out.String()).NotTo(ContainSubstring("hunter2"))
+}
+
+func TestCancellationsAreNotLoggedAsErrors(t *testing.T) {
+	g := NewWithT(t)
+	var out bytes.Buffer
+	logger, err := newLogger(&out, "info", formatJSON)
+	g.Expect(err).NotTo(HaveOccurred())
+
+	logger.WithValues("app", "web").Error(fmt.Errorf("reading: %w", context.Canceled), "Watch ended")
+	logger.V(1).Info("Too detailed")
+	g.Expect(out.String()).To(BeEmpty())
+	logger.Error(context.DeadlineExceeded, "Watch ended")
+	g.Expect(out.String()).To(ContainSubstring("deadline exceeded"))
 }

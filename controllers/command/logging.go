@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -42,7 +43,31 @@ func newLogger(out io.Writer, levelName, format string) (logr.Logger, error) {
 	default:
 		return logr.Logger{}, fmt.Errorf("--log-format is %q: it must be json or console", format)
 	}
-	return zapr.NewLogger(zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(out)), level))), nil
+	return zapr.NewLogger(zap.New(uncancelled{zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(out)), level)})), nil
+}
+
+// uncancelled drops the errors that are only a cancellation. Strata cancels a watch whenever a wait is over,
+// and client-go reports some of those as errors.
+type uncancelled struct{ zapcore.Core }
+
+func (c uncancelled) With(fields []zapcore.Field) zapcore.Core {
+	return uncancelled{c.Core.With(fields)}
+}
+
+func (c uncancelled) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
+	if !c.Enabled(entry.Level) {
+		return checked
+	}
+	return checked.AddCore(entry, c)
+}
+
+func (c uncancelled) Write(entry zapcore.Entry, fields []zapcore.Field) error {
+	for _, field := range fields {
+		if err, ok := field.Interface.(error); ok && errors.Is(err, context.Canceled) {
+			return nil
+		}
+	}
+	return c.Core.Write(entry, fields)
 }
 
 // routeLibraries sends everything that the process logs through one logger.

@@ -60,10 +60,13 @@ type memory struct {
 
 func (a *actor) logger() logr.Logger { return a.log.WithValues("app", a.key.String()) }
 
-func (a *actor) poke() {
+// poke asks for a pass.
+func (a *actor) poke() { a.send(0) }
+
+func (a *actor) send(s signal) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.pokeLocked(0)
+	a.pokeLocked(s)
 }
 
 func (a *actor) pokeLocked(s signal) {

@@ -2,6 +2,7 @@ package deployer
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -72,8 +73,12 @@ func micro(t time.Time) *metav1.MicroTime {
 	return &metav1.MicroTime{Time: t.Truncate(time.Microsecond)}
 }
 
+// localPort matches the side of a connection that differs with every try, as Go's network errors print it.
+var localPort = regexp.MustCompile(`:\d+->`)
+
+// shortened returns the problem as a status holds it. While its cause is the same it costs no further write.
 func shortened(p appv1.Problem) *appv1.Problem {
-	return &appv1.Problem{Reason: p.Reason, Message: readiness.Shorten(p.Message)}
+	return &appv1.Problem{Reason: p.Reason, Message: readiness.Shorten(localPort.ReplaceAllString(p.Message, "->"))}
 }
 
 func (f facts) applyResolution(s *appv1.AppStatus) {

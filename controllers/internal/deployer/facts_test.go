@@ -60,6 +60,14 @@ func TestAnUnreachableClusterKeepsEarlierFacts(t *testing.T) {
 	g.Expect(s).To(Equal(&app.Status))
 }
 
+func TestTheSameNetworkErrorChangesNothing(t *testing.T) {
+	status := func(port int) *appv1.AppStatus {
+		reset := obstaclef(appv1.ReasonWaitingForCluster, "read tcp 10.0.0.1:%d->10.0.0.2:443: connection reset by peer", port)
+		return found(newApp(), "a", &sighting{obstacle: reset}).apply(newApp(), now)
+	}
+	NewWithT(t).Expect(status(50001)).To(Equal(status(50002)))
+}
+
 func TestAVanishedReleaseIsForgotten(t *testing.T) {
 	g := NewWithT(t)
 	app := newApp(runs("a"))

@@ -57,6 +57,17 @@ func (o *operation) stop() bool {
 	return o.outcome.Load() != nil
 }
 
+// tick updates the progress if that is due. Afterwards progressAt lies in the future, so a pass may wake for it.
+func (o *operation) tick(now time.Time) {
+	if now.Before(o.progressAt) {
+		return
+	}
+	o.progressAt = now.Add(progressInterval)
+	if what := o.waitingFor.Load(); what != nil {
+		o.progress = *what
+	}
+}
+
 // result is how an operation ended.
 type result int
 
@@ -107,6 +118,7 @@ func (p *pass) steer(ctx context.Context, t task) {
 		if p.operation.task != t {
 			p.operation.cancel()
 		}
+		p.operation.tick(time.Now())
 		p.wakeAt(p.operation.progressAt)
 		return
 	}
@@ -159,7 +171,8 @@ func (p *pass) start(ctx context.Context, t task) {
 	p.running.Go(func() {
 		defer cancel()
 		op.outcome.Store(attempt.run(ctx))
-		attempt.actor.poke()
+		// Later layers wait for the outcome, so it must not wait for a slow repository.
+		attempt.actor.send(interrupt)
 	})
 }
 
@@ -230,12 +243,7 @@ func (p *pass) progress() *progress {
 	if op == nil {
 		return nil
 	}
-	if now := time.Now(); !now.Before(op.progressAt) {
-		op.progressAt = now.Add(progressInterval)
-		if what := op.waitingFor.Load(); what != nil {
-			op.progress = *what
-		}
-	}
+	op.tick(time.Now())
 	if op.progress == "" {
 		return nil
 	}
