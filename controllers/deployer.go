@@ -21,7 +21,7 @@ func (p *process) newDeployer(ctx context.Context) (manager.Runnable, error) {
 		Shard:           p.options.Shard,
 		WatchNamespaces: p.options.namespaces(),
 		HelmReleases:    p.helmReleases,
-		Catalogs:        p.manager.GetCache(),
+		Cache:           p.manager.GetCache(),
 		Storage:         builtIn,
 	})
 	if err != nil {

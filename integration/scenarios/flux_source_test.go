@@ -55,6 +55,20 @@ func TestFluxSourcesAreSharedAndRemovedWhenUnused(t *testing.T) {
 	}, onlyFlux)
 }
 
+func TestASourceIsKeptForAWaitingAppUntilItsChangeIsWithdrawn(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		s.StandardLayers(Expecting("cni"))
+		s.Create(s.App("shop", Customer), s.App("blog", Customer, Version("1.1.0")))
+		s.AwaitReason("shop", appv1.ReasonWaitingForLayer)
+		awaitSources(s, 1, 2)
+
+		s.Delete("blog")
+		awaitSources(s, 1, 1)
+		s.Expect(namesOf(s, &sourcev1.HelmChartList{}, s.Namespace)).To(ConsistOf(ContainSubstring("1-0-0")))
+		expectNoHelmRelease(s, "shop")
+	}, onlyFlux)
+}
+
 func TestAVersionNewerThanFluxsIndexIsDeployedWithoutAFailure(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
 		s.Create(s.App("shop", Customer))

@@ -76,7 +76,9 @@ func TestAChartIsFetchedWhileItsAppWaits(t *testing.T) {
 		for _, name := range []string{"shop", "blog"} {
 			s.Expect(s.AwaitReason(name, appv1.ReasonWaitingForLayer).Status.DesiredRevision).NotTo(BeEmpty())
 		}
-		s.Expect(s.Repository.Requests(ChartName + "-2.0.0.tgz")).To(Equal(1))
+		// Flux's source-controller fetches a copy of its own.
+		fetchers := map[appv1.Backend]int{appv1.BackendHelm: 1, appv1.BackendFlux: 2}[s.Backend]
+		s.Eventually(s.Repository.Requests).WithArguments(ChartName + "-2.0.0.tgz").Should(Equal(fetchers))
 		s.ExpectUntouched(Start)
 	})
 }

@@ -50,6 +50,12 @@ type Backend interface {
 	Abandon(ctx context.Context, release Release) error
 }
 
+// Preparer is a Backend that has work to do for a chart, and can do it while the App waits to be admitted.
+type Preparer interface {
+	// Prepare touches no release. Of the change it gets only Chart, Catalog and Repository. Deploy does not rely on it.
+	Prepare(ctx context.Context, app *appv1.App, change Change) error
+}
+
 // Release names an App's Helm release and the way to it.
 type Release struct {
 	// App must not be modified.

@@ -90,8 +90,9 @@ func (p *pass) pinChart(source catalog.Source, at site, merged *values.Merged) (
 
 	version, err := p.charts.Resolve(p.waiting, source, p.app.Spec.Name, p.app.Spec.Version, floorOf(p.app, runs))
 	var chart *catalog.Chart
+	var repository catalog.Repository
 	if err == nil {
-		chart, _, err = p.charts.Get(p.waiting, source, p.app.Spec.Name, version)
+		chart, repository, err = p.charts.Get(p.waiting, source, p.app.Spec.Name, version)
 	}
 	if found := problemIn(err); found != nil && known != nil {
 		dropped := isRange(p.app) && knownRevision == runs.revision && catalog.Matches(version, runs.version)
@@ -112,7 +113,19 @@ func (p *pass) pinChart(source catalog.Source, at site, merged *values.Merged) (
 		pin.Entry = p.app.Spec.Name
 	}
 	r, err := revisionOf(pin, at, merged.Values)
+	if err == nil && r != runs.revision {
+		p.prepare(at, backend.Change{Chart: chart, Catalog: source.Catalog, Repository: repository})
+	}
 	return pin, r, err
+}
+
+// prepare lets the backend get ready for a change. If that fails, the delivery tries again and reports it.
+func (p *pass) prepare(at site, change backend.Change) {
+	if preparer, ok := p.Backends[at.backend].(backend.Preparer); ok && !p.AdoptOnly {
+		if err := preparer.Prepare(p.waiting, p.app, change); err != nil {
+			p.logger().V(1).Info("Cannot prepare the change", "error", err.Error())
+		}
+	}
 }
 
 func (d *Deployer) checkChart(app *appv1.App, chart *catalog.Chart) error {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
-	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -15,13 +14,9 @@ import (
 	"strata.dev/strata/pkg/backend"
 )
 
-const (
-	// nudgeAfter is how long a HelmRelease may stay blocked, though its chart is there, before it is reconciled
-	// again. helm-controller can look at a source between two writes of its status, and then sleeps for 30 s.
-	nudgeAfter = 2 * time.Second
-	// giveUpAfter is how much longer it may stay blocked, after that, before the attempt has failed.
-	giveUpAfter = 3 * time.Second
-)
+// patience is how long a HelmRelease may stay blocked before the attempt has failed. What it says at first may be
+// about the spec before.
+const patience = 3 * time.Second
 
 // attempt follows Flux through one try at a revision.
 type attempt struct {
@@ -29,12 +24,12 @@ type attempt struct {
 	release backend.Release
 	change  backend.Change
 	source  source
-	began   time.Time
 
 	// hr is the newest state known of the HelmRelease, and never older than the attempt's own write.
 	hr *helmv2.HelmRelease
-	// blockedSince is when the HelmRelease was found blocked with nothing left to wait for.
-	blockedSince time.Time
+	// phase is the HelmRelease's last one, and since is when it was entered.
+	phase phase
+	since time.Time
 
 	reconcile, refreshIndex, refetchChart request
 }
@@ -117,8 +112,8 @@ func (a *attempt) look(ctx context.Context) (step, error) {
 	if v.phase != working && a.reconcile.pending(a.hr.Status.LastHandledReconcileAt) {
 		v = verdict{working, "helm-controller has not answered the request to reconcile it yet"}
 	}
-	if v.phase != blocked {
-		a.blockedSince = time.Time{}
+	if v.phase != a.phase {
+		a.phase, a.since = v.phase, time.Now()
 	}
 	switch v.phase {
 	case done:
@@ -126,7 +121,15 @@ func (a *attempt) look(ctx context.Context) (step, error) {
 	case failed:
 		return step{}, errors.New(v.message)
 	case blocked:
-		return a.unblock(ctx, v.message)
+		return a.endure(v.message, patience)
+	case sourcing:
+		// helm-controller looks again by itself. Asking it to could cancel an install that has just begun.
+		if !a.backend.cached(a.source) {
+			if err := a.backend.provide(ctx, a.source); err != nil {
+				return step{}, err
+			}
+		}
+		return a.endure(v.message, a.sourceTimeout())
 	case working:
 	}
 	return step{waitFor: v.message}, nil
@@ -151,82 +154,10 @@ func (a *attempt) confirm(ctx context.Context) (step, error) {
 	return step{}, fmt.Errorf("HelmRelease %s is Ready, but Helm's storage does not hold the admitted revision", client.ObjectKeyFromObject(a.hr))
 }
 
-// unblock deals with a HelmRelease that Flux cannot begin on.
-func (a *attempt) unblock(ctx context.Context, message string) (step, error) {
-	v, err := a.fetchChart(ctx)
-	switch {
-	case err != nil:
-		return step{}, err
-	case v.phase == failed:
-		return step{}, fmt.Errorf("source-controller cannot fetch the chart from %s: %s", a.change.Repository.URL, v.message)
-	case v.phase != done:
-		a.blockedSince = time.Time{}
-		left := a.timeout() - time.Since(a.began)
-		if left <= 0 {
-			return step{}, fmt.Errorf("%s after %s: %s", v.message, a.timeout(), message)
-		}
-		return step{waitFor: v.message, within: left}, nil
-	}
-
-	if a.blockedSince.IsZero() {
-		a.blockedSince = time.Now()
-	}
-	patience := nudgeAfter
-	if a.reconcile.made {
-		patience = giveUpAfter
-	}
-	if left := patience - time.Since(a.blockedSince); left > 0 {
+// endure waits until the phase has lasted for the limit, and then fails with its message.
+func (a *attempt) endure(message string, limit time.Duration) (step, error) {
+	if left := limit - time.Since(a.since); left > 0 {
 		return step{waitFor: message, within: left}, nil
 	}
-	if a.reconcile.made {
-		return step{}, errors.New(message)
-	}
-	a.blockedSince = time.Time{}
-	return step{waitFor: message}, a.askAgain(ctx)
-}
-
-// timeout bounds the wait for a chart. A short timeout is meant for workloads, not for Flux's queues.
-func (a *attempt) timeout() time.Duration {
-	timeout := a.release.App.Spec.Upgrade.Timeout
-	if newestEntry(a.hr) == nil {
-		timeout = a.release.App.Spec.Install.Timeout
-	}
-	return max(timeout.Duration(), time.Minute)
-}
-
-// fetchChart says how far source-controller has got. It believes a failure only when it has had the index, and then
-// the chart, fetched afresh: Flux does not know a version that is newer than its copy of the index.
-func (a *attempt) fetchChart(ctx context.Context) (verdict, error) {
-	b := a.backend
-	if !b.cached(a.source) {
-		return verdict{working, "its source is being created"}, b.provide(ctx, a.source)
-	}
-	if a.source.artifact != nil {
-		return verdict{phase: done}, nil
-	}
-	repository := b.repositories.Get(client.ObjectKeyFromObject(a.source.repository))
-	chart := b.charts.Get(client.ObjectKeyFromObject(a.source.chart))
-	if repository == nil || chart == nil {
-		return verdict{working, "its source is being created"}, nil
-	}
-	v, indexFailure := judgeChart(chart), repositoryFailure(repository)
-	if v.phase == done || v.phase == working && indexFailure == "" {
-		return v, nil
-	}
-
-	// The HelmRepository of a registry has no index, and is never reconciled.
-	if repository.Spec.Type != sourcev1.HelmRepositoryTypeOCI {
-		handled := repository.Status.LastHandledReconcileAt
-		if err := a.refreshIndex.ask(ctx, b.client, repository, handled); err != nil || a.refreshIndex.pending(handled) {
-			return verdict{working, "source-controller has not refreshed the index yet"}, err
-		}
-		if indexFailure != "" {
-			return verdict{failed, indexFailure}, nil
-		}
-	}
-	handled := chart.Status.LastHandledReconcileAt
-	if err := a.refetchChart.ask(ctx, b.client, chart, handled); err != nil || a.refetchChart.pending(handled) {
-		return verdict{working, "source-controller has not fetched the chart yet"}, err
-	}
-	return v, nil
+	return step{}, errors.New(message)
 }

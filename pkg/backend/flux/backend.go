@@ -49,8 +49,8 @@ type Options struct {
 	WatchNamespaces []string
 	// HelmReleases must not have been started yet.
 	HelmReleases *fluxwatch.Cache[*helmv2.HelmRelease]
-	// Catalogs holds the cluster's Catalogs.
-	Catalogs cache.Cache
+	// Cache holds the Catalogs, and at least the Apps that the deployer serves.
+	Cache cache.Cache
 	// Storage reads and marks Helm's storage, and finishes uninstalls. It is the built-in backend.
 	Storage backend.Backend
 }
@@ -73,7 +73,10 @@ type Backend struct {
 	sweepDue    chan struct{}
 }
 
-var _ backend.Backend = (*Backend)(nil)
+var (
+	_ backend.Backend  = (*Backend)(nil)
+	_ backend.Preparer = (*Backend)(nil)
+)
 
 // New returns a Backend. It works once it has been started, and whenever Flux's CRDs are served.
 func New(options Options) (*Backend, error) {

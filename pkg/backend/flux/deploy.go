@@ -3,7 +3,6 @@ package flux
 import (
 	"context"
 	"fmt"
-	"time"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	fluxmeta "github.com/fluxcd/pkg/apis/meta"
@@ -38,7 +37,7 @@ func (b *Backend) deploy(ctx context.Context, release backend.Release, change ba
 	if err := b.refuseRivals(release); err != nil {
 		return backend.Observation{}, err
 	}
-	source, err := b.describeSource(ctx, release, change)
+	source, err := b.describeSource(ctx, release.App, change)
 	if err != nil {
 		return backend.Observation{}, err
 	}
@@ -56,7 +55,10 @@ func (b *Backend) deploy(ctx context.Context, release backend.Release, change ba
 	if err := b.provide(ctx, source); err != nil {
 		return backend.Observation{}, err
 	}
-	a := &attempt{backend: b, release: release, change: change, source: source, began: time.Now()}
+	a := &attempt{backend: b, release: release, change: change, source: source}
+	if err := a.awaitChart(ctx, changed); err != nil {
+		return backend.Observation{}, err
+	}
 	if err := a.write(ctx); err != nil {
 		return backend.Observation{}, err
 	}
@@ -91,7 +93,7 @@ func (a *attempt) write(ctx context.Context) error {
 			return wrap(err, "updating HelmRelease %s", key)
 		}
 	}
-	if a.judge().phase == failed {
+	if phase := a.judge().phase; phase == failed || phase == blocked && a.hr.Generation == live.Generation {
 		return a.askAgain(ctx)
 	}
 	return nil

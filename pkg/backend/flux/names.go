@@ -17,6 +17,8 @@ const (
 	instanceLabel = "strata.dev/instance"
 	// catalogAnnotation names the Catalog that a source was made for.
 	catalogAnnotation = "strata.dev/catalog"
+	// chartAnnotation holds a source's chart and version, as an App's status names them.
+	chartAnnotation = "strata.dev/chart"
 	// revisionAnnotation holds the revision that a HelmRelease's spec describes.
 	revisionAnnotation = "strata.dev/revision"
 	// kubeConfigAnnotation names the original of the kubeconfig that a HelmRelease uses a copy of.

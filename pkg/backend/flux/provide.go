@@ -18,7 +18,20 @@ import (
 	"strata.dev/strata/pkg/backend"
 )
 
-func (b *Backend) describeSource(ctx context.Context, release backend.Release, change backend.Change) (source, error) {
+// Prepare has source-controller fetch the chart, so that the hand-over between layers need not wait for it.
+func (b *Backend) Prepare(ctx context.Context, app *appv1.App, change backend.Change) error {
+	if err := b.available(ctx); err != nil {
+		return err
+	}
+	s, err := b.describeSource(ctx, app, change)
+	if err != nil {
+		return err
+	}
+	defer b.lease(s.ids())()
+	return b.provide(ctx, s)
+}
+
+func (b *Backend) describeSource(ctx context.Context, app *appv1.App, change backend.Change) (source, error) {
 	var secret *corev1.Secret
 	if ref := change.Catalog.Spec.SecretRef; ref != nil && ref.Name != "" {
 		key := types.NamespacedName{Namespace: change.Catalog.Namespace, Name: ref.Name}
@@ -27,7 +40,7 @@ func (b *Backend) describeSource(ctx context.Context, release backend.Release, c
 			return source{}, wrap(err, "reading the Catalog's Secret %s", key)
 		}
 	}
-	s := sourceFor(b.options.Namespace, release.App.Labels[appv1.ShardLabel], change, secret)
+	s := sourceFor(b.options.Namespace, app.Labels[appv1.ShardLabel], change, secret)
 	if s.artifact != nil {
 		if err := b.artifacts.Wait(ctx); err != nil {
 			return source{}, err

@@ -14,6 +14,7 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/catalog"
+	"strata.dev/strata/pkg/revision"
 )
 
 // source is what Flux needs to fetch one chart: a chart with its repository, or else an artifact.
@@ -73,6 +74,7 @@ func sourceFor(instance, shard string, change backend.Change, secret *corev1.Sec
 			Revision: change.Chart.Version, Digest: change.Chart.Digest,
 			URL: from.ChartURL, Path: from.Entry + "-" + from.Version + ".tgz",
 		}
+		artifact.Annotations[chartAnnotation] = chartID(change.Chart.Name, change.Chart.Version)
 		return source{artifact: artifact}
 	}
 
@@ -96,9 +98,12 @@ func sourceFor(instance, shard string, change backend.Change, secret *corev1.Sec
 			ReconcileStrategy: sourcev1.ReconcileStrategyChartVersion,
 		},
 	}
+	s.chart.Annotations[chartAnnotation] = chartID(change.Chart.Name, change.Chart.Version)
 	s.authenticate(from, secret)
 	return s
 }
+
+func chartID(name, version string) string { return name + "@" + revision.CanonicalVersion(version) }
 
 // versionOfTag undoes the spelling of build metadata in an OCI tag. Helm's registry client spells it again.
 func versionOfTag(tag string) string {

@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	// leaseGrace outlasts the cache's lag behind a HelmRelease that an attempt wrote just before it ended.
-	leaseGrace = 2 * time.Second
+	// leaseGrace outlasts the time until the caches show the HelmRelease or the App that uses a source.
+	leaseGrace = 3 * time.Second
 	// sweepPause lets one sweep serve a whole layer's changes.
 	sweepPause = time.Second
 	sweepRetry = 30 * time.Second
@@ -63,16 +63,50 @@ func (b *Backend) lease(ids []objectID) (release func()) {
 	}
 }
 
-func (b *Backend) sweepOnDemand(ctx context.Context) error {
-	catalogs, err := b.options.Catalogs.GetInformer(ctx, &appv1.Catalog{})
-	if err == nil {
-		_, err = catalogs.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-			AddFunc:    func(any) { signal(b.sweepDue) },
-			UpdateFunc: func(_, _ any) { signal(b.sweepDue) },
-		})
+// awaited identifies the chart that an App is waiting to be admitted with.
+type awaited struct {
+	catalog appv1.Reference
+	chart   string
+}
+
+// awaitedBy returns the zero value for an App that has no change pending on this backend.
+func awaitedBy(object any) awaited {
+	if tombstone, ok := object.(toolscache.DeletedFinalStateUnknown); ok {
+		object = tombstone.Obj
 	}
-	if err != nil && ctx.Err() == nil {
-		return fmt.Errorf("watching Catalogs: %w", err)
+	app, ok := object.(*appv1.App)
+	if !ok || app.Status.Backend != appv1.BackendFlux || app.Status.Resolution.Chart == nil || app.Status.DesiredRevision == app.Status.DeployedRevision {
+		return awaited{}
+	}
+	chart := app.Status.Resolution.Chart
+	return awaited{chart.Catalog, chartID(chart.Name, chart.Version)}
+}
+
+// watchUsers has a sweep follow each change of a Catalog, and each App that stops waiting for a chart.
+func (b *Backend) watchUsers(ctx context.Context) error {
+	appChanged := func(before, after any) {
+		if was := awaitedBy(before); was != (awaited{}) && was != awaitedBy(after) {
+			signal(b.sweepDue)
+		}
+	}
+	for object, handler := range map[client.Object]toolscache.ResourceEventHandlerFuncs{
+		&appv1.App{}:     {UpdateFunc: appChanged, DeleteFunc: func(before any) { appChanged(before, nil) }},
+		&appv1.Catalog{}: {UpdateFunc: func(_, _ any) { signal(b.sweepDue) }, AddFunc: func(any) { signal(b.sweepDue) }},
+	} {
+		informer, err := b.options.Cache.GetInformer(ctx, object)
+		if err == nil {
+			_, err = informer.AddEventHandler(handler)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *Backend) sweepOnDemand(ctx context.Context) error {
+	if err := b.watchUsers(ctx); err != nil && ctx.Err() == nil {
+		return fmt.Errorf("watching Apps and Catalogs: %w", err)
 	}
 	for {
 		pause := sweepPause
@@ -97,14 +131,16 @@ func (b *Backend) sweepOnDemand(ctx context.Context) error {
 // sweep removes this deployer's sources that nothing uses: charts first, and their repositories once they have gone.
 func (b *Backend) sweep(ctx context.Context) error {
 	var errs []error
+	// Read only if there is a source that no HelmRelease uses.
+	pending := sync.OnceValues(func() (map[awaited]bool, error) { return b.awaitedCharts(ctx) })
 	chartsKnown := b.charts.Err() == nil
 	inUse := map[types.NamespacedName]bool{}
 	for _, chart := range b.charts.List("") {
 		inUse[types.NamespacedName{Namespace: chart.Namespace, Name: chart.Spec.SourceRef.Name}] = true
-		errs = append(errs, b.removeIfUnused(ctx, sourcev1.HelmChartKind, chart))
+		errs = append(errs, b.removeIfUnused(ctx, sourcev1.HelmChartKind, chart, pending))
 	}
 	for _, artifact := range b.artifacts.List("") {
-		errs = append(errs, b.removeIfUnused(ctx, sourcev1.ExternalArtifactKind, artifact))
+		errs = append(errs, b.removeIfUnused(ctx, sourcev1.ExternalArtifactKind, artifact, pending))
 	}
 	for _, repository := range b.repositories.List("") {
 		switch {
@@ -112,13 +148,25 @@ func (b *Backend) sweep(ctx context.Context) error {
 		case inUse[client.ObjectKeyFromObject(repository)]:
 			errs = append(errs, b.followCatalog(ctx, repository))
 		case chartsKnown:
-			errs = append(errs, b.removeIfUnused(ctx, sourcev1.HelmRepositoryKind, repository))
+			errs = append(errs, b.removeIfUnused(ctx, sourcev1.HelmRepositoryKind, repository, pending))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func (b *Backend) removeIfUnused(ctx context.Context, kind string, object client.Object) error {
+func (b *Backend) awaitedCharts(ctx context.Context) (map[awaited]bool, error) {
+	var apps appv1.AppList
+	if err := b.options.Cache.List(ctx, &apps, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("listing Apps: %w", err)
+	}
+	charts := map[awaited]bool{}
+	for i := range apps.Items {
+		charts[awaitedBy(&apps.Items[i])] = true
+	}
+	return charts, nil
+}
+
+func (b *Backend) removeIfUnused(ctx context.Context, kind string, object client.Object, pending func() (map[awaited]bool, error)) error {
 	if object.GetLabels()[appv1.ShardLabel] != b.options.Shard || object.GetDeletionTimestamp() != nil {
 		return nil
 	}
@@ -127,6 +175,11 @@ func (b *Backend) removeIfUnused(ctx context.Context, kind string, object client
 		// A cache that is not filled looks as if nothing were in use.
 		if b.leases.held(id) || b.releases.Err() != nil || len(b.releases.ByIndex(chartIndex, id.String())) > 0 {
 			return nil //nolint:nilerr // The cache's next change of availability brings another sweep.
+		}
+		notes := object.GetAnnotations()
+		catalog := appv1.Reference{Namespace: id.key.Namespace, Name: notes[catalogAnnotation]}
+		if charts, err := pending(); err != nil || charts[awaited{catalog, notes[chartAnnotation]}] {
+			return err
 		}
 		// The Secret goes first, since nothing would lead to it afterwards.
 		if repository, ok := object.(*sourcev1.HelmRepository); ok && hasOwnCredentials(repository) {
@@ -150,7 +203,7 @@ func (b *Backend) followCatalog(ctx context.Context, repository *sourcev1.HelmRe
 	}
 	var catalog appv1.Catalog
 	key := types.NamespacedName{Namespace: repository.Namespace, Name: repository.Annotations[catalogAnnotation]}
-	if err := b.options.Catalogs.Get(ctx, key, &catalog); err != nil {
+	if err := b.options.Cache.Get(ctx, key, &catalog); err != nil {
 		return wrap(client.IgnoreNotFound(err), "reading Catalog %s", key)
 	}
 	if slices.ContainsFunc(catalog.Spec.URLs(), func(location string) bool { return host(location) == host(repository.Spec.URL) }) {

@@ -2,6 +2,7 @@ package flux
 
 import (
 	"fmt"
+	"strings"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"github.com/fluxcd/pkg/apis/acl"
@@ -20,7 +21,9 @@ type phase string
 const (
 	// working: Flux is on it, or has yet to begin.
 	working phase = "working"
-	// blocked: Flux cannot begin. Every healthy rollout passes through this, so only a lasting one is a failure.
+	// sourcing: helm-controller does not see the chart yet. A healthy rollout may pass through this.
+	sourcing phase = "sourcing"
+	// blocked: Flux cannot begin, for another reason. If that lasts, it is a failure.
 	blocked phase = "blocked"
 	failed  phase = "failed"
 	done    phase = "done"
@@ -44,6 +47,9 @@ func judgeRelease(hr *helmv2.HelmRelease, chart, version string) verdict {
 		return verdict{working, ready.Message}
 	case ready.Status == metav1.ConditionTrue:
 		return judgeSuccess(hr, chart, version)
+	case ready.Reason == "SourceNotReady",
+		ready.Reason == helmv2.ArtifactFailedReason && strings.Contains(ready.Message, "Source"):
+		return verdict{sourcing, ready.Message}
 	case ready.Reason == acl.AccessDeniedReason:
 		return verdict{blocked, ready.Message + "; Strata needs helm-controller to run without --no-cross-namespace-refs, " +
 			"and for a catalog that has no index, with --feature-gates=ExternalArtifact=true"}

@@ -63,8 +63,7 @@ func TestTheStatesBetweenASpecAndItsResult(t *testing.T) {
 		"install": {1, "1.1.0", []state{
 			{-1, 0, "", "", false, working},
 			{-1, 0, "", "", true, working},
-			{-1, 0, "False ArtifactFailed 1", "", true, blocked},
-			{-1, 0, "False SourceNotReady 1", "", true, blocked},
+			{-1, 0, "False SourceNotReady 1", "", true, sourcing},
 			{-1, 1, "Unknown Progressing 1", "", true, working},
 			{-1, 1, "True InstallSucceeded 1", "", true, working},
 			{-1, 1, "True InstallSucceeded 1", wanted, true, working},
@@ -74,7 +73,7 @@ func TestTheStatesBetweenASpecAndItsResult(t *testing.T) {
 		"upgrade, with Ready lingering and then ahead of the history": {2, "1.1.0", []state{
 			{1, 1, "True InstallSucceeded 1", old, false, working},
 			{1, 1, "True InstallSucceeded 1", old, true, working},
-			{1, 1, "False SourceNotReady 2", old, true, blocked},
+			{1, 1, "False SourceNotReady 2", old, true, sourcing},
 			{1, 2, "Unknown Progressing 2", old, true, working},
 			{1, 2, "True UpgradeSucceeded 2", old, true, working},
 			{1, 2, "True UpgradeSucceeded 2", wanted, false, working},
@@ -92,7 +91,7 @@ func TestTheStatesBetweenASpecAndItsResult(t *testing.T) {
 		}},
 		"revert after a render error, which needs no upgrade": {3, "1.0.0", []state{
 			{1, 2, "False UpgradeFailed 2", old, true, working},
-			{1, 2, "False SourceNotReady 3", old, true, blocked},
+			{1, 2, "False SourceNotReady 3", old, true, sourcing},
 			{1, 2, "True UpgradeSucceeded 3", old, false, working},
 			{3, 3, "True UpgradeSucceeded 3", old, false, done},
 		}},
@@ -125,6 +124,7 @@ func TestTheStatesBetweenASpecAndItsResult(t *testing.T) {
 		}},
 		"refusals": {1, "1.1.0", []state{
 			{1, 0, "False AccessDenied 1", "", false, blocked},
+			{-1, 0, "False ArtifactFailed 1", "", true, blocked},
 			{-1, 0, "False ValuesError 1", "", true, blocked},
 		}},
 	} {

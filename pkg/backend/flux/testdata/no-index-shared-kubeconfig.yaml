@@ -2,6 +2,7 @@ externalArtifact:
   metadata:
     annotations:
       strata.dev/catalog: core
+      strata.dev/chart: coredns@1.2.3
     labels:
       strata.dev/instance: strata-system
     name: strata-coredns-1-2-3-bfc4402891b4

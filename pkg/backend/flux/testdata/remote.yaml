@@ -3,6 +3,7 @@ helmChart:
   metadata:
     annotations:
       strata.dev/catalog: core
+      strata.dev/chart: coredns@1.2.3
     labels:
       strata.dev/instance: strata-system
     name: strata-coredns-v1-2-3-1abdfc7f1c94

@@ -3,6 +3,7 @@ helmChart:
   metadata:
     annotations:
       strata.dev/catalog: core
+      strata.dev/chart: coredns@1.2.3
     labels:
       sharding.fluxcd.io/key: two
       strata.dev/instance: strata-system
