@@ -60,7 +60,7 @@ func main() {
 	flag.Uint64Var(&o.seed, "seed", 1, "seeds the workloads' delays")
 	flag.DurationVar(&o.idle, "idle", 20*time.Second, "how long to watch the idle controller after a rollout")
 	flag.DurationVar(&o.timeout, "timeout", time.Hour, "how long one run may take")
-	flag.StringVar(&o.profiles, "profiles", "", "a folder for Strata's CPU and heap profiles")
+	flag.StringVar(&o.profiles, "profiles", "", "a folder for CPU and heap profiles")
 	flag.BoolVar(&o.verbose, "v", false, "also list the requests")
 	flag.Parse()
 	ctrllog.SetLogger(logr.Discard())

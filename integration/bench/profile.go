@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 )
 
-// profile saves Strata's profiles in slices of five seconds until it is stopped, since a rollout's length is not
+// profile saves Strata's and the API server's profiles in slices of five seconds until it is stopped, since a rollout's length is not
 // known beforehand. go tool pprof merges the CPU profiles that it is given.
 func (b *bench) profile(ctx context.Context) (stop func() error) {
 	if b.pprofAddress == "" {
@@ -27,9 +27,12 @@ func (b *bench) profile(ctx context.Context) (stop func() error) {
 				return
 			default:
 			}
+			server := make(chan error)
+			go func() { server <- b.saveServerProfile(ctx, filepath.Join(dir, fmt.Sprintf("apiserver-%03d.pprof", slice))) }()
 			err = errors.Join(
 				b.saveProfile(ctx, "profile?seconds=5", filepath.Join(dir, fmt.Sprintf("cpu-%03d.pprof", slice))),
-				b.saveProfile(ctx, "heap", filepath.Join(dir, fmt.Sprintf("heap-%03d.pprof", slice))))
+				b.saveProfile(ctx, "heap", filepath.Join(dir, fmt.Sprintf("heap-%03d.pprof", slice))),
+				<-server)
 		}
 		done <- fmt.Errorf("profiling: %w", err)
 	}()
@@ -55,6 +58,14 @@ func (b *bench) saveProfile(ctx context.Context, name, path string) error {
 	}
 	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("%s answered %s", name, response.Status)
+	}
+	return os.WriteFile(path, content, 0o600)
+}
+
+func (b *bench) saveServerProfile(ctx context.Context, path string) error {
+	content, err := b.cluster.Clientset.CoreV1().RESTClient().Get().AbsPath("/debug/pprof/profile").Param("seconds", "5").DoRaw(ctx)
+	if err != nil {
+		return err
 	}
 	return os.WriteFile(path, content, 0o600)
 }
