@@ -45,9 +45,8 @@ func verdict(app *appv1.App) string {
 // AwaitApp waits until an App, in any namespace, matches. It need not exist yet. The App is filled in.
 func (s *Scenario) AwaitApp(app *appv1.App, matcher types.GomegaMatcher) {
 	s.T.Helper()
-	s.Eventually(func() (*appv1.App, error) {
-		return app, s.Client.Get(s.Context(), client.ObjectKeyFromObject(app), app)
-	}).Should(matcher)
+	refresh := s.follow(app)
+	s.Eventually(func() (*appv1.App, error) { return app, refresh() }).WithPolling(glanceInterval).Should(matcher)
 }
 
 // AwaitReason waits until the App has the reason, with each of the texts in its message, and returns it.
@@ -71,30 +70,31 @@ func (t *Target) AwaitDeployed(names ...string) {
 func (t *Target) AwaitGone(names ...string) {
 	t.s.T.Helper()
 	for _, name := range names {
-		t.s.Eventually(func() error {
-			_, err := t.get(name)
-			return err
-		}).Should(gomega.MatchError(apierrors.IsNotFound, "IsNotFound"), "the App %s is still there", name)
+		t.s.Eventually(t.s.follow(&appv1.App{ObjectMeta: t.s.meta(t.AppName(name))})).WithPolling(glanceInterval).
+			Should(gomega.MatchError(apierrors.IsNotFound, "IsNotFound"), "the App %s is still there", name)
 	}
 }
 
 // AwaitUp waits until the cluster's ClusterLayers is Ready.
 func (t *Target) AwaitUp() {
 	t.s.T.Helper()
+	layers := &priorityv1.ClusterLayers{ObjectMeta: t.s.meta(t.ClusterName)}
+	refresh := t.s.follow(layers)
 	t.s.Eventually(func() bool {
-		return meta.IsStatusConditionTrue(t.Layers().Status.Conditions, priorityv1.ConditionReady)
-	}).Should(gomega.BeTrue(), "the cluster %s is not up", t.ClusterName)
+		return refresh() == nil && meta.IsStatusConditionTrue(layers.Status.Conditions, priorityv1.ConditionReady)
+	}).WithPolling(glanceInterval).Should(gomega.BeTrue(), "the cluster %s is not up", t.ClusterName)
 }
 
 // AwaitLayer waits until a layer is in the state, and returns it.
 func (t *Target) AwaitLayer(layer string, state priorityv1.LayerState) priorityv1.LayerStatus {
 	t.s.T.Helper()
-	var status priorityv1.LayerStatus
-	t.s.Eventually(func() priorityv1.LayerState {
-		status = t.Layer(layer)
-		return status.State
-	}).Should(gomega.Equal(state), "the state of the layer %s", layer)
-	return status
+	layers := &priorityv1.ClusterLayers{ObjectMeta: t.s.meta(t.ClusterName)}
+	refresh := t.s.follow(layers)
+	t.s.Eventually(func() (priorityv1.LayerState, error) {
+		err := refresh()
+		return t.layerIn(layers, layer).State, err
+	}).WithPolling(glanceInterval).Should(gomega.Equal(state), "the state of the layer %s", layer)
+	return t.layerIn(layers, layer)
 }
 
 // Story returns an App's Kubernetes events, oldest first, each as "Normal Deployed: version 1.0.0 is deployed".

@@ -44,7 +44,7 @@ func (t *Target) AwaitWorkload(mark Mark, release string, what localcluster.Even
 	t.s.Eventually(func() localcluster.Events {
 		found = t.Cluster.Recorder.Events(t.ReleaseNamespace).After(uint64(mark)).Of(release).Workloads().Type(what)
 		return found
-	}).ShouldNot(gomega.BeEmpty(), "no workload of %s was %s", release, what)
+	}).WithPolling(glanceInterval).ShouldNot(gomega.BeEmpty(), "no workload of %s was %s", release, what)
 	return found.First()
 }
 
@@ -53,7 +53,7 @@ func (t *Target) AwaitMarker(release, marker string) {
 	t.s.T.Helper()
 	t.s.Eventually(func() localcluster.Event {
 		return t.Cluster.Recorder.Events(t.ReleaseNamespace).Of(release).Workloads().Last()
-	}).Should(gomega.And(gomega.HaveField("Type", localcluster.Ready), gomega.HaveField("Marker", marker)))
+	}).WithPolling(glanceInterval).Should(gomega.And(gomega.HaveField("Type", localcluster.Ready), gomega.HaveField("Marker", marker)))
 }
 
 // Running returns the last state of the release's workload: its Type, Version and Marker.

@@ -47,6 +47,7 @@ type Scenario struct {
 
 	suite   *Suite
 	own     bool
+	changes *changes
 	targets []*Target
 }
 
@@ -62,8 +63,8 @@ func (s *Suite) newScenario(t *testing.T, backend appv1.Backend, chosen settings
 	sc.SetDefaultConsistentlyDuration(Quiet)
 	sc.SetDefaultConsistentlyPollingInterval(pollInterval)
 
-	sc.Management = sc.cluster(chosen.own)
-	sc.Client = sc.Management.Client
+	home := sc.site(chosen.own)
+	sc.Management, sc.Client, sc.changes = home.Cluster, home.Client, home.changes
 	sc.Must(sc.Management.CreateNamespace(sc.Context(), sc.Namespace))
 	if chosen.own {
 		sc.Controller = sc.StartController(chosen.flags...)
@@ -84,7 +85,7 @@ func (s *Suite) newScenario(t *testing.T, backend appv1.Backend, chosen settings
 	return sc
 }
 
-func (s *Scenario) cluster(second bool) *localcluster.Cluster {
+func (s *Scenario) site(second bool) *site {
 	start := s.suite.clusters[0]
 	if second {
 		start = s.suite.clusters[1]
@@ -106,7 +107,7 @@ func (s *Scenario) Must(err error) {
 }
 
 // SecondCluster returns an API server other than Management.
-func (s *Scenario) SecondCluster() *localcluster.Cluster { return s.cluster(!s.own) }
+func (s *Scenario) SecondCluster() *localcluster.Cluster { return s.site(!s.own).Cluster }
 
 // Tenant creates TenantNamespace and returns its name.
 func (s *Scenario) Tenant() string {

@@ -40,7 +40,9 @@ const (
 	// BackendsVariable is the environment variable that limits a Suite to some backends, such as "helm".
 	BackendsVariable = "STRATA_TEST_BACKENDS"
 
-	pollInterval = 100 * time.Millisecond
+	pollInterval = 200 * time.Millisecond
+	// glanceInterval is for waits that look at this process's memory, and mostly ask the API server nothing.
+	glanceInterval = 20 * time.Millisecond
 	// parallelism replaces go test's default, the number of cores: scenarios mostly wait.
 	parallelism = 12
 )
@@ -60,12 +62,18 @@ var Helm = Backend{Name: appv1.BackendHelm}
 // to its namespaces. To a scenario on either, the other is a second API server.
 type Suite struct {
 	backends []Backend
-	clusters [2]func() (*localcluster.Cluster, error)
+	clusters [2]func() (*site, error)
 	shared   func() (*Controller, error)
 	count    atomic.Int32
 
 	mu       sync.Mutex
 	cleanups []func() error
+}
+
+// site is one of a Suite's clusters.
+type site struct {
+	*localcluster.Cluster
+	changes *changes
 }
 
 // NewSuite returns a Suite for the backends. Keep it in a package variable and call Main from TestMain.
@@ -145,7 +153,7 @@ func (s *Suite) atEnd(cleanup func() error) {
 	s.cleanups = append(s.cleanups, cleanup)
 }
 
-func (s *Suite) startCluster() (*localcluster.Cluster, error) {
+func (s *Suite) startCluster() (*site, error) {
 	cluster, err := localcluster.Start(localcluster.Options{Nodes: Nodes})
 	if err != nil {
 		return nil, err
@@ -161,7 +169,12 @@ func (s *Suite) startCluster() (*localcluster.Cluster, error) {
 		}
 		s.atEnd(func() error { stop(); return nil })
 	}
-	return cluster, cluster.CreateNamespace(context.Background(), StrataNamespace)
+	changes, stop, err := watchChanges(cluster)
+	if err != nil {
+		return nil, err
+	}
+	s.atEnd(func() error { stop(); return nil })
+	return &site{cluster, changes}, cluster.CreateNamespace(context.Background(), StrataNamespace)
 }
 
 func (s *Suite) startSharedController() (*Controller, error) {
@@ -169,7 +182,7 @@ func (s *Suite) startSharedController() (*Controller, error) {
 	if err != nil {
 		return nil, err
 	}
-	controller, err := NewController(cluster, scenarioFlags...)
+	controller, err := NewController(cluster.Cluster, scenarioFlags...)
 	if err != nil {
 		return nil, err
 	}

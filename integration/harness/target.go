@@ -87,14 +87,9 @@ func (t *Target) App(name, layer string, options ...AppOption) *appv1.App {
 // Get reads an App.
 func (t *Target) Get(name string) *appv1.App {
 	t.s.T.Helper()
-	app, err := t.get(name)
-	t.s.Must(err)
-	return app
-}
-
-func (t *Target) get(name string) (*appv1.App, error) {
 	app := &appv1.App{}
-	return app, t.s.Client.Get(t.s.Context(), client.ObjectKey{Namespace: t.s.Namespace, Name: t.AppName(name)}, app)
+	t.s.Must(t.s.Client.Get(t.s.Context(), client.ObjectKey{Namespace: t.s.Namespace, Name: t.AppName(name)}, app))
+	return app
 }
 
 // Edit changes an App.
@@ -133,7 +128,11 @@ func (t *Target) Layers() *priorityv1.ClusterLayers {
 // Layer returns one layer's state, or the zero value if it is not listed.
 func (t *Target) Layer(layer string) priorityv1.LayerStatus {
 	t.s.T.Helper()
-	for _, status := range t.Layers().Status.Layers {
+	return t.layerIn(t.Layers(), layer)
+}
+
+func (t *Target) layerIn(layers *priorityv1.ClusterLayers, layer string) priorityv1.LayerStatus {
+	for _, status := range layers.Status.Layers {
 		if status.Name == t.s.LayerName(layer) || status.Name == layer {
 			return status
 		}
