@@ -14,7 +14,7 @@ rules:
   # To notice when Flux's CRDs appear.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    verbs: [list, watch]
+    verbs: [watch]
   - apiGroups: [application.giantswarm.io]
     resources: [apps, catalogs]
     verbs: [get, list, watch]
@@ -23,7 +23,7 @@ rules:
     verbs: [update]
   - apiGroups: [apppriority.application.giantswarm.io]
     resources: [clusterlayers]
-    verbs: [get, list, watch, create, update, delete]
+    verbs: [get, list, watch, create, delete]
   - apiGroups: [apppriority.application.giantswarm.io]
     resources: [clusterlayers/status]
     verbs: [update]
@@ -70,7 +70,7 @@ rules:
     verbs: [get]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    verbs: [get, list, watch]
+    verbs: [get, watch]
   # The default batch size is the count of ready nodes.
   - apiGroups: [""]
     resources: [nodes]
@@ -90,7 +90,7 @@ rules:
   # Values, kubeconfigs and credentials are read; a snapshot of each revision's values is written.
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [get, list, watch, create, delete]
+    verbs: [get, list, watch, create, patch, delete]
   # A tenant's App acts as its own service account.
   - apiGroups: [""]
     resources: [serviceaccounts]

@@ -10,7 +10,7 @@ everywhere. The "namespaced" rules are granted only in the watched namespaces, i
 # To notice when Flux's CRDs appear.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
-  verbs: [list, watch]
+  verbs: [watch]
 {{- end }}
 
 {{- define "strata.rules.scheduler.namespaced" }}
@@ -22,7 +22,7 @@ everywhere. The "namespaced" rules are granted only in the watched namespaces, i
   verbs: [update]
 - apiGroups: [apppriority.application.giantswarm.io]
   resources: [clusterlayers]
-  verbs: [get, list, watch, create, update, delete]
+  verbs: [get, list, watch, create, delete]
 - apiGroups: [apppriority.application.giantswarm.io]
   resources: [clusterlayers/status]
   verbs: [update]
@@ -45,7 +45,7 @@ everywhere. The "namespaced" rules are granted only in the watched namespaces, i
   verbs: [get]
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
-  verbs: [get, list, watch]
+  verbs: [get, watch]
 # The default batch size is the count of ready nodes.
 - apiGroups: [""]
   resources: [nodes]
@@ -74,7 +74,7 @@ everywhere. The "namespaced" rules are granted only in the watched namespaces, i
 # Values, kubeconfigs and credentials are read; a snapshot of each revision's values is written.
 - apiGroups: [""]
   resources: [secrets]
-  verbs: [get, list, watch, create, delete]
+  verbs: [get, list, watch, create, patch, delete]
 # A tenant's App acts as its own service account.
 - apiGroups: [""]
   resources: [serviceaccounts]
@@ -95,7 +95,7 @@ everywhere. The "namespaced" rules are granted only in the watched namespaces, i
 # To keep Flux's copies of credentials current, and to mark Helm's release records as an App's.
 - apiGroups: [""]
   resources: [secrets]
-  verbs: [update, patch]
+  verbs: [update]
 # A release may hold any kind. Strata watches its health, and sees it gone after an uninstall.
 - apiGroups: ["*"]
   resources: ["*"]
