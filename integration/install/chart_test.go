@@ -40,9 +40,7 @@ func TestChart(t *testing.T) {
 	// The upgrade changes the CRDs and the version, and splits the controller in two.
 	r.markHistory()
 	s.helm("split: true", "upgrade", "strata", s.nextChart(), "--reuse-values")
-	for _, crd := range crds {
-		s.Expect(s.kubectl("get", "crd", crd, "--output", "jsonpath={.spec.names.categories}")).To(ContainSubstring("upgraded"), crd)
-	}
+	s.expectUpgradedCRDs()
 	s.stop(running)
 	running = s.run()
 	s.Expect(running).To(SatisfyAll(HaveLen(2), HaveKey("strata-scheduler"), HaveKey("strata-deployer")))
@@ -82,6 +80,37 @@ func TestChart(t *testing.T) {
 	s.Expect(r.since().Workloads()).To(BeEmpty())
 	s.Expect(strings.Fields(mustExecute(t, command{program: tool(t, "helm"), kubeconfig: s.KubeconfigPath,
 		args: []string{"list", "--namespace", r.target, "--deployed", "--short"}}))).To(HaveLen(len(stack)))
+}
+
+// TestChartOverExistingCRDs installs where another tool put the CRDs, and upgrades without the hook's help.
+func TestChartOverExistingCRDs(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, localcluster.Options{})
+	s.must(s.CreateNamespace(t.Context(), home))
+	s.kubectl("apply", "--server-side", "-f", inRepository(t, "config/crd"))
+	s.kubectl("wait", "--for=condition=Established", "crd", "--all")
+	s.kubectl("apply", "-f", inRepository(t, "config/samples/app.yaml"))
+	s.helm("", "install", "strata", inRepository(t, chartDir), "--take-ownership", "--force-conflicts")
+	s.kubectl("get", appsResource, "ingress", "--namespace", home)
+
+	next := s.nextChart()
+	mustExecute(t, command{
+		program: tool(t, "kubectl"), kubeconfig: s.KubeconfigPath, stdin: mustExecute(t, command{program: tool(t, "helm"), args: []string{"show", "crds", next}}),
+		args: []string{"apply", "--server-side", "--force-conflicts", "--field-manager=helm", "-f", "-"},
+	})
+	s.helm("", "upgrade", "strata", next, "--force-conflicts")
+	s.expectUpgradedCRDs()
+
+	// Without server-side apply the hook would fail, so the chart must leave it out and say so.
+	s.helm("", "uninstall", "strata")
+	s.helm("", "install", "strata", next, "--server-side=false")
+	s.Expect(s.helm("", "upgrade", "strata", next)).To(ContainSubstring("helm show crds"))
+}
+
+func (s *site) expectUpgradedCRDs() {
+	s.t.Helper()
+	categories := s.kubectl(append([]string{"get", "crd", "--output", "jsonpath={.items[*].spec.names.categories[0]}"}, crds...)...)
+	s.Expect(strings.Fields(categories)).To(SatisfyAll(HaveLen(len(crds)), HaveEach("upgraded")))
 }
 
 // expireLeases saves waiting for the leases of processes that have been killed.

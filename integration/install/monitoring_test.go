@@ -10,6 +10,10 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/integration/harness"
@@ -45,11 +49,11 @@ func (s *site) scrape(controllers ...*harness.Controller) samples {
 		for _, line := range samplePattern.FindAllStringSubmatch(text, -1) {
 			value, err := strconv.ParseFloat(line[3], 64)
 			s.must(err)
-			labels := map[string]string{}
+			pairs := map[string]string{}
 			for _, label := range matcherPattern.FindAllStringSubmatch(line[2], -1) {
-				labels[label[1]] = label[3]
+				pairs[label[1]] = label[3]
 			}
-			all = append(all, sample{name: line[1], text: line[0], labels: labels, value: value})
+			all = append(all, sample{name: line[1], text: line[0], labels: pairs, value: value})
 		}
 	}
 	return all
@@ -80,9 +84,9 @@ type query struct{ expression, text string }
 
 // check returns an error unless each selector finds a series that has the labels that the query groups by or quotes.
 func (q query) check(scraped samples) error {
-	var labels []string
+	var needed []string
 	for _, found := range slices.Concat(groupingPattern.FindAllStringSubmatch(q.expression, -1), mentionPattern.FindAllStringSubmatch(q.text, -1)) {
-		labels = append(labels, strings.Split(found[1], ", ")...)
+		needed = append(needed, strings.Split(found[1], ", ")...)
 	}
 	selectors := 0
 	bare := rangePattern.ReplaceAllString(groupingPattern.ReplaceAllString(q.expression, ""), "")
@@ -95,7 +99,7 @@ func (q query) check(scraped samples) error {
 		if len(series) == 0 {
 			return fmt.Errorf("nothing scraped matches %s", found[0])
 		}
-		for _, label := range labels {
+		for _, label := range needed {
 			if series[0].label(label) == "" {
 				return fmt.Errorf("%s has no label %q", series[0].text, label)
 			}
@@ -133,6 +137,33 @@ func (s *site) installedQueries() []query {
 		}
 	}
 	return queries
+}
+
+// serviceMonitor follows the selectors from the ServiceMonitor to the port that each controller serves metrics on.
+func (s *site) serviceMonitor() {
+	var monitor struct {
+		JobLabel  string
+		Selector  metav1.LabelSelector
+		Endpoints []struct{ Port string }
+	}
+	s.must(json.Unmarshal([]byte(s.kubectl("get", "servicemonitor", "strata", "--namespace", home, "--output", "jsonpath={.spec}")), &monitor))
+	var services corev1.ServiceList
+	s.must(s.Client.List(s.t.Context(), &services, client.InNamespace(home), client.MatchingLabels(monitor.Selector.MatchLabels)))
+	s.Expect(services.Items).To(HaveLen(1))
+	service := services.Items[0]
+	s.Expect(service.Labels).To(HaveKeyWithValue(monitor.JobLabel, targetLabels["job"]))
+	s.Expect(service.Spec.Ports).To(ConsistOf(HaveField("Name", monitor.Endpoints[0].Port)))
+
+	for _, deployment := range s.deployments() {
+		pod := deployment.Spec.Template
+		container := pod.Spec.Containers[0]
+		port := slices.IndexFunc(container.Ports, func(p corev1.ContainerPort) bool { return p.Name == service.Spec.Ports[0].TargetPort.StrVal })
+		scraped := port >= 0 && labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(pod.Labels))
+		s.Expect(scraped).To(Equal(container.Args[0] == "controller"), deployment.Name)
+		if scraped {
+			s.Expect(container.Args).To(ContainElement(fmt.Sprintf("--metrics-bind-address=:%d", container.Ports[port].ContainerPort)))
+		}
+	}
 }
 
 // monitoring breaks a cluster's core, so that there is trouble to report, beside a cluster that is up.

@@ -22,7 +22,6 @@ func TestSplit(t *testing.T) {
 	}})
 	s.install(`
 split: true
-controller: {extraArgs: [--leader-elect-lease-duration=8s]}
 scheduler: {replicas: 2}
 shards: [{name: a, replicas: 2}, {name: b}]
 dashboard: {enabled: true, autoscaling: {enabled: true}, route: {enabled: true}}
@@ -30,6 +29,8 @@ monitoring: {serviceMonitor: {enabled: true}, alerts: {enabled: true}, grafanaDa
 `)
 	t.Run("pods are restricted", func(t *testing.T) { s.in(t).restrictedPods() })
 	t.Run("parts have only their own rights", func(t *testing.T) { s.in(t).splitRights() })
+
+	t.Run("the ServiceMonitor reaches every controller", func(t *testing.T) { s.in(t).serviceMonitor() })
 
 	running := s.run()
 	t.Run("layers span the shards", func(t *testing.T) {
@@ -40,6 +41,7 @@ monitoring: {serviceMonitor: {enabled: true}, alerts: {enabled: true}, grafanaDa
 		}
 		s.expectNoRefusals(running)
 	})
+	t.Run("the dashboard shows what its viewer may see", func(t *testing.T) { s.in(t).dashboard() })
 	t.Run("alerts and panels use what is scraped", func(t *testing.T) { s.in(t).monitoring(running) })
 	t.Run("moving to another shard redeploys nothing", func(t *testing.T) { s.in(t).moveShard() })
 	t.Run("standbys take over in order", func(t *testing.T) { s.in(t).killLeaders(running) })
