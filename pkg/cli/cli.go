@@ -53,7 +53,7 @@ func Run(ctx context.Context, args []string, streams Streams, standalone ...*cob
 	if len(args) > 0 {
 		program, args = strings.TrimSuffix(filepath.Base(args[0]), ".exe"), args[1:]
 	}
-	root := newRoot(&environment{Streams: streams})
+	root := newRoot(&environment{Streams: streams, plugin: program == pluginName})
 	for _, cmd := range standalone {
 		isolate(cmd, root.PersistentFlags())
 		root.AddCommand(cmd)

@@ -46,7 +46,7 @@ func (e *environment) dashboardOptions(forward bool) (options dashboard.Options,
 	}
 	// The server's own namespace and kubeconfig mean nothing to its viewers.
 	if options.ForwardToken = forward; !forward {
-		options.Flags = e.connectionFlags()
+		options.Shell = e.shell()
 		options.Namespace, err = e.currentNamespace()
 	}
 	return options, err

@@ -26,6 +26,8 @@ var helmReleaseKind = schema.GroupVersionKind{Group: "helm.toolkit.fluxcd.io", V
 // environment is what every command is given: the streams, and kubectl's flags.
 type environment struct {
 	Streams
+	// plugin is set if the program was started by kubectl.
+	plugin bool
 
 	kubeconfig    string
 	context       string

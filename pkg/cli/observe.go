@@ -28,20 +28,21 @@ func (e *environment) openFeed(ctx context.Context, namespace string) (*live.Fee
 }
 
 func (e *environment) screen(now time.Time) screen.Screen {
-	s := screen.Screen{Terminal: e.terminal(), Now: now, Flags: e.connectionFlags()}
+	s := screen.Screen{Terminal: e.terminal(), Now: now}
 	s.Columns, _ = s.Size()
 	return s
 }
 
-// connectionFlags are those that a suggested command needs to reach the same cluster as this one.
-func (e *environment) connectionFlags() (flags string) {
+// shell spells a suggested command so that it reaches the same cluster as this one.
+func (e *environment) shell() view.Shell {
+	shell := view.Shell{Plugin: e.plugin}
 	if e.kubeconfig != "" {
-		flags += " --kubeconfig " + view.Quote(e.kubeconfig)
+		shell.Flags += " --kubeconfig " + view.Quote(e.kubeconfig)
 	}
 	if e.context != "" {
-		flags += " --context " + view.Quote(e.context)
+		shell.Flags += " --context " + view.Quote(e.context)
 	}
-	return flags
+	return shell
 }
 
 func writeLines(w io.Writer, lines []string) error {
@@ -77,9 +78,10 @@ func choose(k kind, key types.NamespacedName, existing []types.NamespacedName) (
 	return key, nil
 }
 
-func findCluster(m *view.Model, key types.NamespacedName) (view.Cluster, error) {
+func (e *environment) findCluster(m *view.Model, key types.NamespacedName) (view.Cluster, error) {
 	key, err := choose(clusterKind, key, m.Clusters())
 	cluster, _ := m.Cluster(key)
+	e.shell().Adapt(cluster.Fixes)
 	return cluster, err
 }
 

@@ -77,12 +77,11 @@ func (c *statusCommand) print(m moment, w io.Writer) error {
 		}
 		return writeLines(w, c.env.screen(m.now).Fleet(fleet, c.all))
 	}
-	cluster, err := findCluster(m.model(), c.key)
+	cluster, err := c.env.findCluster(m.model(), c.key)
 	if err != nil {
 		return err
 	}
 	if c.out.isData() {
-		view.AppendFlags(cluster.Fixes, c.env.connectionFlags())
 		return c.out.writeData(w, cluster)
 	}
 	return writeLines(w, c.env.screen(m.now).Cluster(cluster))
@@ -98,7 +97,7 @@ func (c *statusCommand) follow(ctx context.Context, feed *live.Feed) error {
 			fleet := m.model().Fleet(c.key.Namespace)
 			return false, d.show(m, func(s screen.Screen) []string { return s.Fleet(fleet, c.all) }, screen.FleetFacts(fleet))
 		}
-		cluster, err := findCluster(m.model(), c.key)
+		cluster, err := c.env.findCluster(m.model(), c.key)
 		return false, d.showOutcome(m, cluster, err)
 	})
 	// An interrupt is how a watch is meant to end.

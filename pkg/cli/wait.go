@@ -85,13 +85,13 @@ func (c *waitCommand) look(ctx context.Context, m moment) error {
 	if m.objects.ClusterLayersHidden {
 		return errors.New("you may not list and watch ClusterLayers, which say whether a cluster is up")
 	}
-	cluster, absence := findCluster(m.model(), c.key)
+	cluster, absence := c.env.findCluster(m.model(), c.key)
 	if cluster.Ready && m.outage == nil {
 		var model *view.Model
 		if model, m.outage = m.verified(ctx, c.feed, keyOfCluster(cluster)); ctx.Err() != nil && !c.last.now.IsZero() {
 			return ctx.Err()
 		}
-		cluster, _ = model.Cluster(keyOfCluster(cluster))
+		cluster, absence = c.env.findCluster(model, keyOfCluster(cluster))
 	}
 	c.last, c.cluster, c.absence = m, cluster, absence
 	if c.out.isData() && (c.absence == nil || errors.As(c.absence, &notFoundError{})) {
@@ -103,7 +103,6 @@ func (c *waitCommand) look(ctx context.Context, m moment) error {
 // conclude prints the last words, or the cluster as data.
 func (c *waitCommand) conclude(lines []string) error {
 	if c.out.isData() {
-		view.AppendFlags(c.cluster.Fixes, c.env.connectionFlags())
 		return c.out.writeData(c.env.Out, c.cluster)
 	}
 	return writeLines(c.env.Out, append([]string{""}, lines...))

@@ -25,8 +25,8 @@ It exits 0 whenever it can give an answer.`,
 		if err != nil {
 			return err
 		}
+		env.shell().Adapt(explanation.Fixes)
 		if out.isData() {
-			view.AppendFlags(explanation.Fixes, env.connectionFlags())
 			return out.writeData(env.Out, explanation)
 		}
 		return writeLines(env.Out, env.screen(time.Now()).Why(explanation))

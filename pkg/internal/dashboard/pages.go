@@ -46,7 +46,7 @@ func (s *server) clusterPage(model *view.Model, key types.NamespacedName) page {
 	if !ok {
 		return page{Absent: "There is no cluster " + key.String() + "."}
 	}
-	view.AppendFlags(cluster.Fixes, s.Flags)
+	s.Shell.Adapt(cluster.Fixes)
 	return page{Cluster: &cluster, Timeline: new(model.Timeline(key))}
 }
 
@@ -58,6 +58,6 @@ func (s *server) appPage(model *view.Model, key types.NamespacedName) page {
 	case err != nil:
 		return page{Absent: err.Error()}
 	}
-	view.AppendFlags(why.Fixes, s.Flags)
+	s.Shell.Adapt(why.Fixes)
 	return page{Why: &why}
 }

@@ -12,6 +12,8 @@ import (
 
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/rest"
+
+	"strata.dev/strata/pkg/internal/view"
 )
 
 //go:embed assets
@@ -30,8 +32,8 @@ type Options struct {
 	ForwardToken bool
 	// Namespace is shown to a viewer who may not list all, and has named no other.
 	Namespace string
-	// Flags is appended to the commands that are offered.
-	Flags string
+	// Shell spells the commands that are offered.
+	Shell view.Shell
 }
 
 type server struct {

@@ -29,7 +29,7 @@ func (s Screen) Cluster(c view.Cluster) []string {
 	}
 	for i, row := range table(rows) {
 		lines = append(lines, s.clip(row))
-		for _, detail := range s.details(c.Layers[i]) {
+		for _, detail := range s.details(c, c.Layers[i]) {
 			lines = append(lines, s.clip(append(line{gap(4)}, detail...)))
 		}
 	}
@@ -72,8 +72,10 @@ func (s Screen) bar(l view.Layer) span {
 // remark is a layer's countdown, or what its Apps queue for.
 func (s Screen) remark(l view.Layer) string {
 	switch {
-	case l.State == priorityv1.LayerStabilising:
+	case l.State == priorityv1.LayerStabilising && l.StableAt.After(s.Now):
 		return "stable in " + s.countdown(l.StableAt)
+	case l.State == priorityv1.LayerStabilising:
+		return confirming
 	case l.Expired:
 		return "past maxWait: later layers go ahead"
 	case !l.GivesWayAt.IsZero():
@@ -94,13 +96,16 @@ func queueOf(l view.Layer) string {
 }
 
 // details lists what the layer lacks, and those of its Apps that are neither done nor merely in line.
-func (s Screen) details(l view.Layer) []line {
+func (s Screen) details(c view.Cluster, l view.Layer) []line {
 	var lines, rows []line
 	for _, lack := range l.Lacks[:min(len(l.Lacks), appsPerLayer)] {
 		lines = append(lines, line{marked(view.ToneHeld, lack)})
 	}
 	apps := notable(l)
 	for _, a := range apps[:min(len(apps), appsPerLayer)] {
+		if c.NeedsHelp() && c.Cause.Name == a.Name && c.Cause.Message == a.Message {
+			a.Message = "(the root cause, below)"
+		}
 		rows = append(rows, line{
 			marked(a.Tone, a.Name), cell(styles[a.Tone], string(a.Reason)), {console.Faint, s.age(a.Since)}, cell(console.Plain, a.Message),
 		})
@@ -127,7 +132,7 @@ func notable(l view.Layer) (apps []view.App) {
 func ClusterFacts(c view.Cluster) (facts []Fact) {
 	for _, l := range c.Layers {
 		text := fmt.Sprintf("layer %s: %s, %d/%d deployed", l.Name, cmp.Or(string(l.State), "no state yet"), l.Deployed, l.Apps)
-		if l.State == priorityv1.LayerStabilising {
+		if l.State == priorityv1.LayerStabilising && !l.StableAt.IsZero() {
 			text += ", stable at " + l.StableAt.UTC().Format(clockFormat)
 		} else if len(l.Lacks) > 0 {
 			text += ", lacks " + some(l.Lacks, 3)

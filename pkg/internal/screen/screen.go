@@ -18,8 +18,6 @@ type Screen struct {
 	Columns int
 	// Now is what countdowns and ages are measured from.
 	Now time.Time
-	// Flags is appended to every command that is offered, so that it reaches the same cluster.
-	Flags string
 }
 
 // span is text in one style. Text becomes safe to print in cell and wrap, the only ways to make one from data.
@@ -42,13 +40,22 @@ func (s Screen) clip(l line) string {
 	room := s.Columns
 	for _, part := range l {
 		if s.Columns > 0 && part.width() > room {
-			b.WriteString(s.Paint(part.style, string([]rune(part.text)[:max(room-1, 0)])+strings.Repeat("…", min(room, 1))))
+			b.WriteString(s.Paint(part.style, elide([]rune(part.text), room)))
 			break
 		}
 		room -= part.width()
 		b.WriteString(s.Paint(part.style, part.text))
 	}
 	return strings.TrimRight(b.String(), " ")
+}
+
+// elide takes the middle out of a text: an error begins with its subject, and ends with its cause.
+func elide(text []rune, room int) string {
+	if room == 0 {
+		return ""
+	}
+	head := min(room-1, max(room*2/5, 16))
+	return string(text[:head]) + "…" + string(text[len(text)-(room-1-head):])
 }
 
 // wrap returns all of a text, indented, in lines that fit.

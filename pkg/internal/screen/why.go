@@ -11,7 +11,7 @@ import (
 
 // Why lays out the chain from an App to its root cause.
 func (s Screen) Why(e view.Explanation) []string {
-	lines := []string{s.Paint(console.Faint, console.Line("cluster "+e.ClusterNamespace+"/"+e.Cluster+", layer "+e.Layer)), ""}
+	lines := []string{s.clip(line{cell(console.Faint, "cluster "+e.ClusterNamespace+"/"+e.Cluster+", layer "+e.Layer)}), ""}
 	for i, step := range e.Chain {
 		last := i == len(e.Chain)-1
 		branch, indent := "", "  "
@@ -42,6 +42,9 @@ func (s Screen) Why(e view.Explanation) []string {
 	return slices.Concat(lines, s.fixes(e.Fixes), s.limit(e.Limit))
 }
 
+// confirming stands in for a countdown that has run out: the controller has yet to say so.
+const confirming = "awaiting confirmation"
+
 // heading is a step's subject, state and clocks.
 func (s Screen) heading(step view.Step) line {
 	l := line{{styles[step.Tone], marks[step.Tone] + " "}, cell(console.Bold, step.Subject())}
@@ -61,6 +64,8 @@ func (s Screen) until(step view.Step) string {
 	switch {
 	case step.Until.IsZero():
 		return ""
+	case !step.Until.After(s.Now):
+		return confirming
 	case step.Kind == view.KindLayer && step.State != string(priorityv1.LayerStabilising):
 		return "gives way in " + s.countdown(step.Until)
 	}
@@ -72,7 +77,7 @@ func (s Screen) fixes(fixes []view.Fix) (lines []string) {
 	for _, fix := range fixes {
 		lines = append(lines, "")
 		lines = append(lines, s.wrap("", console.Plain, strings.ToUpper(fix.Effect[:1])+fix.Effect[1:]+":")...)
-		lines = append(lines, "  "+s.Paint(console.Bold, console.Text(fix.Command+s.Flags)))
+		lines = append(lines, "  "+s.Paint(console.Bold, console.Text(fix.Command)))
 	}
 	return lines
 }

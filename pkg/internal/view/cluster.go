@@ -83,7 +83,7 @@ func (c Cluster) Gist() string {
 	case c.Cause.Kind == KindLack && c.Cause.Name == "":
 		return c.Cause.Message
 	}
-	return c.Cause.Subject() + ": " + c.Cause.Message
+	return c.Cause.Subject() + ": " + cmp.Or(c.Cause.Error, c.Cause.Message)
 }
 
 // Layer is the state of one layer.

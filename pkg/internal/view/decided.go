@@ -5,6 +5,7 @@ import (
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
@@ -46,7 +47,7 @@ func (m *Model) decide(c *cluster) (limit string) {
 	}
 	for i := range result.Layers {
 		l := &result.Layers[i]
-		c.layers = append(c.layers, &layer{LayerStatus: l.LayerStatus, cluster: c, policy: l.Policy, roots: l.Roots})
+		c.layers = append(c.layers, &layer{LayerStatus: withStoredClocks(l.LayerStatus, &c.stored.Status), cluster: c, policy: l.Policy, roots: l.Roots})
 	}
 	for i, object := range owner.fleet.Apps(c.key) {
 		d := &result.Apps[i]
@@ -63,7 +64,31 @@ func (m *Model) decide(c *cluster) (limit string) {
 		}
 		c.add(a)
 	}
+	// An App that is due counts as Deploying to the scheduler, which takes its own admissions as made.
+	for _, l := range c.layers {
+		if l.State == priorityv1.LayerDeploying && !slices.ContainsFunc(l.apps, func(a *app) bool { return a.tone() == ToneActive }) {
+			l.State = priorityv1.LayerWaiting
+		}
+	}
 	return ""
+}
+
+// withStoredClocks drops the clocks that this very decision started. They run only once the controller has stored
+// them, and until then a countdown would begin again at every look.
+func withStoredClocks(l priorityv1.LayerStatus, stored *priorityv1.ClusterLayersStatus) priorityv1.LayerStatus {
+	var clocks priorityv1.LayerClocks
+	for _, other := range stored.Layers {
+		if policy.RankOf(other.Priority) == policy.RankOf(l.Priority) {
+			clocks = other.Clocks
+		}
+	}
+	if !l.Clocks.DeployedSince.Equal(&clocks.DeployedSince) {
+		l.Clocks.DeployedSince, l.StableAt = metav1.MicroTime{}, nil
+	}
+	if !l.Clocks.UnstableSince.Equal(&clocks.UnstableSince) {
+		l.Clocks.UnstableSince = metav1.MicroTime{}
+	}
+	return l
 }
 
 func needsHelmReleases(s *scheduler.Snapshot) bool {

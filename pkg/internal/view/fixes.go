@@ -3,8 +3,6 @@ package view
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
-	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,42 +10,8 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/pkg/pause"
-	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/scheduler"
 )
-
-// Fix is one way to end a wait.
-type Fix struct {
-	// Effect says what the command is for.
-	Effect string `json:"effect"`
-	// Command is for a POSIX shell, and for the cluster that Strata runs in. Flags may be appended to it.
-	Command string `json:"command"`
-}
-
-// AppendFlags adds flags, each with a space before it, to the fixes' commands.
-func AppendFlags(fixes []Fix, flags string) {
-	for i := range fixes {
-		fixes[i].Command += flags
-	}
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// Quote makes one word for a POSIX shell. Much of what goes into a command was written by an App's author.
-func Quote(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
-
-func (t *trail) offer(effect, format string, words ...string) {
-	quoted := make([]any, len(words))
-	for i, word := range words {
-		quoted[i] = Quote(word)
-	}
-	t.fixes = append(t.fixes, Fix{effect, fmt.Sprintf(format, quoted...)})
-}
 
 func (t *trail) offerEdit(effect string, a *app) {
 	t.offer(effect, "kubectl edit app %s -n %s", a.Name, a.Namespace)
@@ -91,7 +55,7 @@ func (t *trail) remedy(a *app) {
 			t.offerLogs(a)
 		}
 	case scheduler.CauseProblem:
-		t.offerEdit("correct "+a.Name+", or the object that its error names; Strata then goes on by itself", a)
+		t.remedyProblem(a)
 	case scheduler.CauseBadDependency:
 		t.offerEdit("correct spec.dependencies", a)
 	case scheduler.CauseObstacle:
@@ -116,17 +80,47 @@ func (t *trail) remedy(a *app) {
 	}
 }
 
+// namedInput finds the object that a problem's message begins with, if it does.
+var namedInput = regexp.MustCompile(`^(ConfigMap|Secret|Catalog) ([a-z0-9-]+)/([a-z0-9.-]+)[:,]`)
+
+func (t *trail) remedyProblem(a *app) {
+	const goesOn = "; Strata then goes on by itself"
+	named := namedInput.FindStringSubmatch(a.Message)
+	if named == nil {
+		t.offerEdit("correct "+a.Name+", or supply what its error names"+goesOn, a)
+		return
+	}
+	kind, namespace, name := strings.ToLower(named[1]), named[2], named[3]
+	switch {
+	case kind == "catalog" && a.Reason == appv1.ReasonInvalid:
+		t.offerEdit("ask for a chart and version that the Catalog has, or publish this one"+goesOn, a)
+	case kind == "catalog":
+		t.offer("bring the repository back, or point the Catalog at a mirror"+goesOn, "kubectl edit catalog %s -n %s", name, namespace)
+	case strings.HasSuffix(a.Message, "holds values, was not found"):
+		t.offer("create it from a file of values"+goesOn,
+			"kubectl create "+strings.Replace(kind, "secret", "secret generic", 1)+" %s -n %s --from-file=values=FILE", name, namespace)
+	case strings.HasSuffix(a.Message, "was not found"):
+		t.offer("create it"+goesOn, "kubectl create secret generic %s -n %s --from-file=username --from-file=password", name, namespace)
+	default:
+		t.offer("correct the "+named[1]+goesOn, "kubectl edit %s %s -n %s", kind, name, namespace)
+	}
+}
+
 func (t *trail) remedyObstacle(a *app) {
 	s := &a.Status
 	switch {
 	case a.Reason == appv1.ReasonConflict:
 		t.remedyConflict(a)
+	// An App keeps the backend that it was installed with.
+	case a.Reason == appv1.ReasonWaitingForDependency && s.AdmittedRevision != "":
+		t.offer("install Flux again, until this finds its CRD", "kubectl get crd helmreleases.helm.toolkit.fluxcd.io")
 	case a.Reason == appv1.ReasonWaitingForDependency:
 		t.offerPatch("install Flux, or deliver "+a.Name+" without it", a, "backend", string(appv1.BackendHelm))
-	case s.KubeConfigSecret != "":
-		t.offer("bring the cluster back, or give Strata a kubeconfig that works (in place of FILE)",
-			"kubectl create secret generic %s -n %s --from-file=value=FILE --dry-run=client -o yaml | kubectl apply -f -",
-			s.KubeConfigSecret, s.ClusterNamespace)
+	case a.Reason == appv1.ReasonWaitingForCluster && strings.HasSuffix(a.Message, "does not exist"):
+		t.offer("wait for the cluster's kubeconfig, or supply it",
+			"kubectl create secret generic %s -n %s --from-file=value=KUBECONFIG", s.KubeConfigSecret, s.ClusterNamespace)
+	case s.KubeConfigSecret != "" && (a.Reason == appv1.ReasonWaitingForCluster || strings.Contains(a.Message, "the kubeconfig")):
+		t.offer("bring the cluster back, or correct its kubeconfig", "kubectl edit secret %s -n %s", s.KubeConfigSecret, s.ClusterNamespace)
 	default:
 		t.offerEdit("grant what the error names, or correct "+a.Name+"; Strata then goes on by itself", a)
 	}
@@ -142,7 +136,7 @@ func (t *trail) remedyDelivery(a *app) {
 	case a.DeletionTimestamp != nil && !a.hasFinalizer():
 		t.offer("see whose finalizers keep it", "kubectl get app %s -n %s -o %s", a.Name, a.Namespace, "jsonpath={.metadata.finalizers}")
 	case a.tone() == ToneTrouble:
-		t.offerEdit("fix the cause, or the version or values of "+a.Name+"; Strata keeps retrying", a)
+		t.offerEdit("Strata keeps retrying. If the version or the values are at fault, correct them", a)
 		if chart := s.Admission.Chart; chart != nil && s.DeployedRevision != "" && s.Version != "" && s.Version != chart.Version {
 			t.offerPatch("or go back to version "+s.Version, a, "version", s.Version)
 		}
@@ -197,45 +191,6 @@ func (t *trail) offerPolicyEdit(effect string, l *layer) {
 		names[i] = p.Name
 	}
 	t.offer(effect, "kubectl edit apppriority"+strings.Repeat(" %s", len(names)), names...)
-}
-
-// deadlock ends the chain at a wait that only a change of policy ends, and offers a policy that does.
-func (t *trail) deadlock(c *cluster, d scheduler.Deadlock) {
-	t.steps = append(t.steps, Step{Kind: KindDeadlock, Tone: ToneTrouble, Message: d.String()})
-	l := c.layers[d.Layer]
-	subject, name, term := d.Needs, d.Needs+"-first", `{"name":`+jsonString(d.Needs)+`}`
-	if c.lacks(l, d) {
-		subject, name, term = "bundles", "bundles-first", `{"bundle":true}`
-	}
-	if priority := c.priorityBefore(l); priority >= math.MinInt32 {
-		t.offer(fmt.Sprintf("put %s in a layer before %s, on every cluster", subject, l.Name), "echo %s | kubectl create -f -", fmt.Sprintf(
-			`{"apiVersion":%q,"kind":"AppPriority","metadata":{"name":%s},"spec":{"priority":%d,"match":[%s]}}`,
-			priorityv1.GroupVersion, jsonString(name), priority, term))
-	}
-}
-
-// lacks tells a deadlock on something that does not exist from one on an App in the wrong layer.
-func (c *cluster) lacks(l *layer, d scheduler.Deadlock) bool {
-	if a := c.apps[d.App]; a != nil {
-		return a.cause != scheduler.CauseBadDependency
-	}
-	for _, root := range l.roots {
-		if root.Kind == scheduler.BlockerMisplaced && root.Key.Name == d.Needs {
-			return false
-		}
-	}
-	return true
-}
-
-// priorityBefore returns a priority that comes just before the layer.
-func (c *cluster) priorityBefore(l *layer) policy.Rank {
-	if l.policy.Rank != policy.Last {
-		return l.policy.Rank - 1
-	}
-	if len(c.layers) == 1 {
-		return 100
-	}
-	return min(c.layers[len(c.layers)-2].policy.Rank+1, math.MaxInt32)
 }
 
 func (a *app) pause() pause.Pause { return pause.Of(a.Annotations) }

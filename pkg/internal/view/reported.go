@@ -88,7 +88,7 @@ func (m *Model) reportedCause(a *app) scheduler.Cause {
 		return scheduler.CauseApproval
 	case a.Reason == appv1.ReasonPaused:
 		return m.reportedPause(a)
-	case a.Reason == appv1.ReasonDeleting && s.Admission.Removal == "":
+	case a.Reason == appv1.ReasonDeleting && s.Admission.Removal == "" && a.hasFinalizer():
 		return scheduler.CauseTeardown
 	case a.Reason == appv1.ReasonDeploying && !s.InFlight():
 		return scheduler.CauseUnhealthy
@@ -149,11 +149,10 @@ func reportedRoots(l *layer) (roots []scheduler.Blocker) {
 // of the controller's reasoning.
 func (a *app) followMessage() {
 	c := a.layer.cluster
-	words := strings.FieldsFunc(a.Message, func(r rune) bool { return strings.ContainsRune(" ,;:()", r) })
 	switch a.cause {
 	case scheduler.CauseLayer:
 		for _, l := range c.layers {
-			if len(words) > 3 && words[2] == "layer" && words[3] == l.Name {
+			if rest, ok := strings.CutPrefix(a.Message, "waiting for layer "+l.Name); ok && strings.IndexAny(rest, ": ") == 0 {
 				a.heldBy = l
 			}
 		}
@@ -166,12 +165,19 @@ func (a *app) followMessage() {
 		for _, name := range strings.FieldsFunc(names, func(r rune) bool { return strings.ContainsRune(" ,;", r) }) {
 			for key := range c.apps {
 				if key.Name == name && key.Name != a.Name {
-					a.blockers = append(a.blockers, scheduler.Blocker{Kind: scheduler.BlockerApp, Key: key})
+					a.blockers = append(a.blockers, scheduler.Blocker{Kind: scheduler.BlockerApp, Key: key, Detail: detailOf(name, names)})
 				}
 			}
 		}
 	default:
 	}
+}
+
+// detailOf returns what a message says of a name in brackets.
+func detailOf(name, message string) string {
+	_, after, _ := strings.Cut(message, name+" (")
+	detail, _, _ := strings.Cut(after, ")")
+	return detail
 }
 
 func (a *app) isMember() bool { return a.DeletionTimestamp == nil && a.Reason != appv1.ReasonConflict }

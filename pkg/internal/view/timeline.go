@@ -12,7 +12,7 @@ import (
 )
 
 // lull is how long a cluster must have been idle for what came before to count as another rollout.
-const lull = time.Minute
+const lull = 30 * time.Second
 
 // Timeline is where the time of a cluster's latest rollout went. A zero time has yet to come.
 type Timeline struct {

@@ -55,7 +55,9 @@ type Step struct {
 	Cause     scheduler.Cause `json:"cause,omitempty"`
 	Tone      Tone            `json:"tone"`
 	Message   string          `json:"message,omitempty"`
-	Since     time.Time       `json:"since,omitzero"`
+	// Error is the part of Message that the App's last attempt failed with.
+	Error string    `json:"error,omitempty"`
+	Since time.Time `json:"since,omitzero"`
 	// Until is when time alone ends this wait.
 	Until time.Time `json:"until,omitzero"`
 	// Others are what the step waits for beside the next one.
@@ -128,6 +130,10 @@ func (m *Model) clusterTrail(c *cluster) *trail {
 		t.deadlock(c, c.deadlocks[0])
 		return t
 	}
+	if ready := meta.FindStatusCondition(c.status.Conditions, priorityv1.ConditionReady); ready != nil && ready.Reason == string(KindDeadlock) {
+		t.steps = []Step{{Kind: KindDeadlock, Tone: ToneTrouble, Message: ready.Message}}
+		return t
+	}
 	var worst *app
 	var current *layer
 	for _, l := range c.layers {
@@ -161,6 +167,9 @@ func (t *trail) app(a *app, detail string) {
 	step := Step{
 		Kind: KindApp, Namespace: a.Namespace, Name: a.Name, State: string(shown.Reason), Cause: a.cause, Tone: shown.Tone,
 		Message: shown.Message, Since: shown.Since, Until: t.m.endOf(a),
+	}
+	if step.Tone == ToneTrouble && a.cause == scheduler.CauseDelivery {
+		step.Error = a.Status.Delivery.Failure
 	}
 	t.steps = append(t.steps, step)
 	c := a.layer.cluster

@@ -2,6 +2,9 @@
 import { h } from "./dom.js";
 import { age, badge, brief, fixes, href, layerRemark, limit, mark, message, needsHelp, stateBadge, stepHeading, visible } from "./parts.js";
 
+// A long layer is folded after its slowest Apps, so that every layer fits on one screen.
+const shownApps = 5;
+
 export function clusterPage({ cluster, timeline }, ui, now) {
   const scale = scaleOf(timeline, now);
   const since = cluster.since && cluster.ready === (cluster.state === "Up") && `${cluster.ready ? "for" : "not up for"} ${age(cluster.since, now)} · `;
@@ -20,7 +23,7 @@ export function clusterPage({ cluster, timeline }, ui, now) {
           h("th", { scope: "col" }, "App"), h("th", { scope: "col" }, "State"),
           h("th", { scope: "col", class: "axis" }, scale && h("div", { class: "track", "aria-label": "Timeline" }, ticks(scale))),
           h("th", { scope: "col", class: "number" }, "Waited"), h("th", { scope: "col", class: "number" }, "Took"))),
-        cluster.layers.map((layer) => layerRows(layer, timeline.stages?.find((stage) => stage.layer === layer.name), scale, now)))),
+        cluster.layers.map((layer) => layerRows(layer, timeline.stages?.find((stage) => stage.layer === layer.name), scale, ui, now)))),
     limit(cluster.limit),
   ];
 }
@@ -61,11 +64,13 @@ function bar(phase, from, to, { percent }) {
   });
 }
 
-function layerRows(layer, stage, scale, now) {
+function layerRows(layer, stage, scale, ui, now) {
   const idOf = (app) => `${app.namespace}/${app.name}`;
   const runs = new Map(stage?.runs.map((run, place) => [idOf(run), { ...run, place }]));
   const placeOf = (app) => runs.get(idOf(app))?.place ?? runs.size;
   const members = (layer.members ?? []).toSorted((a, b) => placeOf(a) - placeOf(b));
+  const foldable = members.filter((app, i) => i >= shownApps && !needsHelp(app));
+  const folded = new Set(foldable.length > 2 && !ui.unfolded.has(layer.name) ? foldable : []);
   const [from, to] = [Date.parse(stage?.stabilising), Date.parse(stage?.stable)];
   return h("tbody", { "data-key": layer.name },
     h("tr", { class: "layer-row", "data-key": "layer" },
@@ -73,7 +78,10 @@ function layerRows(layer, stage, scale, now) {
       h("td", null, layer.state && badge(layer.tone, layer.state)),
       h("td", { colspan: 3, class: "muted" }, layerRemark(layer, now))),
     layer.lacks?.map((lack) => h("tr", null, h("td", { colspan: 5, class: "lack" }, mark("held"), " ", visible(lack)))),
-    members.map((app) => appRow(app, runs.get(idOf(app)), runs.size > 1, scale, now)),
+    members.map((app) => !folded.has(app) && appRow(app, runs.get(idOf(app)), runs.size > 1, scale, now)),
+    foldable.length > 2 && h("tr", { "data-key": "fold" }, h("td", { colspan: 5 },
+      h("button", { class: "fold", "data-action": "fold", "data-value": layer.name, "data-row": true, "aria-expanded": String(folded.size === 0) },
+        folded.size > 0 ? `Show ${folded.size} more` : "Show fewer"))),
     to > from && h("tr", { "data-key": "delay" },
       h("th", { scope: "row", class: "muted" }, "stabilisation delay"), h("td"),
       h("td", null, h("div", { class: "track" }, bar("stabilising", from, Math.min(to, now), scale), bar("stabilising ahead", now, to, scale))),
@@ -93,6 +101,6 @@ function appRow(app, run, contested, scale, now) {
       ? h("div", { class: "track" },
         bar("waiting", requested, admitted, scale), bar(app.tone === "trouble" ? "failing" : "deploying", admitted, deployed, scale))
       : h("div", { class: "muted clip" }, visible(app.message))),
-    h("td", { class: "number muted" }, run && took(admitted - requested)),
+    h("td", { class: "number muted" }, admitted > requested && took(admitted - requested)),
     h("td", { class: "number" }, run?.admitted && took(deployed - admitted)));
 }

@@ -49,13 +49,13 @@ function faultList(all, faults, chosen, ui) {
     (ui.allFaults ? faults : faults.slice(0, shownFaults)).map((ids) => {
       const { cause } = byID.get(ids[0]);
       return h("button", { "data-key": ids[0], "data-action": "fault", "data-value": ids === chosen ? ui.fault : ids[0], "aria-pressed": String(ids === chosen) },
-        mark(cause.tone), h("b", null, count(ids.length, "cluster")), h("span", { class: "clip" }, gist(cause)));
+        mark(cause.tone), h("b", null, count(ids.length, "cluster")), h("span", { class: "gist" }, gist(cause)));
     }),
     faults.length > shownFaults &&
       h("button", { id: "more", "data-action": "allFaults", class: "muted" }, ui.allFaults ? "Show fewer" : `Show ${faults.length - shownFaults} more`));
 }
 
-const gist = (cause) => [(cause.kind !== "Lack" || cause.name) && h("b", null, visible(subject(cause)), " "), visible(cause.message)];
+const gist = (cause) => [(cause.kind !== "Lack" || cause.name) && h("b", null, visible(subject(cause)), " "), visible(cause.error ?? cause.message)];
 
 // Policies of one priority share a column, whatever each cluster calls them.
 function columnsOf(clusters) {
@@ -88,5 +88,5 @@ function cell(layer, now) {
   return h("td", { class: "layer" },
     h("span", { class: `cell ${layer.tone}`, title: `${layer.name}: ${layer.state ?? "no state yet"}, ${progress} deployed` },
       mark(layer.tone), h("span", { class: "unseen" }, layer.state, " "),
-      layer.state === "Stabilising" ? `${countdown(layer.stableAt, now)} left` : progress));
+      layer.state === "Stabilising" && Date.parse(layer.stableAt) > now ? `${countdown(layer.stableAt, now)} left` : progress));
 }

@@ -6,7 +6,7 @@ import { badge, href, message, visible } from "./parts.js";
 import { follow } from "./stream.js";
 import { whyPage } from "./why.js";
 
-const ui = { search: "", stuckFirst: true, state: "", fault: "", allFaults: false, copied: "" };
+const ui = { search: "", stuckFirst: true, state: "", fault: "", allFaults: false, unfolded: new Set(), copied: "" };
 // What the server has said: page, outage, refusal, and skew, which is how far its clock is ahead.
 let known = {};
 let connection;
@@ -92,6 +92,7 @@ const actions = {
   state: (state) => (ui.state = ui.state === state ? "" : state),
   fault: (cluster) => (ui.fault = ui.fault === cluster ? "" : cluster),
   allFaults: () => (ui.allFaults = !ui.allFaults),
+  fold: (layer) => ui.unfolded.delete(layer) || ui.unfolded.add(layer),
   theme: () => (localStorage.theme = theme() === "dark" ? "light" : "dark"),
   copy: async (command) => {
     await navigator.clipboard.writeText(command);

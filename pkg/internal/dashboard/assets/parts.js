@@ -40,7 +40,7 @@ export function subject(step) {
 }
 
 export function layerRemark(layer, now) {
-  if (layer.state === "Stabilising") return `stable in ${countdown(layer.stableAt, now)}`;
+  if (layer.state === "Stabilising") return Date.parse(layer.stableAt) > now ? `stable in ${countdown(layer.stableAt, now)}` : "awaiting confirmation";
   if (layer.expired) return "past maxWait";
   return layer.givesWayAt ? `gives way in ${countdown(layer.givesWayAt, now)}` : "";
 }
@@ -50,7 +50,7 @@ export const needsHelp = (step) => step?.tone === "trouble" || step?.tone === "h
 export function stepHeading(step, now, linked = true) {
   const kind = linked && { App: "app", Cluster: "cluster" }[step.kind];
   const clocks = [step.since && `for ${age(step.since, now)}`];
-  if (step.until) {
+  if (Date.parse(step.until) > now) {
     const left = countdown(step.until, now);
     clocks.push(step.kind === "Layer" && step.state !== "Stabilising" ? `gives way in ${left}` : `${left} left`);
   }
