@@ -1,12 +1,17 @@
 package scheduler_test
 
 import (
+	"maps"
+	"slices"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/pkg/policy"
+	"strata.dev/strata/pkg/scheduler"
+	"strata.dev/strata/pkg/snapshot"
 )
 
 // rollOut installs the Apps in a core layer with these settings, then asks for an upgrade of them all.
@@ -156,6 +161,15 @@ func TestTurns(t *testing.T) {
 			w.expectSettled("a/x b/certs")
 			w.finish("b/certs")
 			w.expectReason("b/shop", appv1.ReasonWaitingForLayer, "layer core: b-x (WaitingForBatch)")
+		},
+		"until the fleet has answered, it holds them all": func(w *world) {
+			w.layer(core, single)
+			w.up()
+			w.edit("cni shop", version("2.0.0"))
+			w.schedule()
+			fleet := snapshot.NewFleet(snapshot.TrustOf(settings), w.app("cni"), w.app("certs"), w.app("shop"))
+			s := fleet.Snapshot(fleet.Clusters()[0], w.worldOf(w.objects, policy.Compile(slices.Collect(maps.Values(w.policies)))))
+			w.Expect(scheduler.Decide(s, w.now.Add(settle)).Apps).To(HaveEach(HaveField("Action", scheduler.NoAction)))
 		},
 		"the limit holds when the clocks are lost": func(w *world) {
 			w.add("a/x", core)

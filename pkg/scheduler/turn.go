@@ -85,7 +85,12 @@ func (t *turn) suspect(s *appv1.AppStatus) {
 // request notes a member that has an upgrade pending.
 func (t *turn) request(p *pass, i int) {
 	t.Pending = true
-	if !t.granted && p.healthy(&p.Apps[i]) {
+	if t.granted || !p.healthy(&p.Apps[i]) {
+		return
+	}
+	// Until the fleet has answered, the turn may well be free, and then the layer holds all later ones.
+	p.standings[i] = unsure
+	if _, answered := p.Turns[t.Rank]; answered {
 		p.standings[i] = queued
 	}
 }
