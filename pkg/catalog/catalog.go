@@ -93,7 +93,7 @@ func newCache(options Options, timing timing) *Cache {
 		charts:   newMemo[fetched](chartBudget, timing.pause),
 		mirrors:  lru.New(maxCatalogs),
 		inUse:    lru.New(maxCatalogs),
-		heavy:    make(heavyWork, 1),
+		heavy:    newHeavyWork(),
 	}
 }
 
@@ -161,18 +161,24 @@ func chartKey(m *mirror, name, version string) string {
 	return m.key + "\x00" + name + "\x00" + version
 }
 
-// heavyWork lets one large input be parsed at a time, which bounds the memory of parsing. Small inputs
-// never queue behind it.
-type heavyWork chan struct{}
+// heavyWork bounds the memory of parsing: it takes one large and one huge input at a time. The two have
+// separate queues, so that an ordinary index never waits the many seconds that a huge one takes.
+type heavyWork struct{ large, huge chan struct{} }
+
+func newHeavyWork() heavyWork { return heavyWork{make(chan struct{}, 1), make(chan struct{}, 1)} }
 
 func (h heavyWork) enter(ctx context.Context, size int64) (leave func(), err error) {
-	const small = 1 << 20
-	if size <= small {
+	const large, huge = 1 << 20, 12 << 20
+	if size < large {
 		return func() {}, nil
 	}
+	queue := h.large
+	if size >= huge {
+		queue = h.huge
+	}
 	select {
-	case h <- struct{}{}:
-		return func() { <-h }, nil
+	case queue <- struct{}{}:
+		return func() { <-queue }, nil
 	case <-ctx.Done():
 		return nil, down(appv1.ReleaseChartPullFailed, "timed out behind other large downloads")
 	}

@@ -36,7 +36,7 @@ func Load(archive []byte) (*Chart, error) {
 	if len(archive) > maxArchive {
 		return nil, tooLarge(maxArchive)
 	}
-	return loadChart(context.Background(), archive, make(heavyWork, 1))
+	return loadChart(context.Background(), archive, newHeavyWork())
 }
 
 func loadChart(ctx context.Context, archive []byte, heavy heavyWork) (*Chart, error) {

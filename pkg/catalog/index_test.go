@@ -98,6 +98,16 @@ func TestLargeIndexIsParsedInPieces(t *testing.T) {
 		To(Equal(fmt.Sprint("1.0.", strings.Count(text, "version:")-1)))
 }
 
+func TestHugeIndexHoldsUpNoSmallerOne(t *testing.T) {
+	g := NewWithT(t)
+	repository, c := serveVersions(t), testCache()
+	repository.SetFile("index.yaml", []byte(largeIndex(2<<20)))
+	leave, err := c.heavy.enter(t.Context(), maxIndex)
+	g.Expect(err).NotTo(HaveOccurred())
+	defer leave()
+	g.Expect(c.Resolve(t.Context(), sourceOf(repository.URL), "web", "<=1.0.5", "")).To(Equal("1.0.5"))
+}
+
 func BenchmarkParseIndex(b *testing.B) {
 	text := largeIndex(16 << 20)
 	b.SetBytes(int64(len(text)))
