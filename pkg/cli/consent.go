@@ -16,8 +16,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/pkg/internal/console"
 	"strata.dev/strata/pkg/pause"
+	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/readiness"
 )
 
@@ -96,7 +98,11 @@ func (c consent) command(env *environment, short, long string) *cobra.Command {
 		if out.isData() {
 			return out.writeData(env.Out, consentResult{app.Namespace, app.Name, c.annotation, app.Status.DesiredRevision, changed})
 		}
-		_, err = io.WriteString(env.Out, console.Text(c.describe(app, changed, time.Now())))
+		text := c.describe(app, changed, time.Now())
+		if c.annotation == override.annotation {
+			text += describeFirmLayers(cmd.Context(), kube, app)
+		}
+		_, err = io.WriteString(env.Out, console.Text(text))
 		return err
 	}
 	return cmd
@@ -190,6 +196,27 @@ func (c consent) describe(app *appv1.App, changed bool, now time.Time) string {
 	}
 	if c.annotation != approval.annotation && approval.refusal(app) == nil && !approval.given(app) {
 		fmt.Fprintf(&b, "It still needs approval: strata approve %s -n %s\n", app.Name, app.Namespace)
+	}
+	return b.String()
+}
+
+// describeFirmLayers names the layers that an override does not pass. It says nothing to someone who may not read
+// policies: the annotation is set by now, and that must not look like a failure.
+func describeFirmLayers(ctx context.Context, kube client.Reader, app *appv1.App) string {
+	var policies priorityv1.AppPriorityList
+	if err := kube.List(ctx, &policies); err != nil {
+		return ""
+	}
+	var b strings.Builder
+	own := policy.RankOf(app.Status.Priority)
+	for _, layer := range policy.Compile(policies.Items).For(app.Status.Cluster) {
+		switch {
+		case layer.AllowOverride:
+		case layer.Rank < own:
+			fmt.Fprintf(&b, "It still waits whenever layer %s holds: that has allowOverride: false.\n", layer.Name)
+		case layer.Rank == own && len(layer.Batch)+len(layer.Clusters) > 0:
+			fmt.Fprintf(&b, "It still waits for its batch: layer %s has allowOverride: false.\n", layer.Name)
+		}
 	}
 	return b.String()
 }

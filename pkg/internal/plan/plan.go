@@ -14,8 +14,10 @@ import (
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/pkg/catalog"
 	"strata.dev/strata/pkg/internal/manifest"
+	"strata.dev/strata/pkg/placement"
 	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/scheduler"
+	"strata.dev/strata/pkg/snapshot"
 )
 
 // Plan is the layers of each cluster, and what is wrong with them.
@@ -69,6 +71,10 @@ func build(set *manifest.Set, releases map[types.NamespacedName]bool, settings p
 	}
 	for _, app := range set.Apps {
 		checkVersion(app, &p.Problems)
+		refusal := placement.Requested(app.App, snapshot.TrustOf(settings)).Refusal()
+		if refusal != "" && !app.Faulty("metadata", "name") && !app.Faulty("spec", "namespace") {
+			p.Problems.Errorf(app.At(), "App %s: %s", app.Name, refusal)
+		}
 	}
 
 	r := newRehearsal(set, releases, settings)
