@@ -32,7 +32,9 @@ func HaveReason(reason appv1.Reason, texts ...string) types.GomegaMatcher {
 func hasReason(app *appv1.App, reason appv1.Reason, texts ...string) bool {
 	ready := app.Status.Ready()
 	missing := func(text string) bool { return !strings.Contains(ready.Message, text) }
-	return ready.ObservedGeneration == app.Generation && ready.Reason == string(reason) && !slices.ContainsFunc(texts, missing)
+	// A deletion bumps the generation, but a deleted App is not resolved again.
+	current := ready.ObservedGeneration == app.Generation || app.DeletionTimestamp != nil && reason != appv1.ReasonDeployed
+	return current && ready.Reason == string(reason) && !slices.ContainsFunc(texts, missing)
 }
 
 func isDeployed(app *appv1.App) bool { return hasReason(app, appv1.ReasonDeployed) }
