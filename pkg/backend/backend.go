@@ -93,6 +93,8 @@ type Change struct {
 	Snapshot string
 	// Wait says whether the release's objects must be ready. Hooks are awaited either way.
 	Wait bool
+	// Unrecorded says that Observe has just found no trace of the release, which spares looking again.
+	Unrecorded bool
 }
 
 // Observation is what a backend found of a release.

@@ -109,7 +109,7 @@ func (t *attempt) connect(ctx context.Context) error {
 	t.release, err = t.actor.connect(ctx, t.app, t.site)
 	t.release.Waiting = func(what string) {
 		t.stopComputing()
-		t.operation.waitingFor.Store(new(t.redactor.Redact(what)))
+		t.operation.waitFor(t.redactor.Redact(what))
 	}
 	return err
 }
@@ -139,7 +139,7 @@ func (t *attempt) deliver(ctx context.Context) error {
 	if err := t.connect(ctx); err != nil {
 		return err
 	}
-	t.operation.waitingFor.Store(new("fetching the chart"))
+	t.operation.waitFor("fetching the chart")
 	change, err := t.actor.fetchAdmitted(ctx, t.app, t.retry)
 	if err != nil {
 		return err
@@ -164,6 +164,7 @@ func (t *attempt) deliver(ctx context.Context) error {
 		return errDeclined
 	}
 	t.actor.logger().V(1).Info("Delivering", "operation", t.operation.task.action, "revision", change.Revision, "version", change.Chart.Version)
+	change.Unrecorded = seen.Installation == appv1.InstallationAbsent && seen.Status == ""
 	t.outcome.seen, err = t.backend.Deploy(ctx, t.release, change)
 	return err
 }

@@ -16,7 +16,7 @@ import (
 	"strata.dev/strata/pkg/readiness"
 )
 
-// progressInterval is how long an operation runs before it says what it waits for, and then how often.
+// progressInterval is how long an operation waits before it says what it waits for, and then how often.
 // Most end sooner, and so cost no write.
 const progressInterval = 10 * time.Second
 
@@ -46,9 +46,23 @@ type operation struct {
 	// outcome is set when the attempt has stopped writing.
 	outcome atomic.Pointer[outcome]
 	// waitingFor is set by the attempt. progress is what the pass made of it at progressAt.
-	waitingFor atomic.Pointer[string]
+	waitingFor atomic.Pointer[waiting]
 	progress   string
 	progressAt time.Time
+}
+
+// waiting is what an attempt waits for, and since when it has been waiting for that or something before it.
+type waiting struct {
+	what  string
+	since time.Time
+}
+
+func (o *operation) waitFor(what string) {
+	next := &waiting{what: what, since: time.Now()}
+	if last := o.waitingFor.Load(); last != nil {
+		next.since = last.since
+	}
+	o.waitingFor.Store(next)
 }
 
 // stop cancels the operation, and reports whether it has ended.
@@ -63,8 +77,13 @@ func (o *operation) tick(now time.Time) {
 		return
 	}
 	o.progressAt = now.Add(progressInterval)
-	if what := o.waitingFor.Load(); what != nil {
-		o.progress = *what
+	// Time spent queueing for a turn to compute does not count, or a busy deployer would give itself more to write.
+	switch w := o.waitingFor.Load(); {
+	case w == nil:
+	case now.Sub(w.since) < progressInterval:
+		o.progressAt = w.since.Add(progressInterval)
+	default:
+		o.progress = w.what
 	}
 }
 

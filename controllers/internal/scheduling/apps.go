@@ -19,7 +19,7 @@ const parallelRequests = 16
 
 // writeApps stores the decisions that are due, actions first. Those that change a target cluster need confirmed.
 func (c *Controller) writeApps(ctx context.Context, p *pass, confirmed bool) error {
-	now := time.Now()
+	now, rush := time.Now(), c.state.currentRush()
 	pacing := &p.record.pacing
 	var drafts map[types.NamespacedName]draft
 	var actions, others []func() error
@@ -30,7 +30,11 @@ func (c *Controller) writeApps(ctx context.Context, p *pass, confirmed bool) err
 		}
 		next := p.result.AppStatus(p.Snapshot, i)
 		d := pacing.drafts[p.Apps[i].Key].revised(decision.Message, now)
-		switch at := due(&app.Status, &next, decision, d); {
+		at := due(&app.Status, &next, decision, d)
+		if at.After(d.since) {
+			at = rush.postpone(at, d.since)
+		}
+		switch {
 		case at.IsZero():
 		case at.After(now):
 			if drafts == nil {

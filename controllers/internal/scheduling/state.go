@@ -32,6 +32,7 @@ type state struct {
 	barriers map[types.NamespacedName][]barrier
 	// interested holds the clusters that ask after a HelmRelease, or another cluster's App, of each key.
 	interested map[types.NamespacedName]sets.Set[types.NamespacedName]
+	rush       rush
 }
 
 // cluster is what is kept of one cluster between passes.
@@ -82,6 +83,7 @@ func (s *state) observe(key types.NamespacedName, app *appv1.App) []types.Namesp
 		return nil
 	}
 	delete(s.assumed, key)
+	s.rush.note(known, app, time.Now())
 
 	affected, from := s.fleet.Affected(key), s.fleet.ClusterOf(key)
 	if app == nil {

@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -63,6 +64,10 @@ func indexValues(keys []inputs.Key) []string {
 
 // Catalog implements inputs.Source.
 func (c *Cache) Catalog(key types.NamespacedName) *appv1.Catalog {
+	if object, ok := c.peek(inputs.KindCatalog, key); ok {
+		catalog, _ := object.(*appv1.Catalog)
+		return catalog
+	}
 	catalog := &appv1.Catalog{}
 	if c.cache.Get(context.Background(), key, catalog, client.UnsafeDisableDeepCopy) != nil {
 		return nil
@@ -72,11 +77,29 @@ func (c *Cache) Catalog(key types.NamespacedName) *appv1.Catalog {
 
 // Version implements inputs.Source.
 func (c *Cache) Version(key inputs.Key) (inputs.Version, bool) {
+	if object, ok := c.peek(key.Kind, key.Object()); ok {
+		if object == nil {
+			return inputs.Version{}, false
+		}
+		return VersionOf(object), true
+	}
 	object := metadataOf(key.Kind)
 	if c.cache.Get(context.Background(), key.Object(), object, client.UnsafeDisableDeepCopy) != nil {
 		return inputs.Version{}, false
 	}
 	return VersionOf(object), true
+}
+
+// peek reads an informer's own store, where one informer covers all namespaces. The scheduler looks up several
+// inputs of each App on every pass, and the way through the manager's cache costs more than the rest of the pass.
+func (c *Cache) peek(kind inputs.Kind, key types.NamespacedName) (object metav1.Object, ok bool) {
+	informer, ok := c.informers[kind].(toolscache.SharedInformer)
+	if !ok || !informer.HasSynced() {
+		return nil, false
+	}
+	item, _, err := informer.GetStore().GetByKey(key.String())
+	object, _ = item.(metav1.Object)
+	return object, err == nil
 }
 
 // VersionOf returns the version of a ConfigMap or a Secret.

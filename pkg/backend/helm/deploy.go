@@ -27,10 +27,15 @@ const (
 // Deploy implements backend.Backend. After a failure it returns what is stored along with the error,
 // or an empty Observation if it could not read that. A wait that ran out yields a *health.NotReadyError.
 func (*Backend) Deploy(ctx context.Context, release backend.Release, change backend.Change) (backend.Observation, error) {
-	op, err := newOperation(ctx, release)
-	if err != nil {
-		return backend.Observation{}, target.Explain(err)
+	// Should someone install the release meanwhile, the first record cannot be created, and the attempt ends there.
+	h := emptyHistory(release.Target, release.Key)
+	var err error
+	if !change.Unrecorded {
+		if h, err = loadHistory(ctx, release.Target, release.Key); err != nil {
+			return backend.Observation{}, target.Explain(err)
+		}
 	}
+	op := newOperation(ctx, release, h)
 	err = op.deploy(change)
 	observation, observeErr := op.history.observation()
 	return observation, target.Explain(cmp.Or(err, observeErr))

@@ -32,6 +32,10 @@ type history struct {
 	running *record
 }
 
+func emptyHistory(client *target.Client, key types.NamespacedName) *history {
+	return &history{secrets: client.Core().Secrets(key.Namespace), key: key}
+}
+
 // loadHistory lists the records' metadata from the server's cache, since a consistent list makes etcd read
 // every Secret of the namespace. The records that decisions rest on are then read live.
 func loadHistory(ctx context.Context, client *target.Client, key types.NamespacedName) (*history, error) {
@@ -46,7 +50,7 @@ func loadHistory(ctx context.Context, client *target.Client, key types.Namespace
 	if err != nil {
 		return nil, fmt.Errorf("reading the history of release %s: %w", key, err)
 	}
-	h := &history{secrets: client.Core().Secrets(key.Namespace), key: key}
+	h := emptyHistory(client, key)
 	for i := range list.Items {
 		item := &list.Items[i]
 		if version, err := strconv.Atoi(item.Labels["version"]); err == nil && item.Name == recordName(key.Name, version) {

@@ -48,12 +48,8 @@ const (
 	awaitAll
 )
 
-func newOperation(ctx context.Context, release backend.Release) (*operation, error) {
-	h, err := loadHistory(ctx, release.Target, release.Key)
-	if err != nil {
-		return nil, err
-	}
-	return &operation{ctx: ctx, release: release, history: h, began: time.Now()}, nil
+func newOperation(ctx context.Context, release backend.Release, h *history) *operation {
+	return &operation{ctx: ctx, release: release, history: h, began: time.Now()}
 }
 
 // recall notes what earlier revisions may have left on the cluster.

@@ -172,6 +172,16 @@ func TestAStaleListOfRecordsMisleadsNobody(t *testing.T) {
 	}
 }
 
+func TestAReleaseThatAppearsAfterItWasObservedIsLeftAlone(t *testing.T) {
+	f := newFixture(t)
+	f.installWithStockHelm(web, "", true)
+	change := f.change(web, "marker: new")
+	change.Unrecorded = true
+	f.Expect(errorOf(helm.New().Deploy(f.ctx, f.release, change))).To(MatchError(ContainSubstring("already exists")))
+	f.Expect(f.history()).To(ConsistOf("1 deployed"))
+	f.Expect(f.story()).NotTo(ContainElement("web Restarted"))
+}
+
 func TestAnUnreadableRecordIsAnErrorAndNotAnAbsence(t *testing.T) {
 	t.Parallel()
 	for name, damage := range map[string]func(*fixture){

@@ -24,9 +24,9 @@ import (
 // Uninstall implements backend.Backend. The records go last, so a retry always knows what to wait for.
 // It also finishes an uninstall that someone else made with the history kept.
 func (*Backend) Uninstall(ctx context.Context, release backend.Release) error {
-	op, err := newOperation(ctx, release)
+	h, err := loadHistory(ctx, release.Target, release.Key)
 	if err == nil {
-		err = op.uninstall()
+		err = newOperation(ctx, release, h).uninstall()
 	}
 	return target.Explain(err)
 }
