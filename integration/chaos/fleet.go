@@ -55,12 +55,14 @@ func policies() []client.Object {
 			Match:    []priorityv1.Term{{Selector: &metav1.LabelSelector{MatchLabels: map[string]string{harness.LayerLabel: name}}}},
 			// With this, Apps may be created in any order and at any pace.
 			Expect: priorityv1.Expect{Apps: layers[i]},
+			// A cluster that awaits its turn holds only the later layers that have a limit too.
+			Strategy: priorityv1.Strategy{Clusters: new(intstr.FromInt(len(clusters)))},
 		}
 		switch i {
 		case coreLayer:
 			spec.StabilisationDelay, spec.Strategy.Clusters = "500ms", new(intstr.FromInt32(clusterLimit))
 		case defaultsLayer:
-			spec.Strategy = priorityv1.Strategy{Type: priorityv1.InBatches, BatchSize: new(intstr.FromInt32(batchSize))}
+			spec.Strategy.Type, spec.Strategy.BatchSize = priorityv1.InBatches, new(intstr.FromInt32(batchSize))
 		}
 		objects = append(objects, &priorityv1.AppPriority{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec})
 	}

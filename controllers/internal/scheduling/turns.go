@@ -83,7 +83,11 @@ func (c *Controller) decideInTurn(confirmed *pass) (*pass, error) {
 	t.Lock()
 	defer t.Unlock()
 	p := c.decide(key, t.shares[key])
-	if startsTurn(&p.Previous, &p.result.Status) {
+	// A layer that awaits its turn lets later layers pass. It may only seem to, because it has yet to join the line.
+	awaits := slices.ContainsFunc(p.result.Layers, func(l scheduler.Layer) bool { return l.AwaitsTurn })
+	if awaits || startsTurn(&p.Previous, &p.result.Status) {
+		// Decided without turns, the cluster joins the line but takes none.
+		t.set(key, t.keepingTurns(key, c.decide(key, nil).result.Rollouts))
 		// Clusters that are still in the queue may have a turn already, or be ahead in line.
 		for _, other := range c.state.undecided() {
 			t.set(other, t.keepingTurns(other, c.decide(other, nil).result.Rollouts))
