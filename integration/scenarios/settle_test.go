@@ -67,7 +67,9 @@ func TestEvenTheFirstLayerWaitsForTheSettleWindow(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
 		s.StandardLayers()
 		s.Create(s.App("cni", Core))
-		s.AwaitReason("cni", appv1.ReasonSettling)
+		// The deployer says Settling of any new change. The layer shows that the scheduler has judged it too.
+		s.AwaitApp(s.App("cni", Core), And(HaveReason(appv1.ReasonSettling), HaveField("Status.Layer", s.LayerName(Core))))
+		s.Expect(s.Get("cni").Status.AdmittedRevision).To(BeEmpty())
 		s.ExpectHeld(Start)
 	}, OwnController("--settle=1h"))
 }
