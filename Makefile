@@ -10,8 +10,8 @@ export PATH := $(CURDIR)/bin/tools:$(PATH)
 
 PACKAGES ?= ./...
 TESTFLAGS ?=
-# Tests run the binary as a process, so go test's cache would not notice a change to it.
-GOTEST = go test -count=1 -timeout=30m $(TESTFLAGS)
+# Tests run the binary as a process, so go test's cache would not notice a change to it. `make verify` vets.
+GOTEST = go test -count=1 -vet=off -timeout=30m $(TESTFLAGS)
 STRATA = STRATA_BINARY=$(CURDIR)/bin/strata
 
 GENERATED := api config helm
@@ -31,7 +31,7 @@ demo: build cluster-tools ## Bring up examples/bootstrap on a local cluster (KEE
 test: build tools ## Run all tests (PACKAGES and TESTFLAGS narrow them)
 	$(STRATA) $(GOTEST) $(PACKAGES)
 
-RACE_PACKAGES ?= ./pkg/catalog ./pkg/health ./pkg/target
+RACE_PACKAGES ?= ./controllers/internal/... ./pkg/catalog ./pkg/fluxwatch ./pkg/health ./pkg/target
 RACE_SCENARIOS ?= InOrder|AtOnce|Revert|Supersede|Unreachable|Uninstall
 
 test-race: tools ## Run the concurrent packages, and some scenarios' controller, under the race detector
