@@ -31,6 +31,7 @@ func TestChart(t *testing.T) {
 	running := s.run()
 
 	t.Run("an upgrade leaves replicas to the autoscaler", func(t *testing.T) { s.in(t).webAndWorker() })
+	t.Run("a customer can ask why", func(t *testing.T) { s.in(t).customerAsksWhy() })
 
 	r := s.newRollout("live", home, "live")
 	r.start()
@@ -41,7 +42,9 @@ func TestChart(t *testing.T) {
 	r.markHistory()
 	s.helm("split: true", "upgrade", "strata", s.nextChart(), "--reuse-values")
 	s.expectUpgradedCRDs()
-	s.stop(running)
+	// Its service account has gone, so it cannot give up its leases, and may have exited on losing them.
+	_ = running["strata"][0].Stop()
+	s.expireLeases()
 	running = s.run()
 	s.Expect(running).To(SatisfyAll(HaveLen(2), HaveKey("strata-scheduler"), HaveKey("strata-deployer")))
 	// Once another cluster has come up, the new processes have had their chance at this one.
@@ -113,7 +116,7 @@ func (s *site) expectUpgradedCRDs() {
 	s.Expect(strings.Fields(categories)).To(SatisfyAll(HaveLen(len(crds)), HaveEach("upgraded")))
 }
 
-// expireLeases saves waiting for the leases of processes that have been killed.
+// expireLeases saves waiting for the leases of processes that ended without giving them up.
 func (s *site) expireLeases() {
 	s.kubectl("delete", "leases", "--all", "--namespace", home)
 }

@@ -85,7 +85,7 @@ func buildInClone(t *testing.T) string {
 	}
 	clone, binary := filepath.Join(t.TempDir(), "strata"), filepath.Join(t.TempDir(), "strata")
 	mustExecute(t, command{program: "git", args: []string{"clone", "--quiet", "--depth=1", "file://" + inRepository(t, "."), clone}})
-	mustExecute(t, command{program: "go", dir: clone, args: []string{"build", "-trimpath", "-ldflags=-s -w", "-o", binary, "./cmd/strata"}})
+	mustExecute(t, command{program: "go", dir: clone, args: []string{"build", "-ldflags=-s -w", "-o", binary, "./cmd/strata"}})
 	NewWithT(t).Expect(os.RemoveAll(clone)).To(Succeed())
 	return binary
 }

@@ -104,6 +104,19 @@ func (s *site) peoplesRights() {
 	}
 }
 
+// customerAsksWhy shows that the sample tenant's rights are enough for the command line.
+func (s *site) customerAsksWhy() {
+	s.kubectl("apply", "-f", inRepository(s.t, "config/samples/tenant.yaml"))
+	app := &appv1.App{ObjectMeta: metav1.ObjectMeta{Namespace: "team-a", Name: "blog"}, Spec: appv1.AppSpec{
+		Catalog: "absent", Name: "blog", Version: "1.0.0", Namespace: "team-a", KubeConfig: appv1.KubeConfig{InCluster: true},
+	}}
+	s.create(app)
+	s.awaitApp(app, appv1.ReasonInvalid)
+	s.Expect(mustExecute(s.t, command{
+		program: s.binary, args: []string{"why", "blog", "--namespace", "team-a"}, kubeconfig: s.kubeconfig(s.UserConfig("customer", "team-a")),
+	})).To(ContainSubstring("absent"))
+}
+
 // restrictedPods has Pod Security admission judge each Deployment's pod.
 func (s *site) restrictedPods() {
 	s.kubectl("label", "--overwrite", "namespace", home, "pod-security.kubernetes.io/enforce=restricted")
