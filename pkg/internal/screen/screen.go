@@ -49,12 +49,15 @@ func (s Screen) clip(l line) string {
 	return strings.TrimRight(b.String(), " ")
 }
 
-// elide takes the middle out of a text: an error begins with its subject, and ends with its cause.
+// elide shortens a text. A long one loses its middle: an error begins with its subject, and ends with its cause.
 func elide(text []rune, room int) string {
 	if room == 0 {
 		return ""
 	}
-	head := min(room-1, max(room*2/5, 16))
+	head := room - 1
+	if len(text) > 2*room {
+		head = min(head, max(room*2/5, 16))
+	}
 	return string(text[:head]) + "…" + string(text[len(text)-(room-1-head):])
 }
 
