@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -30,12 +31,24 @@ func addFilesFlag(cmd *cobra.Command) *files {
 }
 
 // read gives objects that name no namespace the given one.
-func (f *files) read(env *environment, namespace string) (*manifest.Set, error) {
-	set, err := manifest.Read(f.paths, env.In, namespace)
-	if err != nil {
-		return nil, usageError{err}
+func (f *files) read(ctx context.Context, env *environment, namespace string) (*manifest.Set, error) {
+	var set *manifest.Set
+	done := make(chan error, 1)
+	// Reading a terminal or a pipe cannot be cancelled, and the first interrupt only cancels the context.
+	go func() {
+		var err error
+		set, err = manifest.Read(f.paths, env.In, namespace)
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	case err := <-done:
+		if err != nil {
+			return nil, usageError{err}
+		}
+		return set, nil
 	}
-	return set, nil
 }
 
 // writeProblems writes one line each, in the form that editors and CI systems turn into links.

@@ -23,8 +23,8 @@ Flux's dependsOn and Argo CD's sync waves. It needs no cluster, and changes noth
   kubectl get apps -A -o yaml | strata import -f -`,
 	}
 	input, out := addFilesFlag(cmd), addOutputFlag(cmd, formatYAML)
-	cmd.RunE = func(*cobra.Command, []string) error {
-		set, err := input.read(env, cmp.Or(env.namespace, metav1.NamespaceDefault))
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		set, err := input.read(cmd.Context(), env, cmp.Or(env.namespace, metav1.NamespaceDefault))
 		if err != nil {
 			return err
 		}

@@ -120,7 +120,7 @@ func TestImportReadsOtherKindsOfOrder(t *testing.T) {
 			want:  []string{"b/redis", "a/redis"},
 		},
 		"Argo CD": {
-			input: peerYAML("Application", "argocd", "shop", wave(`"10"`), "") + peerYAML("Application", "argocd", "db", wave("2"), "") +
+			input: peerYAML("Application", "argocd", "shop", wave(`"10"`), "") + peerYAML("Application", "argocd", "db", wave("2"), "destination: {name: in-cluster}") +
 				peerYAML("Application", "argocd", "dns", "", "") + peerYAML("Application", "argocd", "cni", wave(`"-5"`), "") +
 				peerYAML("Application", "argocd", "cache", wave(`"2"`), ""),
 			want: []string{"cni", "dns", "cache db", "shop"},
@@ -133,7 +133,16 @@ func TestImportReadsOtherKindsOfOrder(t *testing.T) {
 			input: appYAML("shop", "x", "dependencies={requiresDeployed: [db@1.x], requiresOneOf: [[cache, absent]]}") + appYAML("db", "x") + appYAML("cache", "x"),
 			want:  []string{"cache db", "shop"},
 		},
-		"a dependency that is elsewhere": {
+		"a name that is also a chart's": {
+			input: appYAML("db", "x") + appYAML("shop", "x", "dependencies={requiresDeployed: [db]}") + appYAML("replica", "x", "name=db", dependsOn("shop")),
+			want:  []string{"db", "shop", "replica"},
+		},
+		"a dependency on another cluster": {
+			input:   appYAML("shop", "x", dependsOn("db")) + appYAML("db", "x", "label.giantswarm.io/cluster=other"),
+			want:    []string{"demo-db shop"},
+			warning: "stdin:6: warning: demo-shop depends on demo-db, which belongs to another cluster",
+		},
+		"a dependency that is not in the input": {
 			input:   appYAML("shop", "x", dependsOn("db"), "label.giantswarm.io/managed-by=flux"),
 			want:    []string{"db", "shop"},
 			warning: "stdin:6: warning: demo-shop depends on demo-db, which is not in the input",

@@ -68,7 +68,7 @@ The exit status is 1 if there is an error, and with --strict also if there is a 
 func (o *planOptions) plan(ctx context.Context, env *environment) (*plan.Plan, error) {
 	if !o.live {
 		// The kubeconfig is left unread, so that a check gives the same result on every machine.
-		set, err := o.input.read(env, cmp.Or(env.namespace, metav1.NamespaceDefault))
+		set, err := o.input.read(ctx, env, cmp.Or(env.namespace, metav1.NamespaceDefault))
 		if err != nil {
 			return nil, err
 		}
@@ -83,7 +83,7 @@ func (o *planOptions) plan(ctx context.Context, env *environment) (*plan.Plan, e
 	if err != nil {
 		return nil, err
 	}
-	set, err := o.input.read(env, namespace)
+	set, err := o.input.read(ctx, env, namespace)
 	if err != nil {
 		return nil, err
 	}

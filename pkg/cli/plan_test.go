@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -198,6 +200,15 @@ func TestPlanNeedsInput(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(execute(t, "", "strata", "plan")).To(failsWith(exitUsage, "with -f"))
 	g.Expect(execute(t, "", "strata", "plan", "-f", "absent.yaml")).To(failsWith(exitUsage, `"absent.yaml" does not exist`))
+}
+
+func TestAnInterruptEndsTheWaitForStandardInput(t *testing.T) {
+	g := NewWithT(t)
+	silent, writer := io.Pipe()
+	ctx, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	g.Expect(Run(ctx, []string{"strata", "plan", "-f", "-"}, Streams{silent, io.Discard, io.Discard})).To(Equal(exitProblem))
+	g.Expect(writer.Close()).To(Succeed())
 }
 
 // BenchmarkPlan runs the whole command. The time per App should not grow with their number.

@@ -56,6 +56,10 @@ func readPeer(kind PeerKind, source Source, namespace string) Peer {
 		strings.TrimSuffix(root.textAt("spec", "kubeConfig", "secretRef", "name"), "-kubeconfig"),
 		root.textAt("spec", "destination", "name"),
 	)
+	// Argo CD has two ways to name its own cluster, and the other one is a URL.
+	if p.Cluster == "in-cluster" {
+		p.Cluster = ""
+	}
 	for _, entry := range root.get("spec", "dependsOn").entries() {
 		p.DependsOn = append(p.DependsOn, types.NamespacedName{
 			Namespace: cmp.Or(entry.textAt("namespace"), p.Key.Namespace),
