@@ -44,8 +44,12 @@ func (s Screen) Fleet(f view.Fleet, all bool) []string {
 	for _, group := range shown {
 		rows = append(rows, s.fleetRow(group, f.Namespace == ""))
 	}
-	for _, row := range table(rows) {
+	for i, row := range table(rows) {
 		lines = append(lines, s.clip(row))
+		if i > 0 && s.explainsBelow(shown[i-1][0]) {
+			cause := shown[i-1][0].Cause
+			lines = append(lines, s.excerpt("    ", cmp.Or(cause.Error, cause.Message))...)
+		}
 	}
 	if len(shown) < len(f.Clusters) {
 		note := "Clusters that are alike share a line"
@@ -121,7 +125,9 @@ func (s Screen) fleetRow(group []view.Cluster, qualified bool) line {
 	if len(group) > 1 {
 		name += fmt.Sprintf(" +%d", len(group)-1)
 	}
-	if c.Cause != nil && !c.Cause.Until.IsZero() {
+	if s.explainsBelow(c) {
+		cause = c.Cause.Subject() + " " + c.Cause.State
+	} else if c.Cause != nil && !c.NeedsHelp() && !c.Cause.Until.IsZero() {
 		cause = c.Cause.Subject() + " " + c.Cause.State + ", " + s.until(*c.Cause)
 	}
 	return line{
@@ -129,6 +135,9 @@ func (s Screen) fleetRow(group []view.Cluster, qualified bool) line {
 		{text: fmt.Sprintf("%d/%d", c.Deployed, c.Apps)}, cell(console.Plain, cause),
 	}
 }
+
+// explainsBelow reports whether a cluster's error gets lines of its own. Cut to its column, it would say little.
+func (s Screen) explainsBelow(c view.Cluster) bool { return s.Columns > 0 && c.NeedsHelp() }
 
 func layerMarks(c view.Cluster) string {
 	var b strings.Builder

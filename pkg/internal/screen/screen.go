@@ -40,7 +40,7 @@ func (s Screen) clip(l line) string {
 	room := s.Columns
 	for _, part := range l {
 		if s.Columns > 0 && part.width() > room {
-			b.WriteString(s.Paint(part.style, elide([]rune(part.text), room)))
+			b.WriteString(s.Paint(part.style, string([]rune(part.text)[:max(room-1, 0)])+strings.Repeat("…", min(room, 1))))
 			break
 		}
 		room -= part.width()
@@ -49,16 +49,13 @@ func (s Screen) clip(l line) string {
 	return strings.TrimRight(b.String(), " ")
 }
 
-// elide shortens a text. A long one loses its middle: an error begins with its subject, and ends with its cause.
-func elide(text []rune, room int) string {
-	if room == 0 {
-		return ""
+// excerpt is wrap in two lines at most. The middle goes: an error begins with its subject, and ends with its cause.
+func (s Screen) excerpt(indent string, text string) []string {
+	runes, room := []rune(console.Line(text)), s.Columns-len(indent)
+	if lines := s.wrap(indent, console.Plain, string(runes)); len(lines) <= 2 {
+		return lines
 	}
-	head := room - 1
-	if len(text) > 2*room {
-		head = min(head, max(room*2/5, 16))
-	}
-	return string(text[:head]) + "…" + string(text[len(text)-(room-1-head):])
+	return []string{indent + string(runes[:room-1]) + "…", indent + "…" + string(runes[len(runes)-room+1:])}
 }
 
 // wrap returns all of a text, indented, in lines that fit.

@@ -37,7 +37,7 @@ func (s Screen) Why(e view.Explanation) []string {
 		lines = append(append(lines, ""), s.wrap("", console.Yellow, "Warning: "+e.Warning)...)
 	}
 	if tone := e.Chain[len(e.Chain)-1].Tone; tone == view.ToneActive || tone == view.ToneQueued {
-		lines = append(lines, "", "Nothing has failed: this wait should end by itself.")
+		lines = append(lines, "", "Nothing has failed so far.")
 	}
 	return slices.Concat(lines, s.fixes(e.Fixes), s.limit(e.Limit))
 }

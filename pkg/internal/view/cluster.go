@@ -209,7 +209,12 @@ func (l *layer) tone() Tone {
 		return ToneActive
 	case priorityv1.LayerStable:
 		return ToneDone
-	case priorityv1.LayerWaiting, priorityv1.LayerEmpty:
+	case priorityv1.LayerWaiting:
+		lacks := slices.ContainsFunc(l.roots, func(b scheduler.Blocker) bool { return b.Kind != scheduler.BlockerApp && b.Kind != "" })
+		if lacks || slices.ContainsFunc(l.apps, func(a *app) bool { return a.tone() == ToneHeld && a.cause != scheduler.CauseApproval }) {
+			return ToneHeld
+		}
+	case priorityv1.LayerEmpty:
 	}
 	return ToneQueued
 }
@@ -259,7 +264,8 @@ func (a *app) since() time.Time {
 		return a.DeletionTimestamp.UTC()
 	case a.cause == scheduler.NoCause:
 		return timeOf(s.Delivery.DeployedAt)
-	case a.cause == scheduler.CauseStale:
+	// The clocks of an App whose problem came after an admission speak of that admission.
+	case a.cause == scheduler.CauseStale, a.cause == scheduler.CauseProblem && s.InFlight():
 		return time.Time{}
 	case a.cause == scheduler.CauseDelivery && s.InFlight():
 		return timeOf(s.Admission.At)

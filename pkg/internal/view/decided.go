@@ -56,11 +56,7 @@ func (m *Model) decide(c *cluster) (limit string) {
 			cause: d.Cause, blockers: d.Blockers, overridable: d.Overridable, due: d.Action.Changes(),
 		}
 		if d.HeldBy != nil {
-			holder := c
-			if d.HeldBy.Platform {
-				holder = m.cluster(s.Platform.Cluster)
-			}
-			a.heldBy = holder.layerOf(d.HeldBy.Policy.Rank)
+			a.heldBy = m.holder(c, s, d.HeldBy)
 		}
 		c.add(a)
 	}
@@ -71,6 +67,16 @@ func (m *Model) decide(c *cluster) (limit string) {
 		}
 	}
 	return ""
+}
+
+// holder finds a layer of the scheduler's result, which for a tenant may be one of the platform's.
+func (m *Model) holder(c *cluster, s *scheduler.Snapshot, l *scheduler.Layer) *layer {
+	if l.Platform {
+		if c = m.cluster(s.Platform.Cluster); c == nil {
+			return nil
+		}
+	}
+	return c.layerOf(l.Policy.Rank)
 }
 
 // withStoredClocks drops the clocks that this very decision started. They run only once the controller has stored

@@ -116,7 +116,7 @@ func (t *trail) remedyObstacle(a *app) {
 		t.offer("install Flux again, until this finds its CRD", "kubectl get crd helmreleases.helm.toolkit.fluxcd.io")
 	case a.Reason == appv1.ReasonWaitingForDependency:
 		t.offerPatch("install Flux, or deliver "+a.Name+" without it", a, "backend", string(appv1.BackendHelm))
-	case a.Reason == appv1.ReasonWaitingForCluster && strings.HasSuffix(a.Message, "does not exist"):
+	case a.Reason == appv1.ReasonWaitingForCluster && strings.Contains(a.Message, s.KubeConfigSecret+" does not exist"):
 		t.offer("wait for the cluster's kubeconfig, or supply it",
 			"kubectl create secret generic %s -n %s --from-file=value=KUBECONFIG", s.KubeConfigSecret, s.ClusterNamespace)
 	case s.KubeConfigSecret != "" && (a.Reason == appv1.ReasonWaitingForCluster || strings.Contains(a.Message, "the kubeconfig")):
@@ -140,7 +140,16 @@ func (t *trail) remedyDelivery(a *app) {
 		if chart := s.Admission.Chart; chart != nil && s.DeployedRevision != "" && s.Version != "" && s.Version != chart.Version {
 			t.offerPatch("or go back to version "+s.Version, a, "version", s.Version)
 		}
+	case s.InFlight() && t.m.isOverdue(a):
+		t.root().Tone = ToneHeld
+		t.offerEdit("it has taken longer than --stall-after. Mend its workloads, or correct the version or the values", a)
 	}
+}
+
+// isOverdue reports whether the App's admission alone has lasted long enough to stall a cluster.
+func (m *Model) isOverdue(a *app) bool {
+	limit := a.layer.cluster.status.Settings.StallAfter.Duration
+	return limit > 0 && m.now.Sub(a.Status.Admission.At.Time) >= limit
 }
 
 func (t *trail) remedyConflict(a *app) {

@@ -23,10 +23,12 @@ func (m *Model) Fleet(namespace string) Fleet {
 			fleet.Clusters = append(fleet.Clusters, summary)
 		}
 	}
-	slices.SortStableFunc(fleet.Clusters, func(a, b Cluster) int {
-		return cmp.Compare(slices.Index(States, a.State), slices.Index(States, b.State))
-	})
+	slices.SortStableFunc(fleet.Clusters, compareStates)
 	return fleet
+}
+
+func compareStates(a, b Cluster) int {
+	return slices.Index(States, a.State) - slices.Index(States, b.State)
 }
 
 // Alike groups the clusters that differ in little but their names. One bad chart then takes one line, and does
@@ -41,6 +43,7 @@ func (f Fleet) Alike() (groups [][]Cluster) {
 		}
 		groups[i] = append(groups[i], c)
 	}
+	slices.SortStableFunc(groups, func(a, b []Cluster) int { return cmp.Or(compareStates(a[0], b[0]), len(b)-len(a)) })
 	return groups
 }
 

@@ -173,6 +173,15 @@ func (a *app) followMessage() {
 	}
 }
 
+// reportedDeadlock returns the deadlock that the controller wrote, if the scheduler could not be asked.
+func (c *cluster) reportedDeadlock() string {
+	ready := meta.FindStatusCondition(c.status.Conditions, priorityv1.ConditionReady)
+	if c.limit == "" || ready == nil || ready.Reason != string(KindDeadlock) {
+		return ""
+	}
+	return ready.Message
+}
+
 // detailOf returns what a message says of a name in brackets.
 func detailOf(name, message string) string {
 	_, after, _ := strings.Cut(message, name+" (")

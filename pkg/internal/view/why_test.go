@@ -76,6 +76,9 @@ var layerCases = []whyCase{{
 	arrange: func(w *World) { w.Policy("core").AllowOverride = new(false); w.Settle() },
 	chain:   "shop:Layer > layer core > cni:Delivery",
 }, {
+	name: "an install that never ends", arrange: func(w *World) { w.Settle(); w.Pass(time.Hour) },
+	chain: "shop:Layer > layer core > cni:Delivery", fixes: []string{editCNI, overrideInstall},
+}, {
 	name:    "stabilising",
 	arrange: func(w *World) { w.Policy("core").StabilisationDelay = "30s"; w.RollOut(); w.Pass(10 * time.Second) },
 	chain:   "shop:Layer > layer core", fixes: []string{overrideInstall}, left: 20 * time.Second,
@@ -105,7 +108,7 @@ var layerCases = []whyCase{{
 	name: "no such version", arrange: problem(appv1.ReasonInvalid, "Catalog default/core: no version 9"),
 	chain: "shop:Layer > layer core > cni:Problem", fixes: []string{editCNI, overrideInstall},
 }, {
-	name: "no kubeconfig", arrange: obstruct(appv1.ReasonWaitingForCluster, "Secret org/prod-kubeconfig does not exist"),
+	name: "no kubeconfig", arrange: obstruct(appv1.ReasonWaitingForCluster, "Secret org/prod-kubeconfig does not exist; set inCluster"),
 	chain: "shop:Layer > layer core > cni:Obstacle",
 	fixes: []string{"kubectl create secret generic prod-kubeconfig -n org --from-file=value=KUBECONFIG", overrideInstall},
 }, {
@@ -343,6 +346,8 @@ func TestThePolicyOfferedForADeadlockEndsIt(t *testing.T) {
 			g.Expect(chainOf(e)).To(Equal(tc.chain))
 			g.Expect(cluster(g, w.Model()).State).To(Equal(view.Stuck))
 			g.Expect(cluster(g, w.CustomerModel())).To(And(HaveField("State", view.Stuck), HaveField("Cause.Kind", view.KindDeadlock)))
+			told := why(g, w.CustomerModel(), "shop")
+			g.Expect(told.Warning + told.Chain[0].Message).To(ContainSubstring(e.Chain[len(e.Chain)-1].Message))
 			g.Expect(w.App(tc.freed).Status.DeployedRevision).To(BeEmpty())
 
 			var offered priorityv1.AppPriority

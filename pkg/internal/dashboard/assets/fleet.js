@@ -47,9 +47,9 @@ function faultList(all, faults, chosen, ui) {
   const byID = new Map(all.map((c) => [idOf(c), c]));
   return h("section", { class: "card faults", id: "faults", "aria-label": "What needs attention" },
     (ui.allFaults ? faults : faults.slice(0, shownFaults)).map((ids) => {
-      const { cause } = byID.get(ids[0]);
+      const { cause, state } = byID.get(ids[0]);
       return h("button", { "data-key": ids[0], "data-action": "fault", "data-value": ids === chosen ? ui.fault : ids[0], "aria-pressed": String(ids === chosen) },
-        mark(cause.tone), h("b", null, count(ids.length, "cluster")), h("span", { class: "gist" }, gist(cause)));
+        mark(stateTones[state]), h("b", null, count(ids.length, "cluster")), h("span", { class: "gist" }, gist(cause)));
     }),
     faults.length > shownFaults &&
       h("button", { id: "more", "data-action": "allFaults", class: "muted" }, ui.allFaults ? "Show fewer" : `Show ${faults.length - shownFaults} more`));

@@ -15,7 +15,7 @@ export function whyPage({ why }, ui, now) {
           stepHeading(step, now, i > 0),
           step === root ? message(step.message) : h("p", { class: "muted" }, visible(step.message)),
           step.others && h("p", { class: "muted" }, "Also waits for ", others(step.others)),
-          step === root && !needsHelp(step) && step.tone !== "done" && h("p", null, "Nothing has failed: this wait should end by itself."),
+          step === root && !needsHelp(step) && step.tone !== "done" && h("p", null, "Nothing has failed so far."),
           step === root && fixes(why.fixes, ui.copied)))),
     why.warning && h("p", { class: "note" }, "Warning: ", visible(why.warning)),
     limit(why.limit),

@@ -1,0 +1,197 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/pkg/policy"
+	"strata.dev/strata/pkg/scheduler"
+)
+
+// trail is a chain being followed.
+type trail struct {
+	m     *Model
+	steps []Step
+	fixes []Fix
+	// seen ends a chain that runs in a circle, as two clusters that each await the other's turn can.
+	seen map[*app]bool
+}
+
+func (m *Model) newTrail() *trail { return &trail{m: m, seen: map[*app]bool{}} }
+
+func (t *trail) root() *Step { return &t.steps[len(t.steps)-1] }
+
+// clusterTrail follows what most needs attention on the cluster. It returns nil if nothing does.
+func (m *Model) clusterTrail(c *cluster) *trail {
+	t := m.newTrail()
+	if len(c.deadlocks) > 0 {
+		t.deadlock(c, c.deadlocks[0])
+		return t
+	}
+	if deadlock := c.reportedDeadlock(); deadlock != "" {
+		t.steps = []Step{{Kind: KindDeadlock, Tone: ToneTrouble, Message: deadlock}}
+		return t
+	}
+	var worst *app
+	var current *layer
+	for _, l := range c.layers {
+		if current == nil && l.State != priorityv1.LayerStable && l.State != priorityv1.LayerEmpty {
+			current = l
+		}
+		for _, a := range l.apps {
+			if worst == nil || a.tone().rank() < worst.tone().rank() {
+				worst = a
+			}
+		}
+	}
+	if current != nil {
+		t.layer(current)
+	}
+	// A failure in a later layer matters more than ordinary progress in this one.
+	if worst != nil && worst.tone() != ToneDone && (current == nil || worst.tone() == ToneTrouble && t.root().Tone != ToneTrouble) {
+		t = m.newTrail()
+		t.app(worst, "")
+	}
+	if len(t.steps) == 0 {
+		return nil
+	}
+	return t
+}
+
+// app adds an App and what it waits for. detail is what its waiter holds against it.
+func (t *trail) app(a *app, detail string) {
+	t.seen[a] = true
+	shown := a.describe()
+	step := Step{
+		Kind: KindApp, Namespace: a.Namespace, Name: a.Name, State: string(shown.Reason), Cause: a.cause, Tone: shown.Tone,
+		Message: shown.Message, Since: shown.Since, Until: t.m.endOf(a),
+	}
+	if step.Tone == ToneTrouble && a.cause == scheduler.CauseDelivery {
+		step.Error = a.Status.Delivery.Failure
+	}
+	t.steps = append(t.steps, step)
+	c := a.layer.cluster
+	deadlock := slices.IndexFunc(c.deadlocks, func(d scheduler.Deadlock) bool { return d.App == keyOf(a) })
+	switch {
+	case deadlock >= 0:
+		t.deadlock(c, c.deadlocks[deadlock])
+	case a.cause == scheduler.NoCause && detail != "":
+		t.unfit(a, detail)
+	case a.heldBy != nil:
+		t.layer(a.heldBy)
+	// The App that has the release, or excludes this one, is doing nothing that could be waited for.
+	case a.cause == scheduler.CauseClaim, a.cause == scheduler.CauseConflict, !t.follow(a.layer, a.blockers):
+		t.remedy(a)
+	}
+}
+
+func (t *trail) layer(l *layer) {
+	c := l.cluster
+	step := Step{
+		Kind: KindLayer, Name: l.Name, State: string(l.State), Tone: l.tone(), Until: l.givesWayAt(),
+		Message: fmt.Sprintf("%d of %d Apps deployed", l.Deployed, l.Apps),
+	}
+	if l.State == priorityv1.LayerStabilising {
+		step.Until, step.Message = timeOf(l.StableAt), "deployed, and must stay healthy for its stabilisation delay"
+	}
+	t.steps = append(t.steps, step)
+	deadlock := slices.IndexFunc(c.deadlocks, func(d scheduler.Deadlock) bool { return c.layers[d.Layer] == l && d.App.Name == "" })
+	if deadlock >= 0 {
+		t.deadlock(c, c.deadlocks[deadlock])
+		return
+	}
+	t.follow(l, l.roots)
+}
+
+// follow goes on to the most troubling of the blockers, which hold the given layer or one of its Apps.
+func (t *trail) follow(l *layer, blockers []scheduler.Blocker) bool {
+	blockers = slices.DeleteFunc(slices.Clone(blockers), func(b scheduler.Blocker) bool { return t.seen[t.appOf(b)] })
+	if len(blockers) == 0 {
+		return false
+	}
+	slices.SortStableFunc(blockers, func(a, b scheduler.Blocker) int { return cmp.Compare(t.toneOf(a).rank(), t.toneOf(b).rank()) })
+	for _, other := range blockers[1:] {
+		if a := t.appOf(other); a != nil && a.cause != scheduler.NoCause {
+			other.Detail = string(a.describe().Reason)
+		}
+		t.root().Others = append(t.root().Others, other.String())
+	}
+	switch b := blockers[0]; {
+	case t.appOf(b) != nil:
+		t.app(t.appOf(b), b.Detail)
+	case b.Kind == scheduler.BlockerCluster:
+		t.cluster(b.Key, policy.RankOf(l.Priority))
+	default:
+		t.lack(l, b)
+	}
+	return true
+}
+
+func (t *trail) appOf(b scheduler.Blocker) *app {
+	if b.Kind != scheduler.BlockerApp {
+		return nil
+	}
+	return t.m.app(b.Key)
+}
+
+func (t *trail) toneOf(b scheduler.Blocker) Tone {
+	switch a := t.appOf(b); {
+	case a != nil && a.cause != scheduler.NoCause:
+		return a.tone()
+	case b.Kind == scheduler.BlockerPolicy, b.Kind == scheduler.BlockerMisplaced:
+		return ToneTrouble
+	case b.Kind == "":
+		return reportedTone(b.Detail)
+	}
+	return ToneHeld
+}
+
+// reportedTone judges a blocker of which only the text in a ClusterLayers is known.
+func reportedTone(text string) Tone {
+	_, detail, explained := strings.Cut(strings.TrimSuffix(text, ")"), " (")
+	switch {
+	case appv1.Reason(detail).IsTrouble():
+		return ToneTrouble
+	case explained, strings.Contains(text, " "):
+		return ToneHeld
+	}
+	return ToneActive
+}
+
+// cluster adds a cluster that has its turn in a layer, and what keeps it from finishing.
+func (t *trail) cluster(key types.NamespacedName, rank policy.Rank) {
+	t.steps = append(t.steps, Step{Kind: KindCluster, Namespace: key.Namespace, Name: key.Name, Tone: ToneActive, Message: "has its turn"})
+	if c := t.m.cluster(key); c != nil && c.layerOf(rank) != nil {
+		t.layer(c.layerOf(rank))
+	}
+	if tone := t.root().Tone; tone == ToneTrouble || tone == ToneHeld {
+		t.offer("or take "+key.Name+" out of the rollout, which frees its turn", "strata pause %s -n %s", key.Name, key.Namespace)
+	}
+}
+
+// endOf is when time alone ends the App's wait, if that is known.
+func (m *Model) endOf(a *app) time.Time {
+	c := a.layer.cluster
+	if a.cause == scheduler.CausePausedApp {
+		return a.pause().Until
+	}
+	if a.cause != scheduler.CauseSettle || c.stored == nil {
+		return time.Time{}
+	}
+	// The stored clocks, since those of the scheduler's result restart at every call until the controller has written them.
+	last := c.stored.Status.Clocks.LastChange
+	if a.DeletionTimestamp != nil {
+		last = c.stored.Status.Clocks.LastDeletion
+	}
+	if end := last.Add(c.status.Settings.Settle.Duration); end.After(m.now) {
+		return end.UTC()
+	}
+	return time.Time{}
+}
