@@ -103,6 +103,30 @@ func TestAFailedJobIsRetriedUntilItCompletes(t *testing.T) {
 	})
 }
 
+func TestAFailureIsRetriedAtOnceWhenAnotherAppBecomesDeployed(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		s.Repository.Add(localcluster.WorkloadChart("hooked", "1.0.0").WithHook("migrate", "pre-install,pre-upgrade"))
+		s.Crash("db-migrate")
+		s.Hold("")
+		// The backoff doubles from 2 s, so by the last round it alone would outlast Patience.
+		const rounds = 8
+		s.Create(s.App("db", Core, Chart("hooked")))
+		for i := range rounds {
+			s.Create(s.App(fmt.Sprintf("other-%d", i), Core))
+		}
+		s.AwaitReason("db", appv1.ReasonFailed)
+
+		for i := range rounds {
+			other := fmt.Sprintf("other-%d", i)
+			s.AwaitWorkload(Start, other, localcluster.Created)
+			mark := s.Mark()
+			s.Recover(other)
+			s.AwaitDeployed(other)
+			s.AwaitWorkload(mark, "db", localcluster.Unready)
+		}
+	}, Only(appv1.BackendHelm))
+}
+
 func TestAWorkloadThatIsReadyAfterTheTimeoutEndsInDeployed(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
 		s.Hold("slow")
