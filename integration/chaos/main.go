@@ -77,7 +77,9 @@ func run(ctx context.Context, s settings) error {
 			r := f.plan(changes, rounds, i, s.upgrades)
 			// A process that is never killed is the only one that can show a leak.
 			r.spareProcesses = rounds%5 == 0
-			if err := w.play(ctx, f, r, faults); err != nil {
+			if err := w.play(ctx, f, r, faults); ctx.Err() != nil {
+				return fmt.Errorf("interrupted in round %d (%s)", rounds, r.name)
+			} else if err != nil {
 				w.writeReport(context.WithoutCancel(ctx))
 				return fmt.Errorf("round %d (%s): %w\nlogs and objects are in %s", rounds, r.name, err, s.report)
 			}

@@ -66,6 +66,10 @@ func (w *world) leaks(ctx context.Context, f *fleet) error {
 		if err != nil {
 			return err
 		}
+		// Finding nothing proves nothing unless the caches' watches and goroutines, which must be there, are found.
+		if r.gateway.watches.Load() == 0 || !strings.Contains(strings.Join(stacks, ""), "client-go/tools/cache.") {
+			return fmt.Errorf("the watches and goroutines of %s cannot be seen", r.name)
+		}
 		if i := slices.IndexFunc(stacks, isWork); i >= 0 {
 			return fmt.Errorf("%s is still at work:\n%s", r.name, stacks[i])
 		}
