@@ -140,7 +140,11 @@ func (p *pass) release(ctx context.Context, helm *helm, last *releasev1.Release,
 
 	failure := act(chart, values)
 	made, err := helm.last()
-	if err != nil || made != nil && last != nil && made.Version == last.Version {
+	if err != nil && failure == nil {
+		p.mark(fluxmeta.ReadyCondition, metav1.ConditionFalse, "StateError", "Could not determine release state: "+err.Error())
+		return outcome{again: errorWait}, nil
+	}
+	if made != nil && last != nil && made.Version == last.Version {
 		made = nil
 	}
 	if failure == nil {

@@ -114,6 +114,11 @@ func (s *standIn) fetchChart(ctx context.Context, chart *sourcev1.HelmChart) (ar
 	if err != nil {
 		return nil, sourcev1.AuthenticationFailedReason, err
 	}
+	if held := chart.Status.Artifact; held != nil {
+		// A version is downloaded once.
+		stored, _ := s.archives.Load(held.Digest)
+		return stored.([]byte), sourcev1.ChartPullSucceededReason, nil
+	}
 	switch indexed := repository.Status.Artifact; {
 	case repository.Spec.Type == sourcev1.HelmRepositoryTypeOCI:
 		archive, err = access.pull(repository, chart.Spec.Chart, chart.Spec.Version)

@@ -216,8 +216,9 @@ func TestTenantsHoldNobodyElse(t *testing.T) {
 		grantNamespace(s, tenant, "default")
 		grantNamespace(s, neighbour, "default")
 		early, late := s.ID+"-early", s.ID+"-late"
-		everywhere := func(p *priorityv1.AppPrioritySpec) { p.Clusters = nil }
-		s.Create(s.Policy(early, 100, everywhere), s.Policy(late, 200, everywhere))
+		// On other scenarios' clusters, these policies would join the layers of their priority and rename them.
+		local := func(p *priorityv1.AppPrioritySpec) { p.Clusters = []string{"in-cluster"} }
+		s.Create(s.Policy(early, 110, local), s.Policy(late, 210, local))
 
 		s.Management.Simulator.Hold(s.Namespace, "cni")
 		broken, own := localApp(s, tenant, "broken", early, Version("9.9.9")), localApp(s, tenant, "shop", late)

@@ -65,9 +65,11 @@ func judgeRelease(hr *helmv2.HelmRelease, chart, version string) verdict {
 func judgeSuccess(hr *helmv2.HelmRelease, chart, version string) verdict {
 	newest := newestEntry(hr)
 	switch {
-	case hr.Status.ObservedGeneration != hr.Generation, newest == nil,
+	case hr.Status.ObservedGeneration != hr.Generation,
 		meta.IsStatusConditionTrue(hr.Status.Conditions, fluxmeta.ReconcilingCondition):
 		return verdict{working, "helm-controller is recording the result"}
+	case newest == nil:
+		return verdict{blocked, "Flux reports success, but no release"}
 	case newest.Status != string(appv1.ReleaseDeployed), newest.ChartName != chart,
 		revision.CanonicalVersion(newest.ChartVersion) != revision.CanonicalVersion(version):
 		return verdict{blocked, fmt.Sprintf("Flux reports %s@%s as %s, but %s@%s was admitted",

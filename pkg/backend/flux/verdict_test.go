@@ -118,6 +118,7 @@ func TestTheStatesBetweenASpecAndItsResult(t *testing.T) {
 			{1, 1, "True InstallSucceeded 1", "deployed web 2.0.0+other-build", false, blocked},
 		}},
 		"some other release": {1, "1.1.0", []state{
+			{1, 1, "True InstallSucceeded 1", "", false, blocked},
 			{1, 1, "True InstallSucceeded 1", old, false, blocked},
 			{1, 1, "True InstallSucceeded 1", "deployed other 1.1.0", false, blocked},
 			{1, 1, "True InstallSucceeded 1", "failed web 1.1.0", false, blocked},
