@@ -232,6 +232,16 @@ func TestSettling(t *testing.T) {
 			w.pass(time.Second)
 			w.expectActed("cni")
 		},
+		"also if the scheduler is too busy to look within a window": func(w *world) {
+			w.add("cni", core)
+			w.add("shop", customer)
+			for range 4 {
+				w.expectActed("")
+				w.now = w.now.Add(5 * time.Second)
+				w.values["shop"]++
+			}
+			w.expectActed("cni")
+		},
 		"an empty layer is skipped with its delay": func(w *world) {
 			w.layer(core, "stabilisationDelay: 1h")
 			w.add("shop", customer)

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -80,7 +81,7 @@ func (p *pass) readyCondition(current *Layer) condition {
 	case p.result.Status.Apps == 0:
 		return condition{false, string(priorityv1.LayerEmpty), "no App is a member of any layer"}
 	// Adopted Apps are Deployed at once, while the rest of the same apply may still be on its way.
-	case !meta.IsStatusConditionTrue(p.Previous.Conditions, priorityv1.ConditionReady) && !p.settled(p.clocks.ChangingSince.Time):
+	case !meta.IsStatusConditionTrue(p.Previous.Conditions, priorityv1.ConditionReady) && !p.settled(time.Time{}):
 		return condition{false, reasonSettling, readiness.Settling.Message}
 	}
 	return condition{true, reasonUp, "every layer is stable"}

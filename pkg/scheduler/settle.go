@@ -11,14 +11,17 @@ const settleCap = 10
 
 // noteChanges restarts the settle window if anything has changed since the last pass.
 func (p *pass) noteChanges() {
-	digest := signed(p.Digest)
-	if digest == p.clocks.Digest && !p.clocks.LastChange.IsZero() {
-		return
+	if digest := signed(p.Digest); digest != p.clocks.Digest || p.clocks.LastChange.IsZero() {
+		p.clocks.Digest, p.clocks.LastChange = digest, metav1.NewMicroTime(p.now)
+		if p.clocks.ChangingSince.IsZero() {
+			p.clocks.ChangingSince = p.clocks.LastChange
+		}
 	}
-	if !p.now.Before(p.clocks.LastChange.Add(p.Settings.Settle.Duration)) {
-		p.clocks.ChangingSince = metav1.NewMicroTime(p.now)
+	// A run of changes ends only when a pass has seen it end. Two passes far apart that each see a change
+	// say nothing of the time between them.
+	if p.reached(p.clocks.LastChange.Add(p.Settings.Settle.Duration)) {
+		p.clocks.ChangingSince = metav1.MicroTime{}
 	}
-	p.clocks.Digest, p.clocks.LastChange = digest, metav1.NewMicroTime(p.now)
 }
 
 // settled reports whether a change that was requested at the given time has waited long enough for the rest

@@ -173,7 +173,7 @@ type ClusterClocks struct {
 	// LastChange is when Digest last changed.
 	// +optional
 	LastChange metav1.MicroTime `json:"lastChange,omitzero"`
-	// ChangingSince is when the latest unbroken run of changes began.
+	// ChangingSince is when the present run of changes began. It is absent once they have stopped.
 	// +optional
 	ChangingSince metav1.MicroTime `json:"changingSince,omitzero"`
 	// Deleting are the Apps that are being deleted.

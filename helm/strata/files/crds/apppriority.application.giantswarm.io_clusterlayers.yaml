@@ -78,8 +78,8 @@ spec:
                   whole.
                 properties:
                   changingSince:
-                    description: ChangingSince is when the latest unbroken run of
-                      changes began.
+                    description: ChangingSince is when the present run of changes
+                      began. It is absent once they have stopped.
                     format: date-time
                     type: string
                   deleting:
