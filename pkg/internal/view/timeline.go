@@ -129,9 +129,9 @@ func (a *app) run() (Run, bool) {
 }
 
 // waitedFrom is when the wait for an admission began. The status forgets that once the change is delivered:
-// an install then counts from the App's creation, and an upgrade from the cluster's last run of edits.
+// an install then counts from the App's creation, and an upgrade from the cluster's last edit.
 func (a *app) waitedFrom(admitted time.Time) time.Time {
-	from := a.layer.cluster.status.Clocks.ChangingSince.UTC()
+	from := a.layer.cluster.status.Clocks.LastChange.UTC()
 	switch s := &a.Status; {
 	case s.Admission.Operation == appv1.OperationInstall:
 		from = a.CreationTimestamp.UTC()
