@@ -6,7 +6,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"strata.dev/strata/pkg/glob"
+	"strata.dev/strata/pkg/internal/glob"
 )
 
 func FuzzMatch(f *testing.F) {
