@@ -21,6 +21,7 @@ const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespac
 type flags struct {
 	controllers.Options
 	kubeconfig string
+	context    string
 	components []string
 	logLevel   string
 	logFormat  string
@@ -44,6 +45,7 @@ func New() *cobra.Command {
 
 func (f *flags) declare(set *pflag.FlagSet) {
 	set.StringVar(&f.kubeconfig, "kubeconfig", "", "path to the kubeconfig file (default: $KUBECONFIG, ~/.kube/config, else the Pod's service account)")
+	set.StringVar(&f.context, "context", "", "the kubeconfig context to use (default: the current one)")
 	set.StringVarP(&f.Namespace, "namespace", "n", f.Namespace, "Strata's own namespace; in a Pod, the default is the Pod's")
 	set.StringVar((*string)(&f.Backend), "backend", string(f.Backend), "the backend of Apps that name none: helm or flux")
 	set.DurationVar(&f.Settle, "settle", f.Settle, "how long a cluster's Apps, inputs and policies must be unchanged before a change is admitted")
@@ -94,7 +96,7 @@ func (f *flags) run(cmd *cobra.Command, _ []string) error {
 func (f *flags) restConfig() (*rest.Config, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = f.kubeconfig, nil
-	restConfig, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{}).ClientConfig()
+	restConfig, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context}).ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("no cluster is configured: pass --kubeconfig or set KUBECONFIG")
 	}

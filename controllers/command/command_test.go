@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -41,6 +43,16 @@ func TestBadFlagsAreNamed(t *testing.T) {
 func TestTheDefaultsAreValid(t *testing.T) {
 	cmd := New()
 	NewWithT(t).Expect(cmd.PreRunE(cmd, nil)).To(Succeed())
+}
+
+func TestTheContextChoosesTheCluster(t *testing.T) {
+	g := NewWithT(t)
+	f := flags{kubeconfig: filepath.Join(t.TempDir(), "config"), context: "b"}
+	g.Expect(os.WriteFile(f.kubeconfig, []byte(`current-context: a
+contexts: [{name: a, context: {cluster: a}}, {name: b, context: {cluster: b}}]
+clusters: [{name: a, cluster: {server: "https://a.example"}}, {name: b, cluster: {server: "https://b.example"}}]
+`), 0o600)).To(Succeed())
+	g.Expect(f.restConfig()).To(HaveField("Host", "https://b.example"))
 }
 
 func TestHelmsWarningsAreLoggedWithoutValues(t *testing.T) {

@@ -128,8 +128,8 @@ func onStart(cmd *cobra.Command, callback func()) {
 	}
 }
 
-// isolate makes a command refuse the inherited flags that it does not declare itself. A controller that
-// accepted --context and ignored it would act on the wrong cluster.
+// isolate makes a command refuse the inherited flags that it does not declare itself. One that
+// accepted such a flag and ignored it would act on other objects than the user meant.
 func isolate(cmd *cobra.Command, inherited *pflag.FlagSet) {
 	inherited.VisitAll(func(flag *pflag.Flag) {
 		if cmd.Flag(flag.Name) == nil {
