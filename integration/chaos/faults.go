@@ -81,7 +81,7 @@ func (in *injector) run(ctx, faulting context.Context, r *round) error {
 			return nil
 		}
 		next := in.deal()
-		for r.spareProcesses && next.endsProcess() {
+		for r.spareProcesses && next.endsProcess() || !in.restarts && (next == restartManagement || next == restartTarget) {
 			next = in.deal()
 		}
 		caused, err := in.cause(ctx, faulting, next)

@@ -26,6 +26,7 @@ type settings struct {
 	kills    int
 	upgrades int
 	faults   int
+	restarts bool
 	backend  string
 	lease    time.Duration
 	patience time.Duration
@@ -38,6 +39,7 @@ func main() {
 	flag.IntVar(&s.kills, "kills", 100, "repeat the cycle until a leader has been killed this often in the middle of a round")
 	flag.IntVar(&s.upgrades, "upgrades", 4, "rounds between a cycle's install and its teardown")
 	flag.IntVar(&s.faults, "faults", 12, "the most faults in one round")
+	flag.BoolVar(&s.restarts, "restarts", true, "restart the API servers too, which takes most of the time on a busy machine")
 	flag.StringVar(&s.backend, "backend", "helm", "helm or flux")
 	flag.DurationVar(&s.lease, "lease", 3*time.Second, "the controllers' lease duration")
 	flag.DurationVar(&s.patience, "patience", 6*time.Minute, "how long a round may take after its last fault; the longest backoff is 5m")
