@@ -37,8 +37,8 @@ linters:
       - path: _test\.go
         linters: [revive, staticcheck]
         text: dot.imports
-      # Tests read files, run programs and hold made-up credentials of their own choosing.
-      - path: _test\.go
+      # Tests and their rigs read files, run programs and hold made-up credentials of their own choosing.
+      - path: _test\.go|^integration/
         linters: [gosec]
 
 formatters:

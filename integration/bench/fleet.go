@@ -31,7 +31,7 @@ type fleet [][][]app
 
 // newFleet gives a cluster the same delays at every size of fleet.
 func newFleet(apps int, seed uint64) fleet {
-	random := rand.New(rand.NewPCG(seed, 0)) //nolint:gosec // The delays must repeat.
+	random := rand.New(rand.NewPCG(seed, 0))
 	f := make(fleet, apps/appsPerCluster)
 	for c := range f {
 		cluster := fmt.Sprintf("c%03d", c)

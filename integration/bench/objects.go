@@ -86,7 +86,7 @@ func surroundings(k kind, f fleet, kubeconfig []byte, repositoryURL string) []cl
 	for i, layer := range layers {
 		objects = append(objects, &priorityv1.AppPriority{
 			ObjectMeta: metav1.ObjectMeta{Name: layer.name},
-			Spec:       priorityv1.AppPrioritySpec{Priority: int32(100 * (i + 1)), Match: []priorityv1.Term{{Name: layer.name + "-*"}}}, //nolint:gosec // There are three.
+			Spec:       priorityv1.AppPrioritySpec{Priority: int32(100 * (i + 1)), Match: []priorityv1.Term{{Name: layer.name + "-*"}}},
 		})
 	}
 	if k == crowded {

@@ -28,7 +28,9 @@ func (b *bench) profile(ctx context.Context) (stop func() error) {
 			default:
 			}
 			server := make(chan error)
-			go func() { server <- b.saveServerProfile(ctx, filepath.Join(dir, fmt.Sprintf("apiserver-%03d.pprof", slice))) }()
+			go func() {
+				server <- b.saveServerProfile(ctx, filepath.Join(dir, fmt.Sprintf("apiserver-%03d.pprof", slice)))
+			}()
 			err = errors.Join(
 				b.saveProfile(ctx, "profile?seconds=5", filepath.Join(dir, fmt.Sprintf("cpu-%03d.pprof", slice))),
 				b.saveProfile(ctx, "heap", filepath.Join(dir, fmt.Sprintf("heap-%03d.pprof", slice))),

@@ -186,7 +186,7 @@ func loadCharts(folder string) ([]localcluster.Chart, error) {
 }
 
 func readObjects(path string, scheme *runtime.Scheme) ([]client.Object, error) {
-	text, err := os.ReadFile(path) //nolint:gosec // It is one of the repository's own files.
+	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

@@ -71,7 +71,7 @@ func command(profile string) (*exec.Cmd, error) {
 	}
 	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
 		if path, err := exec.LookPath(name); err == nil {
-			return exec.CommandContext(context.Background(), path, args...), nil //nolint:gosec // The user's own browser.
+			return exec.CommandContext(context.Background(), path, args...), nil
 		}
 	}
 	return nil, ErrNotInstalled

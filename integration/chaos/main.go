@@ -46,7 +46,7 @@ func main() {
 	flag.StringVar(&s.report, "report", "bin/chaos-report", "the folder for the logs and objects of a run that fails")
 	flag.Parse()
 	if s.seed == 0 {
-		s.seed = rand.Uint64N(1_000_000) + 1 //nolint:gosec // A seed is no secret.
+		s.seed = rand.Uint64N(1_000_000) + 1
 	}
 	log.SetFlags(log.Ltime | log.Lmicroseconds)
 	log.SetOutput(os.Stdout)
@@ -70,8 +70,8 @@ func run(ctx context.Context, s settings) error {
 		return err
 	}
 	// Two streams, so that how many faults fit into a round does not alter the next round's changes.
-	changes := rand.New(rand.NewPCG(s.seed, 1))                //nolint:gosec // It must be repeatable.
-	faults := newInjector(w, rand.New(rand.NewPCG(s.seed, 2))) //nolint:gosec // It must be repeatable.
+	changes := rand.New(rand.NewPCG(s.seed, 1))
+	faults := newInjector(w, rand.New(rand.NewPCG(s.seed, 2)))
 	f, rounds := newFleet(), 0
 	for cycle := 1; cycle == 1 || faults.count[killLeader] < s.kills; cycle++ {
 		for i := range s.upgrades + 2 {

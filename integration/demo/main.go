@@ -101,7 +101,7 @@ func (d *demo) run(ctx context.Context) (err error) {
 
 // strata prepares a command of the binary that prints to the terminal.
 func (d *demo) strata(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, d.controller.Binary, args...) //nolint:gosec // It is the project's own binary.
+	cmd := exec.CommandContext(ctx, d.controller.Binary, args...)
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+d.cluster.KubeconfigPath)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	// The live view has the terminal to restore.

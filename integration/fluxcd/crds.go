@@ -28,7 +28,7 @@ var CRDDir = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	modules, err := os.ReadFile(filepath.Join(root, "go.mod")) //nolint:gosec // The repository's own.
+	modules, err := os.ReadFile(filepath.Join(root, "go.mod"))
 	if err != nil {
 		return "", fmt.Errorf("reading Flux's versions: %w", err)
 	}
@@ -60,7 +60,7 @@ func generate(root, dir string) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(draft) }()
-	cmd := exec.CommandContext(context.Background(), "go", "tool", "controller-gen", "crd", //nolint:gosec // Only the folder varies.
+	cmd := exec.CommandContext(context.Background(), "go", "tool", "controller-gen", "crd",
 		"paths=github.com/fluxcd/helm-controller/api/v2", "paths=github.com/fluxcd/source-controller/api/v1", "output:crd:dir="+draft)
 	cmd.Dir = root
 	if output, err := cmd.CombinedOutput(); err != nil {

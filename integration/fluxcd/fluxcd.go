@@ -75,7 +75,7 @@ func StartReal(cluster *localcluster.Cluster, dir string, helmFlags ...string) (
 
 // StartController runs one of Flux's binaries as the cluster's administrator, with neither metrics nor probes.
 func StartController(cluster *localcluster.Cluster, binary string, flags ...string) (*process.Process, error) {
-	log, err := os.Create(filepath.Join(cluster.Dir, filepath.Base(binary)+".log")) //nolint:gosec // The cluster's own folder.
+	log, err := os.Create(filepath.Join(cluster.Dir, filepath.Base(binary)+".log"))
 	if err != nil {
 		return nil, fmt.Errorf("creating the log of %s: %w", binary, err)
 	}

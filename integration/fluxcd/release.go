@@ -71,19 +71,19 @@ func (p *pass) run(ctx context.Context) (outcome, error) {
 	if err := p.flush(ctx); err != nil {
 		return outcome{}, err
 	}
-	blocked := func(reason string, cause error, again time.Duration) (outcome, error) {
+	blocked := func(reason string, cause error, again time.Duration) outcome {
 		p.mark(fluxmeta.ReadyCondition, metav1.ConditionFalse, reason, cause.Error())
-		return outcome{again: again}, nil
+		return outcome{again: again}
 	}
 	chart, err := p.loadChart(ctx)
 	if errors.Is(err, errSourceNotReady) {
-		return blocked("SourceNotReady", err, sourceWait)
+		return blocked("SourceNotReady", err, sourceWait), nil
 	} else if err != nil {
-		return blocked(helmv2.ArtifactFailedReason, err, errorWait)
+		return blocked(helmv2.ArtifactFailedReason, err, errorWait), nil
 	}
 	values, err := p.loadValues(ctx)
 	if err != nil {
-		return blocked("ValuesError", err, errorWait)
+		return blocked("ValuesError", err, errorWait), nil
 	}
 
 	waiting, interrupt := context.WithCancel(ctx)
@@ -92,7 +92,7 @@ func (p *pass) run(ctx context.Context) (outcome, error) {
 	defer p.waits.Delete(p.hr.UID)
 	helm, err := p.connect(waiting)
 	if err != nil {
-		return blocked("RESTClientError", err, errorWait)
+		return blocked("RESTClientError", err, errorWait), nil
 	}
 	// A change that came before the wait could be interrupted has a pass of its own coming.
 	if live := (&helmv2.HelmRelease{}); p.live.Get(ctx, client.ObjectKeyFromObject(p.hr), live) != nil || live.Generation != p.hr.Generation {
@@ -102,7 +102,7 @@ func (p *pass) run(ctx context.Context) (outcome, error) {
 	if newest := status.History.Latest(); newest != nil && newest.ChartName != chart.Name() &&
 		p.hr.GetUpgrade().GetChartNameChangeStrategy() == helmv2.ChartNameChangeStrategyReinstall {
 		if err := helm.uninstall(); err != nil {
-			return blocked(helmv2.UninstallFailedReason, err, errorWait)
+			return blocked(helmv2.UninstallFailedReason, err, errorWait), nil
 		}
 		status.History = nil
 	}
@@ -110,7 +110,7 @@ func (p *pass) run(ctx context.Context) (outcome, error) {
 	status.LastAttemptedRevision, status.LastAttemptedConfigDigest = chart.Metadata.Version, digestOfValues(values)
 	last, err := helm.unlock()
 	if err != nil {
-		return blocked("StateError", err, errorWait)
+		return blocked("StateError", err, errorWait), nil
 	}
 	return p.release(ctx, helm, last, chart, values)
 }

@@ -170,7 +170,7 @@ func fetch(ctx context.Context, url string) (string, error) {
 func FreeAddress() (address string, err error) {
 	const lowest, span, tries = 10000, 20000, 20
 	for range tries {
-		address = fmt.Sprintf("127.0.0.1:%d", lowest+rand.IntN(span)) //nolint:gosec // A port is no secret.
+		address = fmt.Sprintf("127.0.0.1:%d", lowest+rand.IntN(span))
 		var listener net.Listener
 		if listener, err = new(net.ListenConfig).Listen(context.Background(), "tcp", address); err == nil {
 			return address, listener.Close()

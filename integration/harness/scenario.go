@@ -230,7 +230,7 @@ func (s *Scenario) run(program string, cluster *localcluster.Cluster, args []str
 	ctx, cancel := context.WithTimeout(s.Context(), Patience)
 	defer cancel()
 	home := s.T.TempDir()
-	cmd := exec.CommandContext(ctx, program, args...) //nolint:gosec // Tests choose the program.
+	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+cluster.KubeconfigPath, "KUBECACHEDIR="+filepath.Join(home, "kube"),
 		"HELM_CACHE_HOME="+home, "HELM_CONFIG_HOME="+home, "HELM_DATA_HOME="+home)
 	result, err := Run(cmd)

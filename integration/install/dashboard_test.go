@@ -23,7 +23,7 @@ func (s *site) dashboard() {
 	s.must(err)
 	container := s.container(deployment)
 	container.SetFlags("--listen=" + address)
-	cmd := exec.CommandContext(ctx, container.Binary, container.Args...) //nolint:gosec // The chart chose the arguments.
+	cmd := exec.CommandContext(ctx, container.Binary, container.Args...)
 	cmd.Dir, cmd.Env, cmd.Stderr = container.Dir, append(os.Environ(), container.Env...), s.t.Output()
 	running, err := process.Start(cmd)
 	s.must(err)

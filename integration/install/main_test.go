@@ -40,7 +40,7 @@ type command struct {
 func execute(t *testing.T, c command) (string, error) {
 	t.Helper()
 	scratch := t.TempDir()
-	cmd := exec.CommandContext(t.Context(), c.program, c.args...) //nolint:gosec // The tests choose the program.
+	cmd := exec.CommandContext(t.Context(), c.program, c.args...)
 	cmd.Dir, cmd.Stdin = scratch, strings.NewReader(c.stdin)
 	if c.dir != "" {
 		cmd.Dir = c.dir
@@ -83,7 +83,7 @@ func inRepository(t *testing.T, path string) string {
 
 func readFile(t *testing.T, path string) string {
 	t.Helper()
-	data, err := os.ReadFile(path) //nolint:gosec // The tests choose the file.
+	data, err := os.ReadFile(path)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return string(data)
 }

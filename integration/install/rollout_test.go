@@ -78,9 +78,9 @@ func (r *rollout) upgrade() {
 	}
 }
 
-func (r *rollout) awaitReason(member string, reason appv1.Reason, texts ...string) {
+func (r *rollout) awaitReason(member string, reason appv1.Reason) {
 	r.t.Helper()
-	r.awaitApp(r.app(member), reason, texts...)
+	r.awaitApp(r.app(member), reason)
 }
 
 func (s *site) awaitApp(app *appv1.App, reason appv1.Reason, texts ...string) {
@@ -160,7 +160,7 @@ func (s *site) bootstrap(shards ...string) {
 	core := strings.Count(readFile(s.t, inRepository(s.t, "examples/bootstrap/5-core-apps.yaml")), "\nkind: App\n")
 	s.create(&priorityv1.AppPriority{ObjectMeta: metav1.ObjectMeta{Name: "expected"}, Spec: priorityv1.AppPrioritySpec{
 		Priority: 100, Clusters: []string{bootstrap.ClusterName}, Match: []priorityv1.Term{{Catalog: "core"}},
-		Expect: priorityv1.Expect{MinApps: int32(core)}, //nolint:gosec // It is a handful.
+		Expect: priorityv1.Expect{MinApps: int32(core)},
 	}})
 
 	dealt := 0

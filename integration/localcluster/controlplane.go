@@ -97,7 +97,7 @@ func (p *controlPlane) installLauncher(program string) error {
 	// A fork while the script is open for writing would make running it fail with "text file busy".
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	if err := os.WriteFile(p.path(program), []byte(launcher), 0o700); err != nil { //nolint:gosec // It must be executable.
+	if err := os.WriteFile(p.path(program), []byte(launcher), 0o700); err != nil {
 		return fmt.Errorf("writing the launcher of %s: %w", program, err)
 	}
 	return nil
@@ -131,7 +131,7 @@ func (p *controlPlane) stopAPIServer() {
 // kill reports whether the program had been started.
 func (p *controlPlane) kill(program string) bool {
 	file := p.path(program + ".pid")
-	text, err := os.ReadFile(file) //nolint:gosec // The launcher wrote it.
+	text, err := os.ReadFile(file)
 	if err != nil {
 		return false
 	}

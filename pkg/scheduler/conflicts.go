@@ -96,7 +96,8 @@ func (p *pass) settleConflicts() {
 	})
 	for _, e := range exclusions {
 		winner := &p.Apps[e.winner]
-		if p.standings[e.loser] == outside || p.standings[e.winner] == outside && !(winner.Deleting && installed(winner)) {
+		stands := p.standings[e.winner] != outside || winner.Deleting && installed(winner)
+		if !stands || p.standings[e.loser] == outside {
 			continue
 		}
 		d := &p.result.Apps[e.loser]

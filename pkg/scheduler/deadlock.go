@@ -64,10 +64,12 @@ func (p *pass) blameBundles(layer int, bundles []Blocker) {
 		})
 	}
 	for _, root := range l.Roots {
-		if root.Kind == BlockerMissing {
+		switch root.Kind {
+		case BlockerMissing:
 			blame(types.NamespacedName{}, root.Key.Name, fmt.Sprintf("layer %s expects %s, which does not exist", l.Name, root.Key.Name))
-		} else if root.Kind == BlockerMinApps {
+		case BlockerMinApps:
 			blame(types.NamespacedName{}, "", fmt.Sprintf("layer %s lacks an App (%s)", l.Name, root.Detail))
+		default:
 		}
 	}
 	for _, i := range p.members[layer] {

@@ -69,27 +69,27 @@ func (c *connection) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.URL.Host != c.authority {
 		return nil, errors.New("refusing a redirect that would take the cluster's credentials to another host")
 	}
-	caller := req.Context()
-	cancel := context.CancelFunc(func() {})
-	watching := req.URL.RawQuery != "" && req.URL.Query().Get("watch") == "true"
-	if !watching {
-		var ctx context.Context
-		ctx, cancel = context.WithTimeout(caller, requestTimeout)
-		req = req.WithContext(ctx)
+	if req.URL.RawQuery != "" && req.URL.Query().Get("watch") == "true" {
+		return c.send(req.Context(), req)
 	}
-	resp, err := c.credentials.Load().transport.RoundTrip(req)
+	ctx, cancel := context.WithTimeout(req.Context(), requestTimeout)
+	resp, err := c.send(req.Context(), req.WithContext(ctx))
 	if err != nil {
 		cancel()
-		if caller.Err() != nil {
-			return nil, err
-		}
+		return nil, err
+	}
+	resp.Body = &boundedBody{ReadCloser: resp.Body, left: maxResponse, done: cancel}
+	return resp, nil
+}
+
+// send blames the cluster for a request that got no answer, unless the caller gave up on it.
+func (c *connection) send(caller context.Context, req *http.Request) (*http.Response, error) {
+	resp, err := c.credentials.Load().transport.RoundTrip(req)
+	if err != nil && caller.Err() == nil {
 		c.version.expireSuccess()
 		return nil, &UnreachableError{Err: err}
 	}
-	if !watching {
-		resp.Body = &boundedBody{ReadCloser: resp.Body, left: maxResponse, done: cancel}
-	}
-	return resp, nil
+	return resp, err
 }
 
 type boundedBody struct {

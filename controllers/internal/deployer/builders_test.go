@@ -32,12 +32,12 @@ func newApp(edits ...edit) *appv1.App {
 	return app
 }
 
-func pin(version string) *appv1.Chart {
-	return &appv1.Chart{Catalog: appv1.Reference{Namespace: "default", Name: "charts"}, Name: "web", Version: version}
+func pin() *appv1.Chart {
+	return &appv1.Chart{Catalog: appv1.Reference{Namespace: "default", Name: "charts"}, Name: "web", Version: "1.0.0"}
 }
 
 func resolvedTo(revision appv1.Revision) *resolution {
-	return &resolution{generation: 1, inputs: "digest", revision: revision, chart: pin("1.0.0")}
+	return &resolution{generation: 1, inputs: "digest", revision: revision, chart: pin()}
 }
 
 // desires resolves the App to a revision.
@@ -53,7 +53,7 @@ func runs(revision appv1.Revision) edit {
 		desires(revision)(app)
 		s := &app.Status
 		s.AdmittedRevision, s.DeployedRevision, s.Version, s.Resolution.RequestedAt = revision, revision, "1.0.0", nil
-		s.Admission = appv1.Admission{At: micro(earlier), Operation: appv1.OperationInstall, Chart: pin("1.0.0")}
+		s.Admission = appv1.Admission{At: micro(earlier), Operation: appv1.OperationInstall, Chart: pin()}
 		s.Delivery = appv1.Delivery{Installation: appv1.InstallationComplete, Owned: true, Fulfilled: micro(earlier), DeployedAt: micro(earlier)}
 		s.Release = appv1.ReleaseStatus{Status: appv1.ReleaseDeployed, LastDeployed: &metav1.Time{Time: earlier.Truncate(time.Second)}}
 		readiness.Set(s, readiness.Deployed(s))
@@ -66,7 +66,7 @@ func admits(revision appv1.Revision, operation appv1.Operation, minutes time.Dur
 		desires(revision)(app)
 		s := &app.Status
 		s.AdmittedRevision = revision
-		s.Admission = appv1.Admission{At: micro(earlier.Add(minutes * time.Minute)), Operation: operation, Chart: pin("1.0.0")}
+		s.Admission = appv1.Admission{At: micro(earlier.Add(minutes * time.Minute)), Operation: operation, Chart: pin()}
 		readiness.Set(s, readiness.OfDelivery(s))
 	}
 }

@@ -175,7 +175,8 @@ func applyOutcome(app *appv1.App, s *appv1.AppStatus, o *outcome, now time.Time)
 	case actionAdopt:
 		if o.result == succeeded {
 			s.Delivery.Owned = true
-		} else if o.result == obstructed {
+		}
+		if o.result == obstructed {
 			applyObstacle(s, o.obstacle)
 		}
 	case actionUninstall, actionAbandon:
@@ -237,10 +238,12 @@ func applyProgress(s *appv1.AppStatus, p *progress) {
 		return
 	}
 	s.Delivery.Progress = readiness.Shorten(p.what)
-	if p.task.action == actionInstall {
+	switch p.task.action {
+	case actionInstall:
 		s.Release.Status = appv1.ReleasePendingInstall
-	} else if p.task.action == actionUpgrade {
+	case actionUpgrade:
 		s.Release.Status = appv1.ReleasePendingUpgrade
+	case actionNone, actionAdopt, actionUninstall, actionAbandon:
 	}
 }
 

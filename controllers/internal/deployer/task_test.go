@@ -86,7 +86,7 @@ func TestAReleaseNeverMoves(t *testing.T) {
 func TestAKnownChartStandsInOnlyForAKnownRevision(t *testing.T) {
 	values := map[string]any{"replicas": 2.0}
 	at := siteOf(newApp(), trust, appv1.BackendHelm)
-	running, _ := revisionOf(pin("1.0.0"), at, values)
+	running, _ := revisionOf(pin(), at, values)
 	for _, test := range []struct {
 		name, chart, version string
 		values               map[string]any
@@ -118,7 +118,7 @@ func TestAnotherChartsVersionIsNoFloor(t *testing.T) {
 
 func TestDifferencesNameKeysAndNoValues(t *testing.T) {
 	running := &backend.Running{Chart: "web", Version: "v0.9.0", Values: map[string]any{"password": "old", "same": true}}
-	NewWithT(t).Expect(differencesOf(running, pin("1.0.0"), map[string]any{"password": "new", "same": true})).To(Equal(
+	NewWithT(t).Expect(differencesOf(running, pin(), map[string]any{"password": "new", "same": true})).To(Equal(
 		[]string{"version: v0.9.0, not 1.0.0", "values: password"}))
 }
 

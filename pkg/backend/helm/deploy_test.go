@@ -96,7 +96,7 @@ func TestHooksThatNothingWaitsForDoNotRewriteTheRecord(t *testing.T) {
 	const hook = "  annotations: {helm.sh/hook: pre-install}"
 	f.deploy(withConfigMap(withConfigMap(web, "a", hook), "b", hook), "")
 	f.Expect(f.takeWrites()).To(ContainElement(HavePrefix("PUT "), new(string)), "exactly one update")
-	f.Expect(f.stored(1).Hooks).To(HaveEach(HaveField("LastRun.Phase", BeEquivalentTo("Succeeded"))))
+	f.Expect(f.firstRecord().Hooks).To(HaveEach(HaveField("LastRun.Phase", BeEquivalentTo("Succeeded"))))
 }
 
 func TestAFailedHookThatItsPolicyKeepsRunsAgain(t *testing.T) {

@@ -199,8 +199,8 @@ func (f *fixture) storage() *storage.Storage {
 	return storage.Init(driver.NewSecrets(cluster.Clientset.CoreV1().Secrets(f.namespace)))
 }
 
-func (f *fixture) stored(version int) *releasev1.Release {
-	release, err := f.storage().Get("web", version)
+func (f *fixture) firstRecord() *releasev1.Release {
+	release, err := f.storage().Get("web", 1)
 	f.ExpectWithOffset(1, err).NotTo(HaveOccurred())
 	return release.(*releasev1.Release)
 }

@@ -80,7 +80,7 @@ func TestACrashAtAnyWriteIsRecovered(t *testing.T) {
 func TestAPendingRollbackIsRecovered(t *testing.T) {
 	f := newFixture(t)
 	f.deploy(web, "")
-	pending := f.stored(1)
+	pending := f.firstRecord()
 	pending.Version, pending.Info.Status = 2, rcommon.StatusPendingRollback
 	f.Expect(f.storage().Create(pending)).To(Succeed())
 	f.deploy(web, "")
@@ -140,7 +140,7 @@ func TestHistoryIsCappedAndKeepsTheRunningRevision(t *testing.T) {
 func TestAnUpgradeOutlivesAKindThatIsGone(t *testing.T) {
 	f := newFixture(t)
 	f.deploy(web, "")
-	stored := f.stored(1)
+	stored := f.firstRecord()
 	stored.Manifest += "\n---\n{apiVersion: policy/v1beta1, kind: PodSecurityPolicy, metadata: {name: old}}\n"
 	f.Expect(f.storage().Update(stored)).To(Succeed())
 	f.deploy(web, "marker: new")
@@ -189,7 +189,7 @@ func TestAnUnreadableRecordIsAnErrorAndNotAnAbsence(t *testing.T) {
 			f.patch("sh.helm.release.v1.web.v1", &corev1.Secret{}, `{"stringData":{"release":"nonsense"}}`)
 		},
 		"another namespace's release": func(f *fixture) {
-			stored := f.stored(1)
+			stored := f.firstRecord()
 			stored.Namespace = "elsewhere"
 			f.Expect(f.storage().Update(stored)).To(Succeed())
 		},
@@ -240,5 +240,5 @@ func TestAbandonRemovesOnlyItsOwnMark(t *testing.T) {
 
 	f.Expect(helm.New().Abandon(f.ctx, f.release)).To(Succeed())
 	f.Expect(f.observe()).To(And(HaveField("Owner", BeZero()), HaveField("Installation", appv1.InstallationComplete)))
-	f.Expect(f.stored(1).Labels).To(BeEmpty())
+	f.Expect(f.firstRecord().Labels).To(BeEmpty())
 }

@@ -111,7 +111,7 @@ func TestUninstallCopesWithKindsAndVersionsThatAreGone(t *testing.T) {
 	f := newFixture(t)
 	budget := "kind: PodDisruptionBudget\nmetadata: {name: web}\n"
 	f.deploy(web.With("templates/pdb.yaml", "apiVersion: policy/v1\n"+budget), "")
-	stored := f.stored(1)
+	stored := f.firstRecord()
 	stored.Manifest = "apiVersion: policy/v1beta1\n" + budget + "---\napiVersion: gone.example.com/v1\nkind: Thing\nmetadata: {name: web}\n"
 	f.Expect(f.storage().Update(stored)).To(Succeed())
 

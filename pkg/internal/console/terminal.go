@@ -23,7 +23,7 @@ func Detect(w io.Writer) Terminal {
 	if !ok {
 		return Terminal{}
 	}
-	fd := int(file.Fd()) //nolint:gosec // A file descriptor fits an int.
+	fd := int(file.Fd())
 	t := fromEnvironment(term.IsTerminal(fd), os.Getenv)
 	t.fd = fd
 	return t

@@ -75,7 +75,7 @@ func writePolicies(named map[term]*vertex) (policies []priorityv1.AppPriority, l
 			TypeMeta:   metav1.TypeMeta{APIVersion: priorityv1.GroupVersion.String(), Kind: "AppPriority"},
 			ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("layer-%d", i+1)},
 			Spec: priorityv1.AppPrioritySpec{
-				Priority: int32((i + 1) * priorityStep), //nolint:gosec // There are fewer layers than Apps.
+				Priority: int32((i + 1) * priorityStep),
 				Match:    terms[level],
 			},
 		})
