@@ -7,6 +7,7 @@ import (
 
 	"github.com/onsi/gomega"
 
+	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/integration/localcluster"
 )
 
@@ -54,6 +55,13 @@ func (t *Target) AwaitMarker(release, marker string) {
 	t.s.Eventually(func() localcluster.Event {
 		return t.Cluster.Recorder.Events(t.ReleaseNamespace).Of(release).Workloads().Last()
 	}).WithPolling(glanceInterval).Should(gomega.And(gomega.HaveField("Type", localcluster.Ready), gomega.HaveField("Marker", marker)))
+	if t.s.Backend != appv1.BackendFlux {
+		return
+	}
+	// Flux polls, and so closes the release's record seconds later. That write must not fall after the next Mark.
+	t.s.Eventually(func() localcluster.Event {
+		return t.Cluster.Recorder.Events(t.ReleaseNamespace).Of(release).Records().Type(localcluster.Created, localcluster.Updated).Last()
+	}).Should(gomega.HaveField("Status", gomega.BeElementOf("deployed", "failed")))
 }
 
 // Running returns the last state of the release's workload: its Type, Version and Marker.

@@ -63,7 +63,12 @@ func TestRotationReachesARolloutUnderWay(t *testing.T) {
 		old, oldRights := newAdministrator(s, "old")
 		secret := remote.KubeconfigSecret(old)
 		remote.Hold("shop")
-		s.Create(secret, remote.App("shop", Core))
+		app := remote.App("shop", Core)
+		if s.Backend == appv1.BackendFlux {
+			// helm-controller keeps the old credentials until its wait times out.
+			Timeout("15s")(app)
+		}
+		s.Create(secret, app)
 		remote.AwaitWorkload(Start, "shop", localcluster.Created)
 
 		rotated, _ := newAdministrator(s, "new")

@@ -1,6 +1,7 @@
 package flux
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -57,6 +58,9 @@ func judgeRelease(hr *helmv2.HelmRelease, chart, version string) verdict {
 		return verdict{blocked, ready.Message}
 	case hr.Status.LastAttemptedGeneration != hr.Generation:
 		return verdict{working, "helm-controller is finishing an earlier revision"}
+	case strings.HasSuffix(ready.Message, context.Canceled.Error()):
+		// This is written before HealthCheckCanceled is. helm-controller goes on by itself.
+		return verdict{working, "helm-controller has interrupted its wait, and starts again"}
 	}
 	// A chart that fails to render never advances observedGeneration.
 	return verdict{failed, ready.Message}

@@ -144,6 +144,12 @@ func TestTheStatesBetweenASpecAndItsResult(t *testing.T) {
 	}
 }
 
+func TestAWaitThatFluxInterruptsIsNoFailure(t *testing.T) {
+	hr := state{observed: 1, attempted: 2, ready: "False UpgradeFailed 2", reconciling: true}.helmRelease(t, 2)
+	hr.Status.Conditions[0].Message = "Helm upgrade failed for release apps/web with chart web@1.1.0: context canceled"
+	NewWithT(t).Expect(judgeRelease(hr, "web", "1.1.0").phase).To(Equal(working))
+}
+
 func TestTheStatesOfAChart(t *testing.T) {
 	for _, c := range []struct {
 		observed int64
