@@ -98,3 +98,20 @@ func TestAKubeconfigSecretMayBeRenamed(t *testing.T) {
 		s.Expect(s.Running("shop").Type).To(Equal(localcluster.Deleted))
 	})
 }
+
+func TestAWipedClusterIsInstalledInOrderWhicheverAppFindsOut(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		s.StandardLayers()
+		s.Create(s.App("cni", Core), s.App("shop", Customer))
+		s.AwaitDeployed("cni", "shop")
+		s.Expect(s.Helm("uninstall", "cni", "shop")).To(HaveField("Code", 0))
+		mark := s.Mark()
+		s.Hold("cni")
+
+		s.Edit("shop", Annotation("example.com/look", "now"))
+		s.AwaitReason("shop", appv1.ReasonWaitingForLayer, "cni")
+		s.Recover("cni")
+		s.AwaitDeployed("cni", "shop")
+		s.ExpectOrder(mark, "cni", "shop")
+	}, Only(appv1.BackendHelm))
+}

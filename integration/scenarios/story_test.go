@@ -22,6 +22,7 @@ func TestEventsTellAnAppsStory(t *testing.T) {
 		s.AwaitEvent("shop", "Deployed")
 
 		s.Expect(s.Story("shop")).To(HaveExactElements(
+			HavePrefix("Normal Settling"),
 			And(HavePrefix("Normal WaitingForLayer"), ContainSubstring(s.LayerName(Core)), ContainSubstring("cni")),
 			And(HavePrefix("Normal Stabilising"), ContainSubstring(s.LayerName(Core))),
 			And(HavePrefix("Normal Deploying"), ContainSubstring(ChartName+" 1.0.0")),

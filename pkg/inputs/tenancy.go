@@ -18,9 +18,10 @@ func isPublic(namespace string, trust placement.Trust) bool {
 	return namespace == defaultNamespace || namespace == platformNamespace || trust.Trusts(namespace)
 }
 
-// MayUseCatalog reports whether the App may use a Catalog in the given namespace.
+// MayUseCatalog reports whether the App may use a Catalog in the given namespace. Strata's own is among those
+// where Catalogs are sought, even if --trusted-namespaces leaves it out.
 func MayUseCatalog(app *appv1.App, namespace string, trust placement.Trust) bool {
-	return namespace == app.Namespace || isPublic(namespace, trust) || trust.Trusts(app.Namespace)
+	return namespace == app.Namespace || namespace == trust.Namespace || isPublic(namespace, trust) || trust.Trusts(app.Namespace)
 }
 
 // refuseApp says why the App's references are not allowed, or returns "". It looks nothing up, so that a

@@ -33,6 +33,11 @@ func Running(s *appv1.AppStatus) bool {
 // Current reports whether the release is running at the desired revision.
 func Current(s *appv1.AppStatus) bool { return Running(s) && s.DeployedRevision == s.DesiredRevision }
 
+// Vanished reports whether the App had a release that is now gone, and no new one has been admitted.
+func Vanished(s *appv1.AppStatus) bool {
+	return s.AdmittedRevision != "" && s.Delivery.Installation == appv1.InstallationAbsent && !s.InFlight()
+}
+
 // Of returns what the facts alone say of an App that is not being deleted. It returns false if the App has a
 // change that is not admitted: only the scheduler knows what that waits for.
 func Of(s *appv1.AppStatus) (Verdict, bool) {

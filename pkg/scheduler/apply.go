@@ -20,6 +20,9 @@ func (r *Result) AppStatus(snapshot *Snapshot, i int) appv1.AppStatus {
 	s := *app.Status
 	s.Layer, s.Priority = layer.Name, layer.Priority
 	s.Admission.Suspended = d.Suspended
+	if s.AdmittedRevision != "" || d.Action == Adopt {
+		s.Admission.NoWait = layer.Policy.NoWait
+	}
 	if !d.WatchUntil.IsZero() {
 		s.Admission.WatchUntil = &metav1.MicroTime{Time: d.WatchUntil}
 	}

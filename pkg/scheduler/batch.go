@@ -11,8 +11,9 @@ import (
 type batch struct {
 	size, room int
 	// busy are the members that must be Deployed before a new batch starts.
-	busy   []Blocker
-	failed bool
+	busy []Blocker
+	// stuck are those of them that will not be Deployed by merely waiting.
+	stuck []int
 }
 
 // ration admits as many of the upgrades as the cluster's turn and the layer's batch size allow.
@@ -29,7 +30,7 @@ func (p *pass) ration(layer int, turn *turn, upgrades []int) {
 		s := app.Status
 		hasTurn := turn.granted || s.InFlight() && turn.covers(s)
 		// The fix of an upgrade that is in flight takes that upgrade's place in its batch.
-		hasRoom := s.InFlight() || b.room > 0 && (fresh || !p.healthy(app))
+		hasRoom := s.InFlight() || b.room > 0 && (fresh || !p.healthy(app)) || app.Bundle && p.mends(i, b)
 		switch {
 		case hasTurn && hasRoom:
 			turn.start(p, l)
@@ -52,6 +53,12 @@ func (p *pass) ration(layer int, turn *turn, upgrades []int) {
 		}
 	}
 	p.holdForBatch(layer, b, held)
+}
+
+// mends reports whether only the bundle's own descendants have stopped the batch. Their fix comes through the bundle.
+func (p *pass) mends(bundle int, b batch) bool {
+	return len(b.stuck) > 0 && len(b.stuck) == len(b.busy) &&
+		!slices.ContainsFunc(b.stuck, func(i int) bool { return !p.descends(i, bundle) })
 }
 
 func (p *pass) batchOf(layer int, upgrades []int) batch {
@@ -81,7 +88,10 @@ func (p *pass) batchOf(layer int, upgrades []int) batch {
 		}
 		blocker := Blocker{Kind: BlockerApp, Key: app.Key}
 		if upgradeFailed(s) {
-			blocker.Detail, b.failed = string(appv1.ReasonFailed), true
+			blocker.Detail = string(appv1.ReasonFailed)
+		}
+		if upgradeFailed(s) || !upgrading(s) || s.Admission.Suspended || s.Delivery.Obstacle != nil {
+			b.stuck = append(b.stuck, i)
 		}
 		b.busy = append(b.busy, blocker)
 	}
@@ -100,7 +110,7 @@ func (p *pass) holdForBatch(layer int, b batch, held []int) {
 		d.wait(CauseBatch, appv1.ReasonWaitingForBatch, message)
 		d.Blockers, d.Overridable = b.busy, l.AllowOverride
 	}
-	p.holding[layer] = p.holding[layer] || b.failed
+	p.holding[layer] = p.holding[layer] || len(b.stuck) > 0
 }
 
 func upgrading(s *appv1.AppStatus) bool {

@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/scheduler"
 	"strata.dev/strata/pkg/snapshot"
@@ -49,6 +50,14 @@ func TestBatches(t *testing.T) {
 			w.expectReason("c", appv1.ReasonWaitingForBatch, "b (Failed)")
 			w.edit("a b c", version("3.0.0"))
 			w.expectSettled("b")
+		},
+		"a member that is ill stalls the rollout": func(w *world) {
+			w.rollOut("a b", pairs)
+			w.edit("a", version("1.0.0"))
+			w.crash("a")
+			w.pass(settle + stallAfter)
+			w.expectActed("")
+			w.Expect(w.condition(priorityv1.ConditionStalled).Status).To(BeEquivalentTo("True"))
 		},
 		"an install passes a batch": func(w *world) {
 			w.rollOut("a b c", pairs)
@@ -143,6 +152,13 @@ func TestTurns(t *testing.T) {
 			w.expectActed("c/x")
 			w.finish("c/x")
 			w.expectActed("a/y")
+		},
+		"a cluster that cannot use its turn is named, and stalls those behind it": func(w *world) {
+			w.rollOut("a/x x", single)
+			w.edit("a/x", requires("absent"))
+			w.pass(stallAfter)
+			w.expectReason("x", appv1.ReasonWaitingForBatch, "the turn is with a")
+			w.Expect(w.condition(priorityv1.ConditionStalled).Status).To(BeEquivalentTo("True"))
 		},
 		"maxWait also ends a turn that cannot be used": func(w *world) {
 			w.rollOut("a/x b/x", "maxWait: 1m, "+single)

@@ -169,7 +169,9 @@ func TestClaims(t *testing.T) {
 			w.add("shop", customer)
 			w.converge()
 			w.add("prod/shop", customer)
-			w.delete("shop prod/shop")
+			w.delete("shop")
+			w.pass(time.Second)
+			w.delete("prod/shop")
 			w.expectSettled("shop")
 		},
 	}.run(t)

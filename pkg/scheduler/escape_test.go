@@ -68,7 +68,11 @@ func TestGates(t *testing.T) {
 		},
 		"Stalled warns and opens nothing": func(w *world) {
 			w.breakCore()
-			w.pass(stallAfter - time.Second)
+			w.pass(time.Minute)
+			w.values["shop"]++
+			w.schedule()
+			w.resolve("shop")
+			w.pass(stallAfter - time.Minute - time.Second)
 			w.Expect(w.condition(priorityv1.ConditionStalled).Status).To(Equal(metav1.ConditionFalse))
 			w.pass(time.Second)
 			w.Expect(w.condition(priorityv1.ConditionStalled)).To(And(

@@ -22,6 +22,8 @@ type Rollout struct {
 	Pending bool
 	// Active is set if it takes up a turn, and Failed if an upgrade has failed in that turn.
 	Active, Failed bool
+	// Blocked is set if something that needs attention keeps it from making its upgrades.
+	Blocked bool
 	// Unknown is set while it may be in the middle of a turn for all we know. That takes up a turn too.
 	Unknown bool
 	// Expired is when it lost its last turn to maxWait.
@@ -31,14 +33,16 @@ type Rollout struct {
 // Equal reports whether two rollouts are the same.
 func (r Rollout) Equal(o Rollout) bool {
 	return r.Cluster == o.Cluster && r.Rank == o.Rank && r.Order == o.Order && slices.Equal(r.Limits, o.Limits) &&
-		r.Pending == o.Pending && r.Active == o.Active && r.Failed == o.Failed && r.Unknown == o.Unknown && r.Expired.Equal(o.Expired)
+		r.Pending == o.Pending && r.Active == o.Active && r.Failed == o.Failed && r.Blocked == o.Blocked &&
+		r.Unknown == o.Unknown && r.Expired.Equal(o.Expired)
 }
 
 // Turn is the fleet's answer to a cluster that has an upgrade pending.
 type Turn struct {
 	Granted bool
-	// Ahead are the clusters that have the turns, and Failed those of them where an upgrade has failed.
-	Ahead, Failed []Blocker
+	// Ahead are the clusters that have the turns, Failed are those of them where an upgrade has failed, and
+	// Blocked those that cannot use their turn.
+	Ahead, Failed, Blocked []Blocker
 }
 
 // Turns shares out the turns of every layer, given the Rollouts of every cluster.
@@ -80,6 +84,7 @@ func shareOut(line []Rollout) map[types.NamespacedName]Turn {
 	withinLimit := free >= 0
 
 	granted := map[types.NamespacedName]bool{}
+	var blocked []Blocker
 	for _, r := range line {
 		switch {
 		case r.Active:
@@ -89,11 +94,14 @@ func shareOut(line []Rollout) map[types.NamespacedName]Turn {
 			granted[r.Cluster] = true
 			ahead = append(ahead, Blocker{Kind: BlockerCluster, Key: r.Cluster})
 		}
+		if r.Blocked && granted[r.Cluster] {
+			blocked = append(blocked, Blocker{Kind: BlockerCluster, Key: r.Cluster})
+		}
 	}
 	turns := map[types.NamespacedName]Turn{}
 	for _, r := range line {
 		if r.Pending {
-			turns[r.Cluster] = Turn{Granted: granted[r.Cluster], Ahead: ahead, Failed: failed}
+			turns[r.Cluster] = Turn{Granted: granted[r.Cluster], Ahead: ahead, Failed: failed, Blocked: blocked}
 		}
 	}
 	return turns

@@ -190,6 +190,27 @@ func TestAdmissions(t *testing.T) {
 			w.expectSettled("shop")
 			w.Expect(w.app("shop").Status.Admission.Operation).To(Equal(appv1.OperationInstall))
 		},
+		"a rebuilt cluster is installed in order, whichever App finds out first": func(w *world) {
+			w.up()
+			clear(w.releases)
+			w.update("cni", func(app *appv1.App) {
+				app.Status.Delivery.Obstacle = &appv1.Problem{Reason: appv1.ReasonWaitingForCluster}
+			})
+			w.resolve("shop")
+			w.expectSettled("")
+			w.update("cni", func(app *appv1.App) { app.Status.Delivery.Obstacle = nil })
+			w.resolve("certs")
+			w.expectActed("")
+			w.resolve("cni")
+			w.expectSettled("cni")
+		},
+		"a change of a policy's wait reaches what was admitted before": func(w *world) {
+			w.add("cni", core)
+			w.expectSettled("cni")
+			w.layer(core, "wait: false")
+			w.expectSettled("")
+			w.Expect(w.app("cni").Status.Admission.NoWait).To(BeTrue())
+		},
 		"a policy without wait is passed on, and ill health is then ignored": func(w *world) {
 			w.layer(core, "wait: false, stabilisationDelay: 1s")
 			w.deployerWatches = false
@@ -382,6 +403,17 @@ func TestBundles(t *testing.T) {
 			family(w)
 			w.add("certs", defaults)
 			w.edit("apps", version("2.0.0"), requires("cni"))
+			w.expectSettled("apps")
+		},
+		"nor by their failed batch": func(w *world) {
+			w.layer(core, "strategy: {type: InBatches, batchSize: 1}")
+			w.add("apps", core, asBundle)
+			w.add("cni dns", core, childOf("apps"))
+			w.converge()
+			w.edit("cni dns", version("2.0.0"))
+			w.expectSettled("cni")
+			w.fail("cni")
+			w.edit("apps", version("2.0.0"))
 			w.expectSettled("apps")
 		},
 		"but it is by their neighbours, and for their delay": func(w *world) {

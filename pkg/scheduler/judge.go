@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -81,11 +82,22 @@ func (p *pass) mayChange(i int, gate gate) bool {
 		return true
 	case !p.passesGate(i, gate), !p.passesDependencies(i):
 		return false
-	case !p.settled(timeOf(app.Status.Resolution.RequestedAt)), p.undecided[i]:
+	case !p.settled(timeOf(app.Status.Resolution.RequestedAt)), p.undecided[i], readiness.Vanished(app.Status) && p.blindBefore(app.Layer):
 		d.Cause, d.Verdict = CauseSettle, readiness.Settling
 		return false
 	}
 	return true
+}
+
+// blindBefore reports whether a member of an earlier layer has not seen its release since the cluster was
+// unreachable. It still counts as Deployed, but not against word that the cluster has lost a release.
+func (p *pass) blindBefore(layer int) bool {
+	return slices.ContainsFunc(p.members[:layer], func(members []int) bool {
+		return slices.ContainsFunc(members, func(i int) bool {
+			obstacle := p.Apps[i].Status.Delivery.Obstacle
+			return obstacle != nil && obstacle.Reason == appv1.ReasonWaitingForCluster && readiness.Running(p.Apps[i].Status)
+		})
+	})
 }
 
 // judgeRunning decides an App whose running release is all that is asked of it.

@@ -55,7 +55,8 @@ func (p *pass) report() {
 // stalls runs the layer's clock of holding something, and reports whether it has run out.
 func (p *pass) stalls(layer int) bool {
 	clocks := &p.result.Layers[layer].Clocks
-	if !p.holding[layer] {
+	// What the layer held may only be out of sight, while an edit of a shared input is resolved.
+	if !p.holding[layer] && (clocks.HoldingSince.IsZero() || !p.result.Layers[layer].Holds || !p.staleFrom(layer)) {
 		clocks.HoldingSince = metav1.MicroTime{}
 		return false
 	}
@@ -63,6 +64,11 @@ func (p *pass) stalls(layer int) bool {
 		clocks.HoldingSince = metav1.NewMicroTime(p.now)
 	}
 	return p.Settings.StallAfter.Duration > 0 && p.reached(clocks.HoldingSince.Add(p.Settings.StallAfter.Duration))
+}
+
+// staleFrom reports whether an App of this layer or a later one has yet to be resolved.
+func (p *pass) staleFrom(layer int) bool {
+	return slices.ContainsFunc(p.Apps, func(app App) bool { return app.Stale && !app.Deleting && app.Layer >= layer })
 }
 
 type condition struct {

@@ -12,24 +12,13 @@ import (
 
 // tearDown decides the deleted Apps: bundles go first, then the last layer, and so on back to the first.
 func (p *pass) tearDown() {
+	settled := p.noteDeletions()
 	var line []int
-	var roster priorityv1.Roster
-	var digest uint64
 	for i := range p.Apps {
-		if app := &p.Apps[i]; app.Deleting {
-			digest += app.Identity
-			roster.Count++
-			roster.Latest.Time = later(roster.Latest.Time, app.Deleted)
-			if p.awaitsUninstall(i) {
-				line = append(line, i)
-			}
+		if p.Apps[i].Deleting && p.awaitsUninstall(i, settled) {
+			line = append(line, i)
 		}
 	}
-	roster.Digest = signed(digest)
-	if roster.Count > 0 && grew(p.clocks.Deleting, roster) {
-		p.clocks.LastDeletion = metav1.NewMicroTime(p.now)
-	}
-	p.clocks.Deleting = roster
 	if len(line) == 0 {
 		return
 	}
@@ -46,7 +35,6 @@ func (p *pass) tearDown() {
 		step = "the bundles"
 	}
 	message := "waiting for " + step + " to be uninstalled first: " + blockers(ahead)
-	settled := p.reached(p.clocks.LastDeletion.Add(p.Settings.Settle.Duration))
 
 	for _, i := range line {
 		s, d := p.Apps[i].Status, &p.result.Apps[i]
@@ -57,11 +45,30 @@ func (p *pass) tearDown() {
 			d.wait(CauseTeardown, appv1.ReasonDeleting, message)
 			d.Blockers, p.holding[p.Apps[first].Layer] = ahead, true
 		case !settled:
-			d.wait(CauseSettle, appv1.ReasonDeleting, "waiting for the cluster's deletions to stop, so that they go in order")
+			d.awaitDeletions()
 		default:
 			d.remove(Uninstall)
 		}
 	}
+}
+
+// noteDeletions restarts the settle window of deletions if there is a new one, and reports whether it has passed.
+func (p *pass) noteDeletions() (settled bool) {
+	var roster priorityv1.Roster
+	var digest uint64
+	for i := range p.Apps {
+		if app := &p.Apps[i]; app.Deleting {
+			digest += app.Identity
+			roster.Count++
+			roster.Latest.Time = later(roster.Latest.Time, app.Deleted)
+		}
+	}
+	roster.Digest = signed(digest)
+	if roster.Count > 0 && grew(p.clocks.Deleting, roster) {
+		p.clocks.LastDeletion = metav1.NewMicroTime(p.now)
+	}
+	p.clocks.Deleting = roster
+	return roster.Count == 0 || p.reached(p.clocks.LastDeletion.Add(p.Settings.Settle.Duration))
 }
 
 // teardownStep is higher for an App that goes earlier.
@@ -73,17 +80,21 @@ func (p *pass) teardownStep(i int) int {
 }
 
 // awaitsUninstall decides a deleted App that has no place in the order of uninstalls, and returns true for the rest.
-func (p *pass) awaitsUninstall(i int) bool {
+func (p *pass) awaitsUninstall(i int, settled bool) bool {
 	app, d := &p.Apps[i], &p.result.Apps[i]
 	s := app.Status
 	cause, by := p.pauseOf(app)
+	inherited := s.Admission.Removal == "" && slices.ContainsFunc(app.Rivals, func(rival Claimant) bool { return !rival.Deleting })
 	switch {
 	case app.Released:
 		d.wait(CauseDelivery, appv1.ReasonDeleting, "Strata is done with the App; it is kept by other finalizers")
 	case s.Admission.Removal == appv1.RemovalHandOver:
 		d.Cause, d.Verdict = CauseDelivery, readiness.OfRemoval(s)
-	case s.Admission.Removal == "" && keepsRelease(app), app.Orphan:
+	case app.Orphan, s.Admission.Removal == "" && neverHeld(s), inherited && settled:
 		d.remove(HandOver)
+	// The heir may be deleted by the same command, and the release would then be left to nobody.
+	case inherited:
+		d.awaitDeletions()
 	case cause != NoCause:
 		d.wait(cause, appv1.ReasonPaused, "the uninstall is paused by "+by)
 		d.Suspended = true
@@ -93,11 +104,13 @@ func (p *pass) awaitsUninstall(i int) bool {
 	return false
 }
 
-// keepsRelease reports whether the App can go without anything being uninstalled.
-func keepsRelease(app *App) bool {
-	s := app.Status
-	neverHeld := s.AdmittedRevision == "" && !s.Delivery.Owned && s.Delivery.Installation != ""
-	return neverHeld || slices.ContainsFunc(app.Rivals, func(rival Claimant) bool { return !rival.Deleting })
+// neverHeld reports whether the App is known to have neither installed nor adopted its release.
+func neverHeld(s *appv1.AppStatus) bool {
+	return s.AdmittedRevision == "" && !s.Delivery.Owned && s.Delivery.Installation != ""
+}
+
+func (d *Decision) awaitDeletions() {
+	d.wait(CauseSettle, appv1.ReasonDeleting, "waiting for the cluster's deletions to stop, so that they go in order")
 }
 
 func (d *Decision) remove(action Action) {

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -101,12 +102,14 @@ func (t *turn) start(p *pass, l *Layer) {
 	}
 }
 
-// hold explains that the App waits for its cluster's turn. Only a failed cluster is named: naming those that
+// hold explains that the App waits for its cluster's turn. Only a cluster in trouble is named: naming those that
 // are merely ahead would rewrite every waiting App of the fleet at each turn.
 func (t *turn) hold(d *Decision, l *Layer) {
 	message := fmt.Sprintf("layer %s upgrades only some clusters at a time; waiting for this cluster's turn", l.Name)
 	if len(t.fleet.Failed) > 0 {
 		message = fmt.Sprintf("the rollout of layer %s has stopped: an upgrade has failed on %s", l.Name, blockers(t.fleet.Failed))
+	} else if len(t.fleet.Blocked) > 0 {
+		message += ": the turn is with " + blockers(t.fleet.Blocked) + ", which cannot go on"
 	}
 	d.wait(CauseTurn, appv1.ReasonWaitingForBatch, message)
 	d.Blockers, d.Overridable = t.fleet.Ahead, l.Policy.AllowOverride
@@ -142,6 +145,14 @@ func (p *pass) closeTurn(layer int, t *turn) {
 	if clocks.TurnExpired {
 		t.Expired = clocks.TurnEnded.Time
 	}
-	p.holding[layer] = p.holding[layer] || l.AwaitsTurn && len(t.fleet.Failed) > 0
+	p.holding[layer] = p.holding[layer] || l.AwaitsTurn && len(t.fleet.Failed)+len(t.fleet.Blocked) > 0
+	t.Blocked = (t.Pending || t.Active) && slices.ContainsFunc(p.members[layer], p.blocked)
 	p.result.Rollouts = append(p.result.Rollouts, t.Rollout)
+}
+
+// blocked reports whether a decided App waits for something that time alone will not bring.
+func (p *pass) blocked(i int) bool {
+	d := &p.result.Apps[i]
+	return d.Cause == CauseObstacle || d.Cause == CauseDependency || d.Reason == appv1.ReasonInvalid ||
+		d.HeldBy != nil && d.HeldBy.State == priorityv1.LayerFailed
 }

@@ -11,6 +11,7 @@ import (
 	"strata.dev/strata/pkg/pause"
 	"strata.dev/strata/pkg/placement"
 	"strata.dev/strata/pkg/policy"
+	"strata.dev/strata/pkg/readiness"
 	"strata.dev/strata/pkg/revision"
 	"strata.dev/strata/pkg/scheduler"
 )
@@ -60,6 +61,10 @@ func (f *Fleet) app(e *entry, layers policy.Layers, source inputs.Source) (sched
 	if chart := s.Resolution.Chart; chart != nil && !view.Stale && chart.Version != app.Spec.Version &&
 		revision.CanonicalVersion(chart.Version) != revision.CanonicalVersion(app.Spec.Version) {
 		changes = changes.text(chart.Version)
+	}
+	// If a cluster has been rebuilt, its Apps find out one by one, and in no order.
+	if readiness.Vanished(s) {
+		changes = changes.text("vanished")
 	}
 	return view, changes.sum()
 }

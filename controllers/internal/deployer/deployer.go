@@ -28,6 +28,7 @@ import (
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/catalog"
 	"strata.dev/strata/pkg/placement"
+	"strata.dev/strata/pkg/readiness"
 	"strata.dev/strata/pkg/target"
 )
 
@@ -186,6 +187,21 @@ func (d *Deployer) deleted(object any) {
 	for heir, holder := range d.heirs {
 		if holder == gone {
 			heir.pokeLocked(recheck)
+		}
+	}
+}
+
+// recheckCluster has the running releases of the App's cluster read again, because the App's own is gone.
+// The cluster may have been wiped, and the earlier layers would go on counting as Deployed for a long time.
+func (d *Deployer) recheckCluster(ctx context.Context, app *appv1.App) {
+	var apps appv1.AppList
+	if err := d.cache.List(ctx, &apps, client.InNamespace(app.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		// The cache fails only once it is stopping.
+		return
+	}
+	for i := range apps.Items {
+		if other := &apps.Items[i]; other.UID != app.UID && other.Status.Cluster == app.Status.Cluster && readiness.Running(&other.Status) {
+			d.notify(other, recheck)
 		}
 	}
 }

@@ -73,6 +73,9 @@ func (p *pass) observeIfDue(ctx context.Context, at site, set inputs.Set) error 
 		}
 		p.observedFor = key
 		p.saw(seen, at)
+		if seen.Installation == appv1.InstallationAbsent && readiness.Running(&p.app.Status) {
+			p.recheckCluster(ctx, p.app)
+		}
 	}
 	p.wakeAt(p.observeAt)
 	return nil

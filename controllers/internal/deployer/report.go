@@ -48,7 +48,7 @@ func (p *pass) announce(before, after *appv1.AppStatus, o *outcome) {
 	}
 	was, is := before.Ready(), after.Ready()
 	reason := appv1.Reason(is.Reason)
-	if reason == "" || reason == appv1.ReasonSettling || was.Reason == is.Reason && (!reason.IsTrouble() || was.Message == is.Message) {
+	if reason == "" || was.Reason == is.Reason && (!reason.IsTrouble() || was.Message == is.Message) {
 		return
 	}
 	kind := corev1.EventTypeNormal

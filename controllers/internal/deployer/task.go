@@ -48,7 +48,7 @@ func taskOf(app *appv1.App) task {
 		return task{action: actionUpgrade, admitted: s.Admission.At.UnixMicro()}
 	case s.InFlight():
 		return task{action: actionInstall, admitted: s.Admission.At.UnixMicro()}
-	case readiness.Running(s) && s.AdmittedRevision == s.DeployedRevision && !s.Delivery.Owned && s.DesiredRevision != "":
+	case readiness.Running(s) && s.AdmittedRevision != "" && !s.Delivery.Owned && s.DesiredRevision != "":
 		return task{action: actionAdopt}
 	}
 	return task{}

@@ -40,6 +40,7 @@ func (c *Controller) announce(ctx context.Context, before, app *appv1.App, d *sc
 	}
 
 	// A message's first clause says what is waited for. The list after it changes too often to tell.
+	// Settling is told by the deployer, once for each change.
 	was, is := before.Status.Ready(), s.Ready()
 	if reason := appv1.Reason(is.Reason); reason != appv1.ReasonSettling &&
 		(was.Reason != is.Reason || d.Action.Changes() || firstClause(was.Message) != firstClause(is.Message)) {

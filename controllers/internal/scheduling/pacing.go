@@ -17,8 +17,9 @@ import (
 // What only informs is written late, so that it can be overtaken. Else each App that becomes Deployed would
 // rewrite the message of every App that waits for its layer.
 const (
-	// firstWords is how long the deployer's "Settling" stands before it is replaced with more.
-	firstWords = 2500 * time.Millisecond
+	// firstWords is how long the deployer's "Settling" stands beyond the settle window, or beyond quietWords if that
+	// is shorter, before it is replaced with more.
+	firstWords = 500 * time.Millisecond
 	// unresolvedWords is how long the deployer gets to write a new App's first status.
 	unresolvedWords = 10 * time.Second
 	// A new message is written once it has stood for quietWords, or the old one has been wrong for lateWords.
@@ -55,7 +56,7 @@ func (d draft) revised(message string, now time.Time) draft {
 }
 
 // due returns when the next status of an App should be written. It is zero if the stored one will do.
-func due(stored, next *appv1.AppStatus, decision *scheduler.Decision, d draft) time.Time {
+func due(stored, next *appv1.AppStatus, decision *scheduler.Decision, d draft, settle time.Duration) time.Time {
 	was, now := stored.Ready(), next.Ready()
 	placed := stored.Layer == next.Layer && equality.Semantic.DeepEqual(stored.Priority, next.Priority)
 	switch {
@@ -66,7 +67,7 @@ func due(stored, next *appv1.AppStatus, decision *scheduler.Decision, d draft) t
 	case decision.Cause == scheduler.CauseStale:
 		return d.since.Add(unresolvedWords)
 	case was.Message == readiness.Settling.Message && isQueueing(decision):
-		return d.since.Add(firstWords)
+		return d.since.Add(min(settle, quietWords) + firstWords)
 	case placed && slices.EqualFunc(stored.Conditions, next.Conditions, sameState) && now.Status != metav1.ConditionTrue && isQueueing(decision):
 		return earlier(d.changed.Add(quietWords), d.since.Add(lateWords))
 	}
@@ -82,7 +83,7 @@ func isQueueing(d *scheduler.Decision) bool {
 
 // sameAdmission compares the fields that can change without an action.
 func sameAdmission(a, b *appv1.Admission) bool {
-	return a.Suspended == b.Suspended && a.WatchUntil.Equal(b.WatchUntil) && a.RetryAfter.Equal(b.RetryAfter)
+	return a.Suspended == b.Suspended && a.NoWait == b.NoWait && a.WatchUntil.Equal(b.WatchUntil) && a.RetryAfter.Equal(b.RetryAfter)
 }
 
 func sameState(a, b metav1.Condition) bool {

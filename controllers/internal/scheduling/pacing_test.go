@@ -29,7 +29,7 @@ func TestOnlyWhatMerelyInformsIsWrittenLate(t *testing.T) {
 		"a suspension":               {waiting, scheduler.Decision{Suspended: true, Cause: scheduler.CauseStale, Verdict: waiting}, 0, 0},
 		"a new reason":               {waiting, scheduler.Decision{Cause: scheduler.CauseLayer, Verdict: readiness.Verdict{Reason: appv1.ReasonStabilising}}, 0, 0},
 		"trouble after settling":     {readiness.Settling, scheduler.Decision{Cause: scheduler.CauseClaim, Verdict: readiness.Verdict{Reason: appv1.ReasonConflict}}, 0, 0},
-		"a wait after settling":      {readiness.Settling, scheduler.Decision{Cause: scheduler.CauseLayer, Verdict: waiting}, 0, firstWords},
+		"a wait after settling":      {readiness.Settling, scheduler.Decision{Cause: scheduler.CauseLayer, Verdict: waiting}, 0, time.Second + firstWords},
 		"a new message":              {waiting, scheduler.Decision{Cause: scheduler.CauseLayer, Verdict: fewer}, 0, quietWords},
 		"a message that never rests": {waiting, scheduler.Decision{Cause: scheduler.CauseLayer, Verdict: fewer}, lateWords, 0},
 	} {
@@ -44,7 +44,7 @@ func TestOnlyWhatMerelyInformsIsWrittenLate(t *testing.T) {
 				want = time.Time{}
 			}
 			d := draft{since: now.Add(-test.outdated)}.revised(test.decision.Message, now)
-			NewWithT(t).Expect(due(&stored, next, &test.decision, d)).To(Equal(want))
+			NewWithT(t).Expect(due(&stored, next, &test.decision, d, time.Second)).To(Equal(want))
 		})
 	}
 }

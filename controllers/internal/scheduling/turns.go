@@ -69,7 +69,7 @@ func (t *turns) shareOut() (changed []types.NamespacedName) {
 	t.shares = scheduler.Turns(slices.Concat(slices.Collect(maps.Values(t.rollouts))...))
 	for cluster, share := range t.shares {
 		if !maps.EqualFunc(before[cluster], share, func(a, b scheduler.Turn) bool {
-			return a.Granted == b.Granted && slices.Equal(a.Failed, b.Failed)
+			return a.Granted == b.Granted && slices.Equal(a.Failed, b.Failed) && slices.Equal(a.Blocked, b.Blocked)
 		}) {
 			changed = append(changed, cluster)
 		}
