@@ -35,7 +35,7 @@ func awaitCRDs(ctx context.Context, restConfig *rest.Config) error {
 		missing, err := missingCRDs(ctx, client.RESTClient())
 		switch {
 		case ctx.Err() != nil:
-			return nil //nolint:nilerr // Being asked to stop is no failure.
+			return nil // Being asked to stop is no failure.
 		case err != nil:
 			return fmt.Errorf("connecting to %s: %w", restConfig.Host, err)
 		case len(missing) == 0:

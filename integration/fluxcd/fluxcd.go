@@ -79,7 +79,7 @@ func StartController(cluster *localcluster.Cluster, binary string, flags ...stri
 	if err != nil {
 		return nil, fmt.Errorf("creating the log of %s: %w", binary, err)
 	}
-	cmd := exec.Command(binary, append(flags, "--metrics-addr=0", "--health-addr=0")...) //nolint:gosec,noctx // It runs until it is killed.
+	cmd := exec.Command(binary, append(flags, "--metrics-addr=0", "--health-addr=0")...) //nolint:noctx // It runs until it is killed.
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+cluster.KubeconfigPath, "HOME="+cluster.Dir, "TMPDIR="+cluster.Dir)
 	cmd.Stdout, cmd.Stderr = log, log
 	started, err := process.Start(cmd)

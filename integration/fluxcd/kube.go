@@ -79,7 +79,7 @@ func (c *kubeClient) GetWaiterWithOptions(strategy kube.WaitStrategy, _ ...kube.
 }
 
 type waiter struct {
-	ctx       context.Context //nolint:containedctx // Helm's interfaces pass none.
+	ctx       context.Context // Helm's interfaces pass none.
 	cluster   *target.Client
 	skipsApps bool
 	hooksOnly bool

@@ -78,7 +78,7 @@ func (c *Controller) Launch() (err error) {
 	if err != nil {
 		return fmt.Errorf("opening the controller's log: %w", err)
 	}
-	cmd := exec.Command(c.Binary, c.Args...) //nolint:gosec,noctx // Running the binary is the point, until Stop or Kill.
+	cmd := exec.Command(c.Binary, c.Args...) //nolint:noctx // Running the binary is the point, until Stop or Kill.
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.Dir, append(os.Environ(), c.Env...), log, log
 	c.Process, err = process.Start(cmd)
 	return errors.Join(err, log.Close())

@@ -87,7 +87,7 @@ func (p *Process) Stop() error {
 // The shell waits on a pipe that only this process holds open. Unlike a parent-death signal, that works on
 // macOS too, and does not fire when the Go runtime retires the thread that forked.
 func AtExit(script string, args ...string) (cancel func(), err error) {
-	//nolint:gosec,noctx // The callers' scripts are constants, and the shell must outlive every context.
+	//nolint:noctx // The callers' scripts are constants, and the shell must outlive every context.
 	shell := exec.Command("/bin/sh", append([]string{"-c", "read -r cancelled && exit; " + script, "sh"}, args...)...)
 	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	pipe, err := shell.StdinPipe()

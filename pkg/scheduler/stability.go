@@ -2,12 +2,10 @@ package scheduler
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
@@ -167,53 +165,4 @@ func stateOf(l *Layer, c census, stable bool) priorityv1.LayerState {
 		return priorityv1.LayerStable
 	}
 	return priorityv1.LayerStabilising
-}
-
-// unmetExpectations lists what the layer's policies ask for beyond its present members.
-func (p *pass) unmetExpectations(layer int) (lacking []Blocker) {
-	l := &p.Layers[layer]
-	if l.Err != nil {
-		lacking = append(lacking, Blocker{Kind: BlockerPolicy, Detail: l.Err.Error()})
-	}
-	for _, name := range l.Expect.Apps {
-		switch i, found := p.earliest(name); {
-		case !found:
-			lacking = append(lacking, Blocker{BlockerMissing, types.NamespacedName{Name: name}, "expected, but does not exist"})
-		case p.Apps[i].Layer > layer:
-			detail := "expected, but lies in the later layer " + p.Layers[p.Apps[i].Layer].Name
-			lacking = append(lacking, Blocker{BlockerMisplaced, p.Apps[i].Key, detail})
-		}
-	}
-	for _, name := range l.Expect.HelmReleases {
-		switch release, key := p.expectedHelmRelease(name); {
-		case key.Namespace == "":
-			lacking = append(lacking, Blocker{BlockerHelmRelease, key, "expected, but does not exist"})
-		case !release.Ready:
-			lacking = append(lacking, Blocker{BlockerHelmRelease, key, "not Ready"})
-		}
-	}
-	if have := len(p.members[layer]); have < int(l.Expect.MinApps) {
-		detail := fmt.Sprintf("only %d of the %d expected Apps exist", have, l.Expect.MinApps)
-		lacking = append(lacking, Blocker{Kind: BlockerMinApps, Detail: detail})
-	}
-	return lacking
-}
-
-// ExpectedHelmReleases returns the keys that an entry of expect.helmReleases may stand for, the more specific first:
-// clusters can share a namespace.
-func ExpectedHelmReleases(cluster types.NamespacedName, name string) [2]types.NamespacedName {
-	return [2]types.NamespacedName{
-		{Namespace: cluster.Namespace, Name: cluster.Name + "-" + name},
-		{Namespace: cluster.Namespace, Name: name},
-	}
-}
-
-// expectedHelmRelease finds an expected HelmRelease. The key has no namespace if there is none.
-func (p *pass) expectedHelmRelease(name string) (HelmRelease, types.NamespacedName) {
-	for _, key := range ExpectedHelmReleases(p.Cluster, name) {
-		if release, ok := p.HelmReleases[key]; ok {
-			return release, key
-		}
-	}
-	return HelmRelease{}, types.NamespacedName{Name: name}
 }

@@ -174,7 +174,7 @@ func (b *Backend) removeIfUnused(ctx context.Context, kind string, object client
 	return b.locked(id, func() error {
 		// A cache that is not filled looks as if nothing were in use.
 		if b.leases.held(id) || b.releases.Err() != nil || len(b.releases.ByIndex(chartIndex, id.String())) > 0 {
-			return nil //nolint:nilerr // The cache's next change of availability brings another sweep.
+			return nil // The cache's next change of availability brings another sweep.
 		}
 		notes := object.GetAnnotations()
 		catalog := appv1.Reference{Namespace: id.key.Namespace, Name: notes[catalogAnnotation]}

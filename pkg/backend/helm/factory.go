@@ -21,7 +21,7 @@ import (
 
 // factory gives Helm clients that share the target's connection, discovery and identity. Template lookups use it too.
 type factory struct {
-	ctx    context.Context //nolint:containedctx // Helm's interfaces pass none.
+	ctx    context.Context // Helm's interfaces pass none.
 	client *target.Client
 	mapper meta.RESTMapper
 }

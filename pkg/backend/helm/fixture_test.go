@@ -59,7 +59,7 @@ func TestMain(m *testing.M) {
 // fixture is the release "web" in a namespace of its own, which does not exist yet.
 type fixture struct {
 	*WithT
-	ctx       context.Context //nolint:containedctx // It is the test's.
+	ctx       context.Context // It is the test's.
 	namespace string
 	pool      *target.Pool
 	release   backend.Release

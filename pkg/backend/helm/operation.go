@@ -20,7 +20,7 @@ import (
 // Helm's actions run without a context, because a cancelled action returns while its goroutine goes on applying.
 // The operation's context ends the waits instead, and stops the action between its steps.
 type operation struct {
-	ctx     context.Context //nolint:containedctx // Helm's interfaces pass none.
+	ctx     context.Context // Helm's interfaces pass none.
 	release backend.Release
 	history *history
 	began   time.Time

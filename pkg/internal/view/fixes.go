@@ -216,6 +216,6 @@ func (a *app) pausedBy() string {
 func (a *app) hasFinalizer() bool { return slices.Contains(a.Finalizers, appv1.Finalizer) }
 
 func jsonString(s string) string {
-	encoded, _ := json.Marshal(s) //nolint:errchkjson // A string always encodes.
+	encoded, _ := json.Marshal(s) // A string always encodes.
 	return string(encoded)
 }
