@@ -229,3 +229,23 @@ func TestTheShardLabelIsPassedOnToFlux(t *testing.T) {
 		}
 	}, onlyFlux, OwnController("--shard=two"))
 }
+
+func TestATwoStepChartGetsOneHooklessUpgradeThroughFlux(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		chart := localcluster.WorkloadChart("stepped", "1.0.0").WithHook("migrate", "pre-upgrade")
+		chart.Annotations = map[string]string{"application.giantswarm.io/two-step-install": "true"}
+		s.Repository.Add(chart)
+		hooks := func() localcluster.Events {
+			return s.History().Type(localcluster.Created).Where(func(e localcluster.Event) bool { return e.Kind == localcluster.Job })
+		}
+		s.Create(s.App("shop", Customer, Chart("stepped")))
+		s.AwaitDeployed("shop")
+		s.Expect(s.History().Records().Type(localcluster.Created)).To(HaveLen(2))
+		s.Expect(hooks()).To(BeEmpty())
+
+		s.Edit("shop", Values("marker: next"))
+		s.AwaitDeployed("shop")
+		s.Expect(s.History().Records().Type(localcluster.Created)).To(HaveLen(3))
+		s.Expect(hooks()).To(HaveLen(1))
+	}, onlyFlux)
+}
