@@ -23,15 +23,18 @@ type rush time.Time
 
 // note counts an App's new version if it is a step of a rollout.
 func (r *rush) note(before, after *appv1.App, now time.Time) {
-	if after == nil {
-		return
-	}
-	// An App that has been resolved is not new, but merely listed after a restart.
-	step := before == nil && after.Status.DesiredRevision == "" ||
-		before != nil && (before.Status.DesiredRevision != after.Status.DesiredRevision || before.Status.DeployedRevision != after.Status.DeployedRevision)
-	if step {
+	if after != nil && isStep(before, after) {
 		*r = rush(earlier(later(time.Time(*r), now).Add(rushStep), now.Add(rushFrom+rushTail)))
 	}
+}
+
+func isStep(before, after *appv1.App) bool {
+	if before == nil {
+		return after.Status.DesiredRevision == "" // One that has been resolved is merely listed after a restart.
+	}
+	// The deployer puts its finalizer on all of a fleet's new Apps before it resolves the first.
+	return len(before.Finalizers) != len(after.Finalizers) ||
+		before.Status.DesiredRevision != after.Status.DesiredRevision || before.Status.DeployedRevision != after.Status.DeployedRevision
 }
 
 // postpone returns when to write something that only informs, is due at a time, and has been outdated since another.

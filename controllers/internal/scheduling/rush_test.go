@@ -11,6 +11,8 @@ import (
 
 func TestOnlyARushPostponesWhatInforms(t *testing.T) {
 	created, resolved := &appv1.App{}, &appv1.App{Status: appv1.AppStatus{DesiredRevision: "a"}}
+	taken := &appv1.App{}
+	taken.Finalizers = []string{appv1.Finalizer}
 	for name, c := range map[string]struct {
 		before, after *appv1.App
 		count         int
@@ -19,6 +21,7 @@ func TestOnlyARushPostponesWhatInforms(t *testing.T) {
 	}{
 		"a few clusters":                 {nil, created, 200, 0, 0},
 		"a fleet is created":             {nil, created, 5000, 0, rushTail},
+		"a fleet gets its finalizers":    {created, taken, 5000, 0, rushTail},
 		"a fleet is resolved":            {created, resolved, 5000, 0, rushTail},
 		"a fleet is listed":              {nil, resolved, 5000, 0, 0},
 		"a fleet's messages are written": {resolved, resolved, 5000, 0, 0},
