@@ -34,8 +34,9 @@ test: build tools ## Run all tests (PACKAGES and TESTFLAGS narrow them)
 RACE_PACKAGES ?= ./controllers/internal/... ./pkg/catalog ./pkg/fluxwatch ./pkg/health ./pkg/target
 RACE_SCENARIOS ?= InOrder|AtOnce|Revert|Supersede|Unreachable|Uninstall
 
+# The tests of oversized input bound what is allocated, which the race detector multiplies. `make test` runs them.
 test-race: tools ## Run the concurrent packages, and some scenarios' controller, under the race detector
-	CGO_ENABLED=1 $(GOTEST) -race $(RACE_PACKAGES)
+	CGO_ENABLED=1 $(GOTEST) -race -skip=Oversized $(RACE_PACKAGES)
 	CGO_ENABLED=1 go build -race -o bin/strata-race ./cmd/strata
 	STRATA_BINARY=$(CURDIR)/bin/strata-race $(GOTEST) -parallel=6 -run='$(RACE_SCENARIOS)' ./integration/scenarios
 
