@@ -95,7 +95,7 @@ func (p *pass) batchOf(layer int, upgrades []int) batch {
 		}
 		b.busy = append(b.busy, blocker)
 	}
-	slices.SortStableFunc(b.busy, func(x, y Blocker) int { return urgency(y) - urgency(x) })
+	sortByUrgency(b.busy)
 	return b
 }
 

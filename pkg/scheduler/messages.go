@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
@@ -32,13 +33,20 @@ func (p *pass) blockerOf(i int) Blocker {
 
 const notResolved = "not resolved yet"
 
+// sortByUrgency puts the most troubling first. In a healthy rollout all are alike, and one look tells so.
+func sortByUrgency(all []Blocker) {
+	if order := func(a, b Blocker) int { return urgency(b) - urgency(a) }; !slices.IsSortedFunc(all, order) {
+		slices.SortStableFunc(all, order)
+	}
+}
+
 // urgency ranks a blocker by how likely it is to need someone's help.
 func urgency(b Blocker) int {
 	switch {
-	case b.Kind == BlockerPolicy, b.Kind == BlockerMisplaced, appv1.Reason(b.Detail).IsTrouble():
-		return 3
 	case b.Detail == "":
 		return 0
+	case b.Kind == BlockerPolicy, b.Kind == BlockerMisplaced, appv1.Reason(b.Detail).IsTrouble():
+		return 3
 	case b.Detail == notResolved:
 		return 1
 	}

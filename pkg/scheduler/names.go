@@ -39,12 +39,19 @@ func (p *pass) fillNames(names map[string][]int) {
 	if len(names) == 0 {
 		return
 	}
+	add := func(name string, app int) {
+		if found, wanted := names[name]; wanted {
+			names[name] = append(found, app)
+		}
+	}
 	for i := range p.Apps {
 		app := &p.Apps[i]
-		for _, name := range [...]string{app.Key.Name, app.Release, app.Chart} {
-			if found, wanted := names[name]; wanted && (len(found) == 0 || found[len(found)-1] != i) {
-				names[name] = append(found, i)
-			}
+		add(app.Key.Name, i)
+		if app.Release != app.Key.Name {
+			add(app.Release, i)
+		}
+		if app.Chart != app.Key.Name && app.Chart != app.Release {
+			add(app.Chart, i)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -28,9 +27,9 @@ func (p *pass) stabilise(layer int) {
 	}
 
 	lacking := p.unmetExpectations(layer)
+	l.Roots = lacking
 	c := p.takeCensus(layer)
-	l.Roots = append(lacking, l.Roots...)
-	slices.SortStableFunc(l.Roots, func(a, b Blocker) int { return cmp.Compare(urgency(b), urgency(a)) })
+	sortByUrgency(l.Roots)
 
 	stable := false
 	if c.unmet > 0 || len(lacking) > 0 {
@@ -60,7 +59,7 @@ func (p *pass) takeCensus(layer int) census {
 	var c census
 	var digest uint64
 	l := &p.result.Layers[layer]
-	for _, i := range p.members[layer] {
+	for n, i := range p.members[layer] {
 		app, d := &p.Apps[i], &p.result.Apps[i]
 		digest += app.Stamp
 		c.roster.Latest.Time = later(c.roster.Latest.Time, deployedSince(app.Status))
@@ -81,7 +80,7 @@ func (p *pass) takeCensus(layer int) census {
 		} else if d.Reason == appv1.ReasonDeploying {
 			c.active++
 		}
-		l.Roots = append(l.Roots, p.blockerOf(i))
+		l.Roots = append(slices.Grow(l.Roots, len(p.members[layer])-n), p.blockerOf(i))
 	}
 	for _, name := range l.Policy.Expect.HelmReleases {
 		release, _ := p.expectedHelmRelease(name)
