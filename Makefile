@@ -53,9 +53,13 @@ verify: ## Check that generated files and go.mod are current, and run go vet
 	go mod tidy -diff
 	go vet ./...
 
+# golangci-lint caches findings by the files' content but with their paths. Those of another checkout would match
+# no exclusion and no nolint comment, so each checkout has a cache of its own.
+LINT_CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/strata/lint-$(firstword $(shell pwd | cksum))
+
 lint: ## Run golangci-lint
 	@make/tools.sh golangci-lint
-	golangci-lint run $(PACKAGES)
+	GOLANGCI_LINT_CACHE='$(LINT_CACHE)' golangci-lint run $(PACKAGES)
 
 cluster-tools:
 	@make/tools.sh cluster
