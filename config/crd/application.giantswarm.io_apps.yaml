@@ -770,6 +770,7 @@ spec:
                 description: Version is the deployed chart's version.
                 type: string
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         type: object

@@ -319,6 +319,7 @@ spec:
                     type: array
                 type: object
             type: object
+            x-kubernetes-map-type: atomic
         type: object
     served: true
     storage: true

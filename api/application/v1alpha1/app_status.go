@@ -10,6 +10,10 @@ type Revision string
 
 // AppStatus is where the scheduler and the deployer meet. The deployer reports facts; the scheduler writes
 // layer, priority, admittedRevision and admission, and has the last word on the conditions.
+// ---
+// It is always written whole. Tracking an owner for each field would double the App's size, and cost the API
+// server a large part of every write.
+// +structType=atomic
 type AppStatus struct {
 	// AppVersion is the deployed chart's appVersion.
 	// +optional

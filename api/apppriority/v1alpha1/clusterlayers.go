@@ -44,6 +44,9 @@ const (
 )
 
 // ClusterLayersStatus is the state of one cluster. Its size does not grow with the number of Apps.
+// ---
+// It is always written whole, so the API server need not track an owner for each field.
+// +structType=atomic
 type ClusterLayersStatus struct {
 	// Apps is the number of members of all layers.
 	// +optional
