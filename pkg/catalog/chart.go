@@ -25,6 +25,9 @@ type Chart struct {
 	AppVersion string
 	// Digest is that of the archive, as "sha256:" and hexadecimal digits.
 	Digest string
+	// TwoStep is set if the chart renders part of itself only once its own CRDs are served, so that an upgrade
+	// must follow its install.
+	TwoStep bool
 
 	parsed  *chart.Chart
 	size    int
@@ -57,8 +60,9 @@ func loadChart(ctx context.Context, archive []byte, heavy heavyWork) (*Chart, er
 	size := int(survey.unpacked)*3/2 + 4*survey.yaml
 	return &Chart{
 		Name: parsed.Name(), Version: parsed.Metadata.Version, AppVersion: parsed.AppVersion(),
-		Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(archive)),
-		parsed: parsed, size: size, schemas: sync.OnceValue(func() error { return checkSchemas(parsed) }),
+		Digest:  fmt.Sprintf("sha256:%x", sha256.Sum256(archive)),
+		TwoStep: parsed.Metadata.Annotations["application.giantswarm.io/two-step-install"] == "true",
+		parsed:  parsed, size: size, schemas: sync.OnceValue(func() error { return checkSchemas(parsed) }),
 	}, nil
 }
 

@@ -23,7 +23,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/fluxwatch"
 )
@@ -31,9 +30,6 @@ import (
 const (
 	claimIndex = "claim"
 	chartIndex = "chart"
-
-	// unmanagedPrefix marks the revision of a release that Flux must upgrade once to take over.
-	unmanagedPrefix = "unmanaged-"
 
 	sourceLockCount = 256
 )
@@ -182,79 +178,6 @@ func (b *Backend) available(ctx context.Context) error {
 			return fmt.Errorf("%w: Flux's CRDs are not installed: %w", backend.ErrUnavailable, err)
 		} else if err != nil {
 			return fmt.Errorf("%w: Flux's objects cannot be read: %w", backend.ErrUnavailable, err)
-		}
-	}
-	return nil
-}
-
-// Observe reads the release from Helm's storage, and adds what its HelmRelease says.
-func (b *Backend) Observe(ctx context.Context, release backend.Release) (backend.Observation, error) {
-	// A deletion needs no Flux: where there are no HelmReleases, the storage is all there is.
-	if err := b.available(ctx); err != nil && (release.App.DeletionTimestamp == nil || !b.fluxIsGone()) {
-		return backend.Observation{}, err
-	}
-	stored, err := b.options.Storage.Observe(ctx, release)
-	if err != nil {
-		return backend.Observation{}, err
-	}
-	return observation(stored, b.managerOf(release)), nil
-}
-
-func (b *Backend) fluxIsGone() bool { return errors.Is(b.releases.Err(), fluxwatch.ErrNotServed) }
-
-// managerOf returns the HelmRelease through which Strata manages the release, for this App or another, or nil.
-func (b *Backend) managerOf(release backend.Release) *helmv2.HelmRelease {
-	// By name first: the kubeconfig Secret may have been renamed since the HelmRelease was written.
-	if hr := b.releases.Get(helmReleaseKey(release.App)); belongsTo(hr, release) {
-		return hr
-	}
-	for _, hr := range b.releases.ByIndex(claimIndex, claimFor(release)) {
-		if backend.OwnerIn(hr.Labels) != (backend.Owner{}) {
-			return hr
-		}
-	}
-	return nil
-}
-
-// observation joins what is stored of a release with the HelmRelease that manages it, if one does.
-func observation(stored backend.Observation, hr *helmv2.HelmRelease) backend.Observation {
-	if hr == nil {
-		if stored.Running != nil {
-			running := *stored.Running
-			running.Revision = unmanagedPrefix + running.Revision
-			stored.Running = &running
-		}
-		return stored
-	}
-	stored.Owner = backend.OwnerIn(hr.Labels)
-	if len(hr.Spec.ValuesFrom) > 0 {
-		stored.Snapshot = hr.Spec.ValuesFrom[0].Name
-	}
-	// Flux is still after a revision that has left no record, as one that fails to render does.
-	if stored.Installation == appv1.InstallationComplete && stored.Running != nil &&
-		string(stored.Running.Revision) != hr.Annotations[revisionAnnotation] {
-		stored.Installation = appv1.InstallationIncomplete
-	}
-	return stored
-}
-
-// Adopt marks the release in Helm's storage. It writes no HelmRelease, which would make Flux upgrade at once.
-func (b *Backend) Adopt(ctx context.Context, release backend.Release) error {
-	if belongsTo(b.managerOf(release), release) {
-		return nil
-	}
-	if err := b.refuseRivals(release); err != nil {
-		return err
-	}
-	return b.options.Storage.Adopt(ctx, release)
-}
-
-// refuseRivals fails if another HelmRelease manages the release: the two would undo each other's work for ever.
-func (b *Backend) refuseRivals(release backend.Release) error {
-	for _, hr := range b.releases.ByIndex(claimIndex, claimFor(release)) {
-		if !belongsTo(hr, release) {
-			return fmt.Errorf("release %s is managed by HelmRelease %s: to hand it over, suspend that HelmRelease and then delete it",
-				release.Key, client.ObjectKeyFromObject(hr))
 		}
 	}
 	return nil

@@ -16,9 +16,6 @@ import (
 	"strata.dev/strata/pkg/target"
 )
 
-// twoStepAnnotation marks a chart that is complete only after an upgrade has followed its install.
-const twoStepAnnotation = "application.giantswarm.io/two-step-install"
-
 // Deploy writes the change's sources and HelmRelease, and follows Flux until it has succeeded or failed once.
 // Cancelling ctx leaves Flux at work.
 func (b *Backend) Deploy(ctx context.Context, release backend.Release, change backend.Change) (backend.Observation, error) {
@@ -102,10 +99,7 @@ func (a *attempt) write(ctx context.Context) error {
 // owesSecondStep reports whether the chart wants an upgrade after its install, and has not had one.
 func (a *attempt) owesSecondStep(hr *helmv2.HelmRelease) bool {
 	newest := newestEntry(hr)
-	if newest == nil || newest.Action != helmv2.ReleaseActionInstall {
-		return false
-	}
-	return a.change.Chart.Helm().Metadata.Annotations[twoStepAnnotation] == "true"
+	return a.change.Chart.TwoStep && newest != nil && newest.Action == helmv2.ReleaseActionInstall
 }
 
 // forceSecondStep asks for an upgrade without hooks. The next revision's spec turns them on again.

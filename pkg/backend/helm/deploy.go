@@ -17,12 +17,8 @@ import (
 	"strata.dev/strata/pkg/target"
 )
 
-const (
-	// twoStepAnnotation marks a chart that renders part of itself only once its own CRDs are served.
-	twoStepAnnotation = "application.giantswarm.io/two-step-install"
-	// firstStepDone is the description that lets the second step follow even after a crash.
-	firstStepDone = "First of two install steps complete"
-)
+// firstStepDone is the description that lets the second step of an install follow even after a crash.
+const firstStepDone = "First of two install steps complete"
 
 // Deploy implements backend.Backend. After a failure it returns what is stored along with the error,
 // or an empty Observation if it could not read that. A wait that ran out yields a *health.NotReadyError.
@@ -170,7 +166,6 @@ func (op *operation) install(change backend.Change) error {
 	if err != nil {
 		return err
 	}
-	chart := change.Chart.Helm()
 	install := action.NewInstall(config)
 	install.ReleaseName, install.Namespace = op.release.Key.Name, op.release.Key.Namespace
 	install.Labels = op.release.Owner().Labels()
@@ -178,10 +173,10 @@ func (op *operation) install(change backend.Change) error {
 	install.SkipCRDs = true
 	install.ForceConflicts = true
 	op.serverSide, op.awaited = true, awaitedBy(change)
-	if chart.Metadata.Annotations[twoStepAnnotation] == "true" {
+	if change.Chart.TwoStep {
 		install.Description, op.awaited = firstStepDone, awaitCRDs
 	}
-	_, err = install.Run(chart, change.Values)
+	_, err = install.Run(change.Chart.Helm(), change.Values)
 	return cmp.Or(err, op.unrecorded)
 }
 
