@@ -8,11 +8,11 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/controllers/internal/sources"
 	"strata.dev/strata/pkg/inputs"
 )
 
@@ -45,7 +45,7 @@ func (p *pass) run(ctx context.Context) (retire bool) {
 			return false
 		}
 		p.uid, p.app = cached.UID, cached
-		if p.latest != nil && isNewer(p.latest, cached) {
+		if p.latest != nil && sources.Newer(p.latest.ResourceVersion, cached.ResourceVersion) {
 			p.app = p.latest
 		} else {
 			p.latest = nil
@@ -174,7 +174,7 @@ func (p *pass) reload(ctx context.Context) error {
 }
 
 func (p *pass) remember(app *appv1.App) {
-	if !isNewer(p.app, app) {
+	if !sources.Newer(p.app.ResourceVersion, app.ResourceVersion) {
 		app.ManagedFields = nil
 		p.app, p.latest = app, app
 	}
@@ -184,11 +184,6 @@ func (p *pass) wakeAt(at time.Time) {
 	if !at.IsZero() && (p.wake.IsZero() || at.Before(p.wake)) {
 		p.wake = at
 	}
-}
-
-func isNewer(a, b *appv1.App) bool {
-	order, err := resourceversion.CompareResourceVersion(a.ResourceVersion, b.ResourceVersion)
-	return err == nil && order > 0
 }
 
 // guarded turns a panic into an error, so that one chart cannot stop every App's deployer.

@@ -9,7 +9,6 @@ import (
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
@@ -196,7 +195,7 @@ func (r recordingSource) Version(key inputs.Key) (inputs.Version, bool) {
 
 // confirmInput lists by name rather than gets, so that the scheduler needs no right beyond those of its cache.
 func (c *Controller) confirmInput(ctx context.Context, key inputs.Key, seen inputs.Version) error {
-	if !c.mayExist(key.Object()) {
+	if !sources.MayExist(key.Object(), c.Namespaces) {
 		return nil
 	}
 	kind := schema.GroupVersionKind{Version: "v1", Kind: string(key.Kind) + "List"}
@@ -222,21 +221,13 @@ func (c *Controller) confirmInput(ctx context.Context, key inputs.Key, seen inpu
 
 // getLive reads an object as the caches would show it once they have caught up.
 func (c *Controller) getLive(ctx context.Context, key types.NamespacedName, object client.Object) (found bool, err error) {
-	if !c.mayExist(key) {
+	if !sources.MayExist(key, c.Namespaces) {
 		return false, nil
 	}
 	if err = c.live.Get(ctx, key, object); err != nil && !apierrors.IsNotFound(err) {
 		return false, fmt.Errorf("reading %T %s: %w", object, key, err)
 	}
 	return err == nil, nil
-}
-
-// mayExist rules out what is not watched, and the names that a client refuses to ask for: a typo in one App
-// must not stop its whole cluster.
-func (c *Controller) mayExist(key types.NamespacedName) bool {
-	return key.Name != "" && key.Namespace != "" &&
-		len(content.IsPathSegmentName(key.Name)) == 0 && len(content.IsPathSegmentName(key.Namespace)) == 0 &&
-		(len(c.Namespaces) == 0 || slices.Contains(c.Namespaces, key.Namespace))
 }
 
 func staleUnless(current bool) error {

@@ -5,9 +5,7 @@ import (
 	"fmt"
 
 	toolscache "k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/pkg/inputs"
@@ -52,11 +50,4 @@ func (c *Cache) announce(ctx context.Context, kind inputs.Kind, object any, chan
 		changed(app)
 	}
 	return err
-}
-
-// Changes is Subscribe as a controller's source: it enqueues the request of each App whose inputs may have changed.
-func Changes[R comparable](c *Cache, request func(app *appv1.App) R) source.TypedSource[R] {
-	return source.TypedFunc[R](func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[R]) error {
-		return c.Subscribe(ctx, func(app *appv1.App) { queue.Add(request(app)) })
-	})
 }

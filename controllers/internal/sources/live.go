@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
@@ -47,7 +48,7 @@ func (l *Live) Version(key inputs.Key) (inputs.Version, bool) {
 func (l *Live) Err() error { return l.err }
 
 func (l *Live) get(key inputs.Key, into client.Object) client.Object {
-	if object, ok := l.seen[key]; ok || l.err != nil || !l.mayExist(key) {
+	if object, ok := l.seen[key]; ok || l.err != nil || !MayExist(key.Object(), l.namespaces) {
 		return object
 	}
 	if err := l.reader.Get(l.ctx, key.Object(), into); err != nil {
@@ -60,8 +61,15 @@ func (l *Live) get(key inputs.Key, into client.Object) client.Object {
 	return into
 }
 
-// mayExist rules out the names that a client refuses to ask for: a typo in one App must not fail a whole pass.
-func (l *Live) mayExist(key inputs.Key) bool {
-	return key.Name != "" && len(content.IsPathSegmentName(key.Name)) == 0 && len(content.IsPathSegmentName(key.Namespace)) == 0 &&
-		(len(l.namespaces) == 0 || slices.Contains(l.namespaces, key.Namespace))
+// MayExist rules out what lies outside the watched namespaces, if any are given, and the names that a client
+// refuses to ask for: a typo in one App must not stop its whole cluster.
+func MayExist(key types.NamespacedName, watched []string) bool {
+	nameable := func(part string) bool { return part != "" && len(content.IsPathSegmentName(part)) == 0 }
+	return nameable(key.Name) && nameable(key.Namespace) && (len(watched) == 0 || slices.Contains(watched, key.Namespace))
+}
+
+// Newer reports whether a is a later resource version than b. One that cannot be compared is not.
+func Newer(a, b string) bool {
+	order, err := resourceversion.CompareResourceVersion(a, b)
+	return err == nil && order > 0
 }
