@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"hash/crc32"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,9 +34,28 @@ func startEvents(ctx context.Context, mgr manager.Manager) (lanes broadcasters, 
 	options := record.CorrelatorOptions{BurstSize: 100, QPS: 0.1, LRUCacheSize: 4096 / eventLanes}
 	for i := range lanes {
 		lanes[i] = record.NewBroadcaster(record.WithContext(context.WithoutCancel(ctx)), record.WithCorrelatorOptions(options))
-		lanes[i].StartRecordingToSink(&corev1client.EventSinkImpl{Interface: core.Events("")})
+		lanes[i].StartRecordingToSink(&yieldingSink{EventSink: &corev1client.EventSinkImpl{Interface: core.Events("")}})
 	}
 	return lanes, nil
+}
+
+// eventDelay is how long the first event of a burst lets other requests go first.
+const eventDelay = 300 * time.Millisecond
+
+// yieldingSink keeps events out of the way of what they tell of: a layer's Apps each have one just as they race to
+// start. It serves one lane, and so one goroutine. An event's time is that of its recording.
+type yieldingSink struct {
+	record.EventSink
+	written time.Time
+}
+
+func (s *yieldingSink) Create(event *corev1.Event) (*corev1.Event, error) {
+	// One that follows another at once has been queueing, and a further delay would make the lane fall behind.
+	if time.Since(s.written) > eventDelay/10 {
+		time.Sleep(eventDelay)
+	}
+	defer func() { s.written = time.Now() }()
+	return s.EventSink.Create(event)
 }
 
 func (b *broadcasters) shutdown() {

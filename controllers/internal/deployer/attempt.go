@@ -1,9 +1,11 @@
 package deployer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
@@ -114,10 +116,23 @@ func (t *attempt) connect(ctx context.Context) error {
 	return err
 }
 
-// begin waits for a turn to compute, and then makes sure with the API server that the task is still asked for.
-// A cache can be any time behind, and what it shows as admitted may long since have been superseded.
-func (t *attempt) begin(ctx context.Context) error {
+// begin waits for a turn to compute, and then confirms the task. Later layers wait for an operation, so any further
+// reads go alongside. They must leave the attempt's App and release alone, which confirming replaces.
+func (t *attempt) begin(ctx context.Context, alongside ...func() error) error {
 	t.stopComputing = t.actor.computing.acquire(ctx)
+	errs := make([]error, len(alongside))
+	var reads sync.WaitGroup
+	for i, read := range alongside {
+		reads.Go(func() { errs[i] = guarded(read) })
+	}
+	err := t.confirm(ctx)
+	reads.Wait()
+	return cmp.Or(err, cmp.Or(errs...))
+}
+
+// confirm makes sure with the API server that the task is still asked for. A cache can be any time behind, and
+// what it shows as admitted may long since have been superseded.
+func (t *attempt) confirm(ctx context.Context) error {
 	app, err := t.actor.readApp(ctx, t.app.UID)
 	if err != nil {
 		return err
@@ -145,20 +160,24 @@ func (t *attempt) deliver(ctx context.Context) error {
 		return err
 	}
 	t.operation.waitingFor.Store(nil)
-	if err := t.begin(ctx); err != nil {
+	var seen backend.Observation
+	admitted, release := &t.app.Status, t.release
+	readValues := func() error {
+		merged, snapshot, err := t.actor.admittedValues(ctx, admitted, t.site)
+		if err == nil {
+			t.redactor, change.Values, change.Snapshot = merged.Redactor, merged.Values, snapshot
+		}
 		return err
 	}
-	merged, snapshot, err := t.actor.admittedValues(ctx, &t.app.Status, t.site)
-	if err != nil {
-		return err
-	}
-	t.redactor = merged.Redactor
-	change.Values, change.Snapshot, change.Wait = merged.Values, snapshot, awaitsReadiness(t.app)
 	// The scheduler settles claims within a cluster. Apps of two clusters can lead to one release all the same.
-	seen, err := t.actor.observeFree(ctx, t.backend, t.release)
-	if err != nil {
+	observe := func() (err error) {
+		seen, err = t.actor.observeFree(ctx, t.backend, release)
 		return err
 	}
+	if err := t.begin(ctx, readValues, observe); err != nil {
+		return err
+	}
+	change.Wait = awaitsReadiness(t.app)
 	if isForestalled(t.operation.task, change.Revision, t.release.Owner(), seen) {
 		t.outcome.seen = seen
 		return errDeclined

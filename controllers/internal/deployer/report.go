@@ -51,6 +51,10 @@ func (p *pass) announce(before, after *appv1.AppStatus, o *outcome) {
 	if reason == "" || was.Reason == is.Reason && (!reason.IsTrouble() || was.Message == is.Message) {
 		return
 	}
+	// Should a new App settle for long, the scheduler tells of it.
+	if reason == appv1.ReasonSettling && before.Layer == "" {
+		return
+	}
 	kind := corev1.EventTypeNormal
 	if reason.IsTrouble() {
 		kind = corev1.EventTypeWarning

@@ -50,12 +50,20 @@ func (c *Controller) writeApps(ctx context.Context, p *pass, confirmed bool) err
 	}
 	pacing.drafts = drafts
 
+	writes := append(actions, others...)
 	var group errgroup.Group
-	group.SetLimit(parallelRequests)
-	for _, write := range append(actions, others...) {
+	group.SetLimit(waveOf(len(writes)))
+	for _, write := range writes {
 		group.Go(write)
 	}
 	return group.Wait()
+}
+
+// waveOf returns how many of a pass's writes are under way at once. An API server shares its time among all that it
+// is sent, so sent together they would all end late, and the deployer could start on none before.
+func waveOf(writes int) int {
+	const waves, least = 8, 2
+	return min(max(writes/waves, least), parallelRequests)
 }
 
 func (c *Controller) appWrite(ctx context.Context, app *appv1.App, next appv1.AppStatus, decision *scheduler.Decision) func() error {

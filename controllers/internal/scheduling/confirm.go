@@ -33,6 +33,12 @@ const barrierTimeout = 10 * time.Second
 func (c *Controller) confirm(ctx context.Context, p *pass) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelRequests)
+	// The barriers write, and while another cache is behind each write would bring a new pass. So only a first try
+	// sets them beside the reads.
+	again := c.backoff.NumRequeues(p.Cluster) > 0
+	if !again {
+		group.Go(func() error { return c.confirmApps(ctx, p) })
+	}
 	group.Go(func() error { return c.confirmPolicies(groupCtx, p) })
 	group.Go(func() error { return c.confirmPause(groupCtx, p) })
 	for key, version := range c.earlierInputs(p) {
@@ -48,10 +54,13 @@ func (c *Controller) confirm(ctx context.Context, p *pass) error {
 	for _, key := range c.unseenChildren(p) {
 		group.Go(func() error { return c.confirmAbsent(groupCtx, key) })
 	}
-	// The barriers come last. They write, and while another cache is behind each write would bring a new pass.
-	if err := group.Wait(); err != nil {
+	if err := group.Wait(); err != nil || !again {
 		return err
 	}
+	return c.confirmApps(ctx, p)
+}
+
+func (c *Controller) confirmApps(ctx context.Context, p *pass) error {
 	for _, app := range c.barrierApps(p) {
 		if err := c.catchUp(ctx, app); err != nil {
 			return err

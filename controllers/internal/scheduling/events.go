@@ -39,12 +39,8 @@ func (c *Controller) announce(ctx context.Context, before, app *appv1.App, d *sc
 		}
 	}
 
-	// A message's first clause says what is waited for. The list after it changes too often to tell.
-	// Settling is told by the deployer, once for each change.
-	was, is := before.Status.Ready(), s.Ready()
-	if reason := appv1.Reason(is.Reason); reason != appv1.ReasonSettling &&
-		(was.Reason != is.Reason || d.Action.Changes() || firstClause(was.Message) != firstClause(is.Message)) {
-		c.Recorder.Event(app, eventType(reason.IsTrouble()), is.Reason, is.Message)
+	if is := s.Ready(); isWorthTelling(&before.Status, s) || d.Action.Changes() {
+		c.Recorder.Event(app, eventType(appv1.Reason(is.Reason).IsTrouble()), is.Reason, is.Message)
 	}
 	for _, conditionType := range []string{appv1.ConditionUpgradePending, appv1.ConditionDependencyIgnored} {
 		old, now := meta.FindStatusCondition(before.Status.Conditions, conditionType), meta.FindStatusCondition(s.Conditions, conditionType)
@@ -52,6 +48,17 @@ func (c *Controller) announce(ctx context.Context, before, app *appv1.App, d *sc
 			c.Recorder.Event(app, eventType(conditionType == appv1.ConditionDependencyIgnored), conditionType, now.Message)
 		}
 	}
+}
+
+// isWorthTelling reports whether the Ready condition says something that no event has said.
+func isWorthTelling(before, after *appv1.AppStatus) bool {
+	was, is := before.Ready(), after.Ready()
+	if appv1.Reason(is.Reason) == appv1.ReasonSettling {
+		// The deployer tells of each change, but not of a new App: most are admitted before anyone could look.
+		return before.Layer == ""
+	}
+	// A message's first clause says what is waited for. The list after it changes too often to tell.
+	return was.Reason != is.Reason || firstClause(was.Message) != firstClause(is.Message)
 }
 
 // announceDoubt explains, on the Apps that would have gone ahead, why they have not.

@@ -66,10 +66,19 @@ func (b *Backend) deploy(ctx context.Context, release backend.Release, change ba
 func (a *attempt) write(ctx context.Context) error {
 	wanted := helmReleaseFor(a.release, a.change, a.source.id())
 	key, live := client.ObjectKeyFromObject(wanted), &helmv2.HelmRelease{}
+	create := func() error {
+		a.hr = wanted.DeepCopy()
+		return wrap(a.backend.client.Create(ctx, a.hr), "creating HelmRelease %s", key)
+	}
+	// This spares a first install a read. Should the cache be behind, the name is taken.
+	if a.backend.releases.Get(key) == nil {
+		if err := create(); !apierrors.IsAlreadyExists(err) {
+			return err
+		}
+	}
 	switch err := a.backend.client.Get(ctx, key, live); {
 	case apierrors.IsNotFound(err):
-		a.hr = wanted
-		return wrap(a.backend.client.Create(ctx, wanted), "creating HelmRelease %s", key)
+		return create()
 	case err != nil:
 		return wrap(err, "reading HelmRelease %s", key)
 	case !belongsTo(live, a.release):
