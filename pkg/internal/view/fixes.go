@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"regexp"
-	"slices"
 	"strings"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
-	"strata.dev/strata/pkg/pause"
 	"strata.dev/strata/pkg/scheduler"
 )
 
@@ -202,8 +200,6 @@ func (t *trail) offerPolicyEdit(effect string, l *layer) {
 	t.offer(effect, "kubectl edit apppriority"+strings.Repeat(" %s", len(names)), names...)
 }
 
-func (a *app) pause() pause.Pause { return pause.Of(a.Annotations) }
-
 func (a *app) pausedBy() string {
 	if a.layer.policy != nil {
 		return a.layer.policy.PausedBy
@@ -212,8 +208,6 @@ func (a *app) pausedBy() string {
 	name, _, _ = strings.Cut(name, ";")
 	return cmp.Or(name, a.layer.Name)
 }
-
-func (a *app) hasFinalizer() bool { return slices.Contains(a.Finalizers, appv1.Finalizer) }
 
 func jsonString(s string) string {
 	encoded, _ := json.Marshal(s) // A string always encodes.

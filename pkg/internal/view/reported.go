@@ -188,5 +188,3 @@ func detailOf(name, message string) string {
 	detail, _, _ := strings.Cut(after, ")")
 	return detail
 }
-
-func (a *app) isMember() bool { return a.DeletionTimestamp == nil && a.Reason != appv1.ReasonConflict }

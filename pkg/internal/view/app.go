@@ -1,0 +1,96 @@
+package view
+
+import (
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/pkg/pause"
+	"strata.dev/strata/pkg/scheduler"
+)
+
+// App is the state of one App.
+type App struct {
+	Namespace string          `json:"namespace"`
+	Name      string          `json:"name"`
+	Reason    appv1.Reason    `json:"reason"`
+	Cause     scheduler.Cause `json:"cause,omitempty"`
+	Tone      Tone            `json:"tone"`
+	Message   string          `json:"message"`
+	Since     time.Time       `json:"since,omitzero"`
+	Version   string          `json:"version,omitempty"`
+}
+
+func (a *app) describe() App {
+	shown := App{
+		Namespace: a.Namespace, Name: a.Name, Reason: a.Reason, Cause: a.cause, Tone: a.tone(), Message: a.Message,
+		Since: a.since(), Version: a.Status.Version,
+	}
+	switch {
+	// The scheduler's verdict is what will be true once the controller has acted, and it may not be running.
+	case a.due && a.DeletionTimestamp == nil:
+		shown.Reason, shown.Message = appv1.ReasonSettling, "nothing holds it; waiting for the scheduler to admit it"
+	case a.due:
+		shown.Message = "nothing holds the uninstall; waiting for the scheduler to admit it"
+	case a.cause == scheduler.CauseApproval && a.Status.Resolution.Chart != nil:
+		shown.Message += "; a change (version " + a.Status.Resolution.Chart.Version + ") awaits approval"
+	}
+	return shown
+}
+
+func (a *app) tone() Tone {
+	switch {
+	case a.Reason.IsTrouble(), a.DeletionTimestamp != nil && a.Status.Admission.Removal != "" && a.Status.Delivery.Failure != "":
+		return ToneTrouble
+	case a.due:
+		return ToneQueued
+	}
+	switch a.cause {
+	case scheduler.NoCause:
+		return ToneDone
+	case scheduler.CauseDelivery, scheduler.CauseUnhealthy:
+		return ToneActive
+	case scheduler.CauseObstacle, scheduler.CauseApproval, scheduler.CauseAdoptOnly,
+		scheduler.CausePausedApp, scheduler.CausePausedCluster, scheduler.CausePausedPolicy:
+		return ToneHeld
+	default:
+		return ToneQueued
+	}
+}
+
+// since is when the App's present wait or work began, if that is known.
+func (a *app) since() time.Time {
+	s := &a.Status
+	switch {
+	case a.DeletionTimestamp != nil:
+		return a.DeletionTimestamp.UTC()
+	case a.cause == scheduler.NoCause:
+		return timeOf(s.Delivery.DeployedAt)
+	// The clocks of an App whose problem came after an admission speak of that admission.
+	case a.cause == scheduler.CauseStale, a.cause == scheduler.CauseProblem && s.InFlight():
+		return time.Time{}
+	case a.cause == scheduler.CauseDelivery && s.InFlight():
+		return timeOf(s.Admission.At)
+	case s.Resolution.RequestedAt != nil:
+		return timeOf(s.Resolution.RequestedAt)
+	}
+	if ready := s.Ready(); ready.Status == metav1.ConditionFalse {
+		return ready.LastTransitionTime.UTC()
+	}
+	return time.Time{}
+}
+
+func (a *app) pause() pause.Pause { return pause.Of(a.Annotations) }
+
+func (a *app) hasFinalizer() bool { return slices.Contains(a.Finalizers, appv1.Finalizer) }
+
+func (a *app) isMember() bool { return a.DeletionTimestamp == nil && a.Reason != appv1.ReasonConflict }
+
+func timeOf(t *metav1.MicroTime) time.Time {
+	if t == nil {
+		return time.Time{}
+	}
+	return t.UTC()
+}
