@@ -158,6 +158,13 @@ func TestOnlyCommandsOverflowANarrowWindow(t *testing.T) {
 	}
 }
 
+// The remark is cut from the scheduler's message. This fails on a rewording that -update would let through.
+func TestAQueuedLayerNamesItsHolderWithoutTheHoldersApps(t *testing.T) {
+	for _, w := range []*viewtest.World{bootstrapping(), stuck(chartError)} {
+		NewWithT(t).Expect(terminal(w).remark(clusterOf(w.Model()).Layers[1])).To(Equal("for layer core"))
+	}
+}
+
 func TestLogWritesOnlyNews(t *testing.T) {
 	g, w := NewWithT(t), bootstrapping()
 	var out strings.Builder

@@ -3,11 +3,11 @@ package view
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"strings"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/pkg/inputs"
 	"strata.dev/strata/pkg/scheduler"
 )
 
@@ -78,29 +78,26 @@ func (t *trail) remedy(a *app) {
 	}
 }
 
-// namedInput finds the object that a problem's message begins with, if it does.
-var namedInput = regexp.MustCompile(`^(ConfigMap|Secret|Catalog) ([a-z0-9-]+)/([a-z0-9.-]+)[:,]`)
-
 func (t *trail) remedyProblem(a *app) {
 	const goesOn = "; Strata then goes on by itself"
-	named := namedInput.FindStringSubmatch(a.Message)
-	if named == nil {
-		t.offerEdit("correct "+a.Name+", or supply what its error names"+goesOn, a)
-		return
-	}
-	kind, namespace, name := strings.ToLower(named[1]), named[2], named[3]
+	input, named := faultyInputIn(a.Message)
+	// The release's state speaks of the problem only while nothing is installed, so it can refine but not decide.
+	noIndex := a.Status.Release.Status == appv1.ReleaseIndexNotFound
 	switch {
-	case kind == "catalog" && a.Reason == appv1.ReasonInvalid:
+	case !named:
+		t.offerEdit("correct "+a.Name+", or supply what its error names"+goesOn, a)
+	case input.Kind == inputs.KindCatalog && a.Reason != appv1.ReasonInvalid:
+		t.offer("bring the repository back, or point the Catalog at a mirror"+goesOn, "kubectl edit catalog %s -n %s", input.Name, input.Namespace)
+	case input.Kind == inputs.KindCatalog && !noIndex:
 		t.offerEdit("ask for a chart and version that the Catalog has, or publish this one"+goesOn, a)
-	case kind == "catalog":
-		t.offer("bring the repository back, or point the Catalog at a mirror"+goesOn, "kubectl edit catalog %s -n %s", name, namespace)
-	case strings.HasSuffix(a.Message, "holds values, was not found"):
-		t.offer("create it from a file of values"+goesOn,
-			"kubectl create "+strings.Replace(kind, "secret", "secret generic", 1)+" %s -n %s --from-file=values=FILE", name, namespace)
-	case strings.HasSuffix(a.Message, "was not found"):
-		t.offer("create it"+goesOn, "kubectl create secret generic %s -n %s --from-file=username --from-file=password", name, namespace)
+	case input.fault == credentialsMissing:
+		t.offer("create it"+goesOn, "kubectl create secret generic %s -n %s --from-file=username --from-file=password", input.Name, input.Namespace)
+	case input.fault == valuesMissing && input.Kind == inputs.KindSecret:
+		t.offer("create it from a file of values"+goesOn, "kubectl create secret generic %s -n %s --from-file=values=FILE", input.Name, input.Namespace)
+	case input.fault == valuesMissing:
+		t.offer("create it from a file of values"+goesOn, "kubectl create configmap %s -n %s --from-file=values=FILE", input.Name, input.Namespace)
 	default:
-		t.offer("correct the "+named[1]+goesOn, "kubectl edit %s %s -n %s", kind, name, namespace)
+		t.offer("correct the "+string(input.Kind)+goesOn, "kubectl edit %s %s -n %s", strings.ToLower(string(input.Kind)), input.Name, input.Namespace)
 	}
 }
 
@@ -114,10 +111,10 @@ func (t *trail) remedyObstacle(a *app) {
 		t.offer("install Flux again, until this finds its CRD", "kubectl get crd helmreleases.helm.toolkit.fluxcd.io")
 	case a.Reason == appv1.ReasonWaitingForDependency:
 		t.offerPatch("install Flux, or deliver "+a.Name+" without it", a, "backend", string(appv1.BackendHelm))
-	case a.Reason == appv1.ReasonWaitingForCluster && strings.Contains(a.Message, s.KubeConfigSecret+" does not exist"):
+	case a.Reason == appv1.ReasonWaitingForCluster && namesKubeConfig(a.Message, s):
 		t.offer("wait for the cluster's kubeconfig, or supply it",
 			"kubectl create secret generic %s -n %s --from-file=value=KUBECONFIG", s.KubeConfigSecret, s.ClusterNamespace)
-	case s.KubeConfigSecret != "" && (a.Reason == appv1.ReasonWaitingForCluster || strings.Contains(a.Message, "the kubeconfig")):
+	case a.Reason == appv1.ReasonWaitingForCluster && s.KubeConfigSecret != "", a.Reason == appv1.ReasonInvalid && namesKubeConfig(a.Message, s):
 		t.offer("bring the cluster back, or correct its kubeconfig", "kubectl edit secret %s -n %s", s.KubeConfigSecret, s.ClusterNamespace)
 	default:
 		t.offerEdit("grant what the error names, or correct "+a.Name+"; Strata then goes on by itself", a)
@@ -204,9 +201,7 @@ func (a *app) pausedBy() string {
 	if a.layer.policy != nil {
 		return a.layer.policy.PausedBy
 	}
-	_, name, _ := strings.Cut(a.Message, "the policy ")
-	name, _, _ = strings.Cut(name, ";")
-	return cmp.Or(name, a.layer.Name)
+	return cmp.Or(pausingPolicyIn(a.Message), a.layer.Name)
 }
 
 func jsonString(s string) string {

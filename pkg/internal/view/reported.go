@@ -3,7 +3,6 @@ package view
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -114,9 +113,9 @@ func (m *Model) reportedPause(a *app) scheduler.Cause {
 	switch {
 	case pause.Of(a.Annotations).Holds(m.now):
 		return scheduler.CausePausedApp
-	case a.layer.cluster.paused(), strings.Contains(a.Message, "ClusterLayers"):
+	case a.layer.cluster.paused(), saysClusterIsPaused(a.Message):
 		return scheduler.CausePausedCluster
-	case a.Status.Resolution.AdoptOnly:
+	case a.Status.Resolution.AdoptOnly && pausingPolicyIn(a.Message) == "":
 		return scheduler.CauseAdoptOnly
 	}
 	return scheduler.CausePausedPolicy
@@ -137,7 +136,7 @@ func reportedRoots(l *layer) (roots []scheduler.Blocker) {
 		}
 	}
 	for _, text := range l.Blockers {
-		name, _, _ := strings.Cut(text, " ")
+		name := blockerName(text)
 		if !slices.ContainsFunc(l.apps, func(a *app) bool { return a.Name == name }) {
 			roots = append(roots, scheduler.Blocker{Detail: text})
 		}
@@ -152,20 +151,15 @@ func (a *app) followMessage() {
 	switch a.cause {
 	case scheduler.CauseLayer:
 		for _, l := range c.layers {
-			if rest, ok := strings.CutPrefix(a.Message, "waiting for layer "+l.Name); ok && strings.IndexAny(rest, ": ") == 0 {
+			if l.Name == holdingLayerIn(a.Message) {
 				a.heldBy = l
 			}
 		}
 	case scheduler.CauseDependency, scheduler.CauseBatch, scheduler.CauseTeardown:
-		// What comes before "waiting for" or a colon names layers, whose names Apps may share.
-		names := a.Message[strings.LastIndex(a.Message, ":")+1:]
-		if _, after, ok := strings.Cut(names, "waiting for "); ok {
-			names = after
-		}
-		for _, name := range strings.FieldsFunc(names, func(r rune) bool { return strings.ContainsRune(" ,;", r) }) {
+		for _, m := range mentionsIn(a.Message) {
 			for key := range c.apps {
-				if key.Name == name && key.Name != a.Name {
-					a.blockers = append(a.blockers, scheduler.Blocker{Kind: scheduler.BlockerApp, Key: key, Detail: detailOf(name, names)})
+				if key.Name == m.name && key.Name != a.Name {
+					a.blockers = append(a.blockers, scheduler.Blocker{Kind: scheduler.BlockerApp, Key: key, Detail: m.detail})
 				}
 			}
 		}
@@ -173,18 +167,14 @@ func (a *app) followMessage() {
 	}
 }
 
+// reasonDeadlock is what the scheduler gives as the reason of a deadlocked cluster's Ready condition.
+const reasonDeadlock = "Deadlock"
+
 // reportedDeadlock returns the deadlock that the controller wrote, if the scheduler could not be asked.
 func (c *cluster) reportedDeadlock() string {
 	ready := meta.FindStatusCondition(c.status.Conditions, priorityv1.ConditionReady)
-	if c.limit == "" || ready == nil || ready.Reason != string(KindDeadlock) {
+	if c.limit == "" || ready == nil || ready.Reason != reasonDeadlock {
 		return ""
 	}
 	return ready.Message
-}
-
-// detailOf returns what a message says of a name in brackets.
-func detailOf(name, message string) string {
-	_, after, _ := strings.Cut(message, name+" (")
-	detail, _, _ := strings.Cut(after, ")")
-	return detail
 }

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
-	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/scheduler"
@@ -148,21 +146,9 @@ func (t *trail) toneOf(b scheduler.Blocker) Tone {
 	case b.Kind == scheduler.BlockerPolicy, b.Kind == scheduler.BlockerMisplaced:
 		return ToneTrouble
 	case b.Kind == "":
-		return reportedTone(b.Detail)
+		return blockerTone(b.Detail)
 	}
 	return ToneHeld
-}
-
-// reportedTone judges a blocker of which only the text in a ClusterLayers is known.
-func reportedTone(text string) Tone {
-	_, detail, explained := strings.Cut(strings.TrimSuffix(text, ")"), " (")
-	switch {
-	case appv1.Reason(detail).IsTrouble():
-		return ToneTrouble
-	case explained, strings.Contains(text, " "):
-		return ToneHeld
-	}
-	return ToneActive
 }
 
 // cluster adds a cluster that has its turn in a layer, and what keeps it from finishing.

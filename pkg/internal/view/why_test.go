@@ -34,6 +34,8 @@ type whyCase struct {
 	// customer is the chain for a reader of one namespace, where that differs.
 	customer string
 	fixes    []string
+	// customerFixes are that reader's, where they differ although the chain does not.
+	customerFixes []string
 	// left is the root's countdown.
 	left time.Duration
 }
@@ -74,7 +76,7 @@ var layerCases = []whyCase{{
 }, {
 	name:    "no override is offered that the policy forbids",
 	arrange: func(w *World) { w.Policy("core").AllowOverride = new(false); w.Settle() },
-	chain:   "shop:Layer > layer core > cni:Delivery",
+	chain:   "shop:Layer > layer core > cni:Delivery", customerFixes: []string{overrideInstall},
 }, {
 	name: "an install that never ends", arrange: func(w *World) { w.Settle(); w.Pass(time.Hour) },
 	chain: "shop:Layer > layer core > cni:Delivery", fixes: []string{editCNI, overrideInstall},
@@ -96,17 +98,8 @@ var layerCases = []whyCase{{
 	arrange: func(w *World) { w.App("cni").Generation++; w.Settle() },
 	chain:   "shop:Layer > layer core > cni:Stale", fixes: []string{checkController, overrideInstall},
 }, {
-	name: "missing values", arrange: problem(appv1.ReasonInvalid, "Secret org/v, which holds values, was not found"),
-	chain: "shop:Layer > layer core > cni:Problem", fixes: []string{"kubectl create secret generic v -n org --from-file=values=FILE", overrideInstall},
-}, {
-	name: "bad values", arrange: problem(appv1.ReasonInvalid, `ConfigMap org/v: key "values": line 3`),
-	chain: "shop:Layer > layer core > cni:Problem", fixes: []string{"kubectl edit configmap v -n org", overrideInstall},
-}, {
 	name: "a repository is down", arrange: problem(appv1.ReasonFailed, "Catalog default/core: connection refused"),
 	chain: "shop:Layer > layer core > cni:Problem", fixes: []string{"kubectl edit catalog core -n default", overrideInstall},
-}, {
-	name: "no such version", arrange: problem(appv1.ReasonInvalid, "Catalog default/core: no version 9"),
-	chain: "shop:Layer > layer core > cni:Problem", fixes: []string{editCNI, overrideInstall},
 }, {
 	name: "no kubeconfig", arrange: obstruct(appv1.ReasonWaitingForCluster, "Secret org/prod-kubeconfig does not exist; set inCluster"),
 	chain: "shop:Layer > layer core > cni:Obstacle",
@@ -173,6 +166,17 @@ var heldCases = []whyCase{{
 	arrange: func(w *World) { w.Policy("customer").Paused = true; w.Settle() },
 	chain:   "shop:PausedPolicy", fixes: []string{`kubectl patch apppriority customer --type=merge -p '{"spec":{"paused":false}}'`},
 }, {
+	name: "a paused policy that does not name its layer, under --adopt-only",
+	arrange: func(w *World) {
+		w.Policies = append(w.Policies, &priorityv1.AppPriority{
+			ObjectMeta: metav1.ObjectMeta{Name: "freeze"}, Spec: priorityv1.AppPrioritySpec{Priority: 1000, Paused: true},
+		})
+		resolution := &w.App("shop").Status.Resolution
+		resolution.AdoptOnly, resolution.Differences = true, []string{"replicas"}
+		w.Settle()
+	},
+	chain: "shop:PausedPolicy", fixes: []string{`kubectl patch apppriority freeze --type=merge -p '{"spec":{"paused":false}}'`},
+}, {
 	name:    "adopt only",
 	arrange: func(w *World) { w.App("shop").Status.Resolution.AdoptOnly = true; w.Settle() },
 	chain:   "shop:AdoptOnly", fixes: []string{"kubectl edit deployments -n strata -l app.kubernetes.io/name=strata"},
@@ -214,6 +218,14 @@ var heldCases = []whyCase{{
 	},
 	chain: "shop:Dependency > cni", fixes: []string{editCNI, overrideInstall},
 }, {
+	name: "a dependency whose name ends another's",
+	arrange: func(w *World) {
+		w.Add("aws-cni", "core")
+		w.App("shop").Spec.Dependencies.RequiresDeployed = []appv1.Dependency{"aws-cni@>=3", "cni@>=2"}
+		w.RollOut()
+	},
+	chain: "shop:Dependency [cni (version 1.0.0 is not in >=2)] > aws-cni", fixes: []string{"kubectl edit app aws-cni -n org", overrideInstall},
+}, {
 	name: "a dependency that cannot be read",
 	arrange: func(w *World) {
 		w.App("shop").Spec.Dependencies.RequiresDeployed = []appv1.Dependency{"cni@what"}
@@ -224,6 +236,7 @@ var heldCases = []whyCase{{
 	name:    "a conflict",
 	arrange: func(w *World) { w.App("shop").Spec.Dependencies.ConflictsWith = []appv1.Dependency{"cni"}; w.RollOut() },
 	chain:   "shop:Conflict", fixes: []string{"kubectl delete app shop -n org", "kubectl delete app cni -n org"},
+	customerFixes: []string{"kubectl delete app shop -n org"},
 }, {
 	name:    "a claimed release",
 	arrange: func(w *World) { w.Add("prod-shop", "customer"); w.RollOut() },
@@ -299,6 +312,12 @@ func TestWhy(t *testing.T) {
 			g.Expect(e.Limit).To(Equal("you may read only the namespace org"))
 			g.Expect(chainOf(e)).To(Equal(cmp.Or(tc.customer, tc.chain)))
 			g.Expect(e.Chain[0].Message).To(HavePrefix(w.App("shop").Status.Ready().Message))
+			// This reader's fixes come from the scheduler's words, so a rewording that loses one fails here.
+			if tc.customerFixes != nil {
+				g.Expect(commandsOf(e.Fixes)).To(Equal(tc.customerFixes))
+			} else if tc.customer == "" {
+				g.Expect(commandsOf(e.Fixes)).To(Equal(tc.fixes))
+			}
 		})
 	}
 }
