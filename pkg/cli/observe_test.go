@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
+	"io"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -73,4 +76,16 @@ func TestObserversFindTheirSubject(t *testing.T) {
 	var cluster view.Cluster
 	g.Expect(json.Unmarshal([]byte(result.Out), &cluster)).To(Succeed())
 	g.Expect(cluster).To(And(HaveField("State", view.Waiting), HaveField("Cause.Name", "single-shop")))
+}
+
+func TestAWatchOfAnAmbiguousNameEnds(t *testing.T) {
+	pausedCluster(t, "double")
+	pausedCluster(t, "double")
+	for _, format := range []string{"text", "json", "yaml"} {
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+		args := []string{"strata", "--kubeconfig", testCluster(t).KubeconfigPath, "status", "double", "-A", "--watch", "-o", format}
+		status := Run(ctx, args, Streams{Out: io.Discard, Err: io.Discard})
+		cancel()
+		NewWithT(t).Expect(status).To(Equal(exitUsage), format)
+	}
 }

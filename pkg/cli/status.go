@@ -113,15 +113,16 @@ func (c *statusCommand) printChange(m moment) error {
 	if c.out.format == formatYAML {
 		document.WriteString("---\n")
 	}
-	err := c.print(m, &document)
-	if errors.As(err, &notFoundError{}) || bytes.Equal(document.Bytes(), c.printed) {
+	switch err := c.print(m, &document); {
+	case errors.As(err, &notFoundError{}):
+		return nil
+	case err != nil:
+		return err
+	case bytes.Equal(document.Bytes(), c.printed):
 		return nil
 	}
-	if err != nil {
-		return err
-	}
 	c.printed = document.Bytes()
-	_, err = c.env.Out.Write(c.printed)
+	_, err := c.env.Out.Write(c.printed)
 	return err
 }
 
