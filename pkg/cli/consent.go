@@ -18,6 +18,7 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/pkg/internal/console"
+	"strata.dev/strata/pkg/internal/view"
 	"strata.dev/strata/pkg/pause"
 	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/readiness"
@@ -98,7 +99,7 @@ func (c consent) command(env *environment, short, long string) *cobra.Command {
 		if out.isData() {
 			return out.writeData(env.Out, consentResult{app.Namespace, app.Name, c.annotation, app.Status.DesiredRevision, changed})
 		}
-		text := c.describe(app, changed, time.Now())
+		text := c.describe(app, changed, env.shell(), time.Now())
 		if c.annotation == override.annotation {
 			text += describeFirmLayers(cmd.Context(), kube, app)
 		}
@@ -172,7 +173,7 @@ func hasSucceeded(app *appv1.App) bool {
 }
 
 // describe says what was let through, and what on the App itself still holds it.
-func (c consent) describe(app *appv1.App, changed bool, now time.Time) string {
+func (c consent) describe(app *appv1.App, changed bool, shell view.Shell, now time.Time) string {
 	var b strings.Builder
 	done := c.done
 	if !changed {
@@ -195,7 +196,7 @@ func (c consent) describe(app *appv1.App, changed bool, now time.Time) string {
 		fmt.Fprintf(&b, "It is still paused: %s.\n", ready.Message)
 	}
 	if c.annotation != approval.annotation && approval.refusal(app) == nil && !approval.given(app) {
-		fmt.Fprintf(&b, "It still needs approval: strata approve %s -n %s\n", app.Name, app.Namespace)
+		fmt.Fprintf(&b, "It still needs approval: %s\n", shell.Spell(view.ApproveCommand(app)))
 	}
 	return b.String()
 }

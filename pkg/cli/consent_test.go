@@ -47,7 +47,7 @@ func TestApproveAndOverrideNameThePendingRevision(t *testing.T) {
 	g.Expect(executeLive(t, "", "override", "web", "-n", namespace)).To(And(
 		succeedsWith("/web overridden: revision new (nginx 1.0.0 -> 2.0.0)"),
 		succeedsWith("still paused by the annotation strata.dev/paused"),
-		succeedsWith("still needs approval: strata approve web -n "+namespace),
+		succeedsWith("still needs approval: strata approve web -n "+namespace+" --revision new --kubeconfig "),
 	))
 	g.Expect(executeLive(t, "", "approve", namespace+"/web", "--revision", "other")).To(failsWith(exitProblem, "is now new, not other"))
 	g.Expect(executeLive(t, "", "approve", namespace+"/web", "--revision", "new", "-o", "json")).To(succeedsWith(`"changed": true`))

@@ -11,6 +11,10 @@ import (
 	"strata.dev/strata/pkg/scheduler"
 )
 
+func (t *trail) offer(effect, format string, words ...string) {
+	t.fixes = append(t.fixes, Fix{effect, commandf(format, words...)})
+}
+
 func (t *trail) offerEdit(effect string, a *app) {
 	t.offer(effect, "kubectl edit app %s -n %s", a.Name, a.Namespace)
 }
@@ -65,7 +69,7 @@ func (t *trail) remedy(a *app) {
 	case scheduler.CauseClaim, scheduler.CauseConflict:
 		t.remedyConflict(a)
 	case scheduler.CauseApproval:
-		t.offer("approve the change", "strata approve %s -n %s --revision %s", a.Name, a.Namespace, string(a.Status.DesiredRevision))
+		t.fixes = append(t.fixes, Fix{"approve the change", ApproveCommand(a.App)})
 	case scheduler.CausePausedApp:
 		t.offer("end the pause", "kubectl annotate app %s -n %s %s", a.Name, a.Namespace, a.pause().Annotation+"-")
 	case scheduler.CausePausedCluster:

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
 )
 
 // Fix is one way to end a wait.
@@ -25,11 +27,21 @@ type Shell struct {
 // Adapt rewrites the fixes' commands.
 func (s Shell) Adapt(fixes []Fix) {
 	for i := range fixes {
-		if s.Plugin && strings.HasPrefix(fixes[i].Command, "strata ") {
-			fixes[i].Command = "kubectl " + fixes[i].Command
-		}
-		fixes[i].Command += s.Flags
+		fixes[i].Command = s.Spell(fixes[i].Command)
 	}
+}
+
+// Spell returns a command as the reader must type it.
+func (s Shell) Spell(command string) string {
+	if s.Plugin && strings.HasPrefix(command, "strata ") {
+		command = "kubectl " + command
+	}
+	return command + s.Flags
+}
+
+// ApproveCommand approves the revision that is pending on the App, and no later one.
+func ApproveCommand(app *appv1.App) string {
+	return commandf("strata approve %s -n %s --revision %s", app.Name, app.Namespace, string(app.Status.DesiredRevision))
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
@@ -42,10 +54,10 @@ func Quote(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
-func (t *trail) offer(effect, format string, words ...string) {
+func commandf(format string, words ...string) string {
 	quoted := make([]any, len(words))
 	for i, word := range words {
 		quoted[i] = Quote(word)
 	}
-	t.fixes = append(t.fixes, Fix{effect, fmt.Sprintf(format, quoted...)})
+	return fmt.Sprintf(format, quoted...)
 }
