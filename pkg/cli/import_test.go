@@ -172,6 +172,15 @@ func TestImportOrdersWhatKustomizationsHold(t *testing.T) {
 	g.Expect(termsOf(t, execute(t, "", "strata", "import", "-f", root, "-o", "json").Out)).To(Equal([]string{"certs", "ingress", "shop"}))
 }
 
+func TestStandardInputLiesInNoKustomizationsFolder(t *testing.T) {
+	g, folder := NewWithT(t), filepath.Join(t.TempDir(), "apps")
+	g.Expect(os.Mkdir(folder, 0o750)).To(Succeed())
+	t.Chdir(folder)
+	input := peerYAML("Kustomization", "flux", "apps", "", "path: ./apps, dependsOn: [{name: infra}]") +
+		peerYAML("Kustomization", "flux", "infra", "", "path: ./infra") + peerYAML("HelmRelease", "a", "certs", "", "")
+	g.Expect(termsOf(t, execute(t, input, "strata", "import", "-f", "-", "-o", "json").Out)).To(Equal([]string{"certs infra", "apps"}))
+}
+
 func TestImportPrintsNothingRatherThanAWrongOrder(t *testing.T) {
 	for name, test := range map[string]struct{ input, want string }{
 		"a cycle": {

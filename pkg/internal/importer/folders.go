@@ -20,7 +20,8 @@ func (o *order) folderContents(peers []manifest.Peer) map[*unit][]*unit {
 	}
 	contents := map[*unit][]*unit{}
 	for _, u := range o.units {
-		if u.kind != manifest.Kustomization && len(byPath) > 0 {
+		// Taken for a file, standard input would lie in the working directory, and the order would depend on that.
+		if u.kind != manifest.Kustomization && len(byPath) > 0 && u.At().File != manifest.StdinFile {
 			for _, owner := range innermost(byPath, u.At().File) {
 				contents[owner] = append(contents[owner], u)
 			}

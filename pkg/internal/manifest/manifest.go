@@ -19,6 +19,9 @@ import (
 // Stdin is the path that stands for standard input.
 const Stdin = "-"
 
+// StdinFile is the File of a Position in standard input.
+const StdinFile = "stdin"
+
 // Source says where an object was written. The zero Source knows of no position.
 type Source struct {
 	file string
@@ -107,7 +110,7 @@ func load(file string, stdin io.Reader) (name string, content []byte, err error)
 	if content, err = io.ReadAll(stdin); err != nil {
 		return "", nil, fmt.Errorf("read standard input: %w", err)
 	}
-	return "stdin", content, nil
+	return StdinFile, content, nil
 }
 
 // expand returns the files that a path stands for.
