@@ -77,6 +77,8 @@ func TestFaultsAreNamedWithTheirLine(t *testing.T) {
 		"fault beside a template":   {"data:\n  a: |\n    {{ b }}\n    \tc\n  d: \"{{ e }}\"\n f: g\n", "stdin:6: invalid YAML"},
 		"Latin-1":                   {appWith("nginx", "nginx # caf\xe9"), "stdin:7: this is not UTF-8"},
 		"alias bomb":                {bomb, "YAML aliases expand"},
+		"aliases of a long string":  {"a: &a " + strings.Repeat("x", 1<<16) + "\nb: [" + strings.Repeat("*a,", 2000) + "]\n", "YAML aliases expand"},
+		"aliases of a long key":     {"a: &a " + strings.Repeat("x", 1<<16) + "\nb: [" + strings.Repeat("{*a : 1},", 2000) + "]\n", "YAML aliases expand"},
 		"alias loop":                {"a: &a [*a]\n", "stdin:1: the document is nested"},
 		"American spelling":         {cleanPolicy + "  stabilizationDelay: 30s\n", "stdin:7: AppPriority core: unknown field spec.stabilizationDelay; did you mean stabilisationDelay?"},
 		"wrong case":                {cleanApp + "  extraconfigs: []\n", "stdin:10: App web: unknown field spec.extraconfigs; did you mean extraConfigs?"},

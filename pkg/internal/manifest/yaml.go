@@ -60,7 +60,7 @@ func parseYAML(text string, linesBefore int) ([]*node, *syntaxError) {
 		return nil, fault
 	}
 	// Without aliases a document has fewer values than bytes. Honest ones stay far below ten times that.
-	c := converter{linesBefore: linesBefore, budget: 1000 + 10*len(text)}
+	c := converter{linesBefore: linesBefore, values: 1000 + 10*len(text), bytes: len(text) + maxAliasedBytes}
 	nodes := make([]*node, len(roots))
 	for i, root := range roots {
 		var fault *syntaxError
@@ -71,10 +71,15 @@ func parseYAML(text string, linesBefore int) ([]*node, *syntaxError) {
 	return nodes, nil
 }
 
+// maxAliasedBytes bounds the text that aliases add to a document. They share one string here, but each gets its own
+// copy when the object is decoded.
+const maxAliasedBytes = 64 << 20
+
 // converter expands aliases and merge keys.
 type converter struct {
 	linesBefore int
-	budget      int
+	// values and bytes are what the document may still expand to.
+	values, bytes int
 }
 
 func (c *converter) convert(y *yaml.Node, depth int) (*node, *syntaxError) {
@@ -82,7 +87,8 @@ func (c *converter) convert(y *yaml.Node, depth int) (*node, *syntaxError) {
 	if depth > maxDepth {
 		return nil, tooDeep(n.line)
 	}
-	if c.budget--; c.budget < 0 {
+	c.values--
+	if c.bytes -= len(y.Value); c.values < 0 || c.bytes < 0 {
 		return nil, &syntaxError{n.line, "YAML aliases expand this document to many times its size"}
 	}
 	switch y.Kind {
@@ -117,6 +123,7 @@ func (c *converter) fields(n *node, y *yaml.Node, depth int) *syntaxError {
 			n.template = true
 			continue
 		}
+		c.bytes -= len(key.Value)
 		child, err := c.convert(pair[1], depth)
 		switch {
 		case err != nil:
