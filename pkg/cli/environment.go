@@ -3,8 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"net/http"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -18,10 +18,10 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/pkg/internal/console"
+	"strata.dev/strata/pkg/internal/view"
 )
 
-// helmReleaseKind is Flux's HelmRelease, which the command line reads as unstructured data.
-var helmReleaseKind = schema.GroupVersionKind{Group: "helm.toolkit.fluxcd.io", Version: "v2", Kind: "HelmRelease"}
+var helmReleaseKind = helmv2.GroupVersion.WithKind(helmv2.HelmReleaseKind)
 
 // environment is what every command is given: the streams, and kubectl's flags.
 type environment struct {
@@ -47,6 +47,18 @@ func (e *environment) addFlags(root *cobra.Command) {
 
 // terminal says what standard output can show.
 func (e *environment) terminal() console.Terminal { return console.Detect(e.Out) }
+
+// shell spells a suggested command so that it reaches the same cluster as this one.
+func (e *environment) shell() view.Shell {
+	shell := view.Shell{Plugin: e.plugin}
+	if e.kubeconfig != "" {
+		shell.Flags += " --kubeconfig " + view.Quote(e.kubeconfig)
+	}
+	if e.context != "" {
+		shell.Flags += " --context " + view.Quote(e.context)
+	}
+	return shell
+}
 
 func (e *environment) clientConfig() clientcmd.ClientConfig {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
@@ -93,18 +105,13 @@ func (e *environment) listNamespace() (string, error) {
 	return e.currentNamespace()
 }
 
-// client connects with the user's kubeconfig.
-func (e *environment) client() (client.WithWatch, error) {
+// client connects with the user's kubeconfig. It knows the paths of the few kinds that it is used for, which spares
+// every command a round of discovery.
+func (e *environment) client() (client.Client, error) {
 	config, err := e.restConfig()
 	if err != nil {
 		return nil, err
 	}
-	return newClient(config, nil)
-}
-
-// newClient returns a client for the few kinds that the command line reads. It knows their paths, which spares
-// every command a round of discovery. httpClient may be nil.
-func newClient(config *rest.Config, httpClient *http.Client) (client.WithWatch, error) {
 	scheme := runtime.NewScheme()
 	if err := errors.Join(appv1.AddToScheme(scheme), priorityv1.AddToScheme(scheme), corev1.AddToScheme(scheme)); err != nil {
 		return nil, fmt.Errorf("register the API types: %w", err)
@@ -115,14 +122,12 @@ func newClient(config *rest.Config, httpClient *http.Client) (client.WithWatch, 
 		mapper.AddSpecific(kind, resource, resource, scope)
 	}
 	add(appv1.GroupVersion.WithKind("App"), "apps", meta.RESTScopeNamespace)
-	add(appv1.GroupVersion.WithKind("Catalog"), "catalogs", meta.RESTScopeNamespace)
 	add(priorityv1.GroupVersion.WithKind("AppPriority"), "apppriorities", meta.RESTScopeRoot)
 	add(priorityv1.GroupVersion.WithKind("ClusterLayers"), "clusterlayers", meta.RESTScopeNamespace)
 	add(corev1.SchemeGroupVersion.WithKind("Namespace"), "namespaces", meta.RESTScopeRoot)
-	add(corev1.SchemeGroupVersion.WithKind("Event"), "events", meta.RESTScopeNamespace)
 	add(helmReleaseKind, "helmreleases", meta.RESTScopeNamespace)
 
-	c, err := client.NewWithWatch(config, client.Options{Scheme: scheme, Mapper: mapper, HTTPClient: httpClient})
+	c, err := client.New(config, client.Options{Scheme: scheme, Mapper: mapper})
 	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", config.Host, err)
 	}

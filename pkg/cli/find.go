@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -34,20 +35,22 @@ func (e *environment) find(ctx context.Context, c client.Reader, k kind, arg str
 		return err
 	}
 	if key.Namespace == "" {
-		namespaces, err := namespacesWith(ctx, c, k, key.Name)
-		switch {
-		case err != nil:
+		existing, err := namesakes(ctx, c, k, key.Name)
+		if err != nil {
 			return err
-		case len(namespaces) == 0:
-			return fmt.Errorf("no %s is named %s in any namespace", k.noun, key.Name)
-		case len(namespaces) > 1:
-			return usagef("there is one %s named %s in each of %s: choose with -n", k.noun, key.Name, strings.Join(namespaces, ", "))
 		}
-		key.Namespace = namespaces[0]
+		if key, err = choose(k, key, existing); err != nil {
+			return err
+		}
 	}
 	switch err := c.Get(ctx, key, into); {
 	case apierrors.IsNotFound(err):
-		return notFound(ctx, c, k, key)
+		// The hint is a courtesy, which a reader of one namespace does without.
+		others, err := namesakes(ctx, c, k, key.Name)
+		if err != nil && !apierrors.IsForbidden(err) {
+			return err
+		}
+		return notFound(k, key, namespacesOf(others, key.Name))
 	case err != nil:
 		return fmt.Errorf("read the %s %s: %w", k.noun, key, err)
 	}
@@ -69,27 +72,53 @@ func (e *environment) parseKey(arg string) (types.NamespacedName, error) {
 	return types.NamespacedName{Namespace: namespace, Name: name}, nil
 }
 
-func namespacesWith(ctx context.Context, c client.Reader, k kind, name string) ([]string, error) {
+func namesakes(ctx context.Context, c client.Reader, k kind, name string) ([]types.NamespacedName, error) {
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(k.GroupVersionKind)
 	if err := c.List(ctx, list, client.MatchingFields{"metadata.name": name}); err != nil {
 		return nil, listError(k.plural, err)
 	}
-	namespaces := make([]string, len(list.Items))
+	keys := make([]types.NamespacedName, len(list.Items))
 	for i := range list.Items {
-		namespaces[i] = list.Items[i].Namespace
+		keys[i] = client.ObjectKeyFromObject(&list.Items[i])
 	}
-	return namespaces, nil
+	return keys, nil
 }
 
-func notFound(ctx context.Context, c client.Reader, k kind, key types.NamespacedName) error {
-	missing := fmt.Errorf("no %s is named %s in the namespace %s", k.noun, key.Name, key.Namespace)
-	namespaces, err := namespacesWith(ctx, c, k, key.Name)
+// choose finds the key among those that exist. With no namespace it takes the only one of that name.
+func choose(k kind, key types.NamespacedName, existing []types.NamespacedName) (types.NamespacedName, error) {
+	namespaces := namespacesOf(existing, key.Name)
 	switch {
-	case len(namespaces) > 0:
-		return fmt.Errorf("%w; try -n %s", missing, strings.Join(namespaces, " or -n "))
-	case err != nil && !apierrors.IsForbidden(err):
-		return err
+	case slices.Contains(namespaces, key.Namespace):
+		return key, nil
+	case key.Namespace != "", len(namespaces) == 0:
+		return key, notFound(k, key, namespaces)
+	case len(namespaces) > 1:
+		return key, usagef("there is one %s named %s in each of %s: choose with -n", k.noun, key.Name, strings.Join(namespaces, ", "))
 	}
-	return missing
+	key.Namespace = namespaces[0]
+	return key, nil
+}
+
+func namespacesOf(keys []types.NamespacedName, name string) (namespaces []string) {
+	for _, key := range keys {
+		if key.Name == name {
+			namespaces = append(namespaces, key.Namespace)
+		}
+	}
+	return namespaces
+}
+
+// notFoundError is an App or a cluster that does not exist, or not yet.
+type notFoundError struct{ error }
+
+func notFound(k kind, key types.NamespacedName, elsewhere []string) error {
+	where := "any namespace"
+	if key.Namespace != "" {
+		where = "the namespace " + key.Namespace
+	}
+	if len(elsewhere) > 0 {
+		where += "; try -n " + strings.Join(elsewhere, " or -n ")
+	}
+	return notFoundError{fmt.Errorf("no %s is named %s in %s", k.noun, key.Name, where)}
 }

@@ -12,7 +12,6 @@ import (
 
 	"strata.dev/strata/pkg/internal/live"
 	"strata.dev/strata/pkg/internal/screen"
-	"strata.dev/strata/pkg/internal/view"
 )
 
 type statusCommand struct {
@@ -124,15 +123,4 @@ func (c *statusCommand) printChange(m moment) error {
 	c.printed = document.Bytes()
 	_, err := c.env.Out.Write(c.printed)
 	return err
-}
-
-// showOutcome shows the result of findCluster. A cluster that does not exist may yet come.
-func (d *display) showOutcome(m moment, cluster view.Cluster, err error) error {
-	switch {
-	case errors.As(err, &notFoundError{}):
-		return d.showAbsence(m, err)
-	case err != nil:
-		return err
-	}
-	return d.showCluster(m, cluster)
 }

@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"strings"
+	"time"
+
+	"strata.dev/strata/pkg/internal/screen"
+	"strata.dev/strata/pkg/internal/view"
+)
+
+func (e *environment) screen(now time.Time) screen.Screen {
+	s := screen.Screen{Terminal: e.terminal(), Now: now}
+	s.Columns, _ = s.Size()
+	return s
+}
+
+func writeLines(w io.Writer, lines []string) error {
+	_, err := io.WriteString(w, strings.Join(lines, "\n")+"\n")
+	return err
+}
+
+// display shows a changing view: redrawn on a terminal, and as a log of changes anywhere else.
+type display struct {
+	env    *environment
+	canvas screen.Canvas
+	log    screen.Log
+}
+
+func (e *environment) newDisplay() *display {
+	return &display{env: e, canvas: screen.Canvas{Out: e.Out}, log: screen.Log{Out: e.Out}}
+}
+
+func (d *display) show(m moment, lines func(screen.Screen) []string, facts []screen.Fact) error {
+	s := d.env.screen(m.now)
+	var notice []string
+	if m.outage != nil {
+		text := "out of date, reconnecting: " + m.outage.Error()
+		notice, facts = append(s.Notice(text), ""), append(facts, screen.Fact{Subject: "connection", Text: text})
+	}
+	if !s.Interactive {
+		return d.log.Write(facts, m.now)
+	}
+	_, rows := s.Size()
+	return d.canvas.Draw(append(notice, lines(s)...), rows)
+}
+
+func (d *display) showCluster(m moment, cluster view.Cluster) error {
+	return d.show(m, func(s screen.Screen) []string { return s.Cluster(cluster) }, screen.ClusterFacts(cluster))
+}
+
+func (d *display) showAbsence(m moment, absence error) error {
+	text := "waiting: " + absence.Error()
+	return d.show(m, func(s screen.Screen) []string { return s.Notice(text) }, []screen.Fact{{Subject: "cluster", Text: text}})
+}
+
+// showOutcome shows the result of findCluster. A cluster that does not exist may yet come.
+func (d *display) showOutcome(m moment, cluster view.Cluster, err error) error {
+	switch {
+	case errors.As(err, &notFoundError{}):
+		return d.showAbsence(m, err)
+	case err != nil:
+		return err
+	}
+	return d.showCluster(m, cluster)
+}
