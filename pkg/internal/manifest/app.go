@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/pkg/snapshot"
 )
 
 // The annotations by which Helm marks what a release holds.
@@ -45,10 +46,8 @@ type Need struct {
 // Needs lists the entries of the depends-on annotation, requiresDeployed and requiresOneOf.
 func (a App) Needs() []Need {
 	var needs []Need
-	for name := range strings.SplitSeq(a.Annotations[appv1.DependsOnAnnotation], ",") {
-		if name = strings.TrimSpace(name); name != "" && name != a.Name {
-			needs = append(needs, Need{Name: name, At: a.DependsOnAt(), Annotated: true})
-		}
+	for _, name := range snapshot.DependsOn(a.App) {
+		needs = append(needs, Need{Name: name, At: a.DependsOnAt(), Annotated: true})
 	}
 	for i, entry := range a.Spec.Dependencies.RequiresDeployed {
 		name, _, _ := strings.Cut(string(entry), "@")

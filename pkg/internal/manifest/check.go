@@ -161,7 +161,7 @@ func (c *checker) freeForm(n *node, path string) {
 
 // unknownField returns the neighbouring field that was probably meant, or "".
 func (c *checker) unknownField(n *node, parent *schema, path string) string {
-	meant := Closest(n.key, parent.fieldNames())
+	meant := closest(n.key, parent.fieldNames())
 	hint := ""
 	if meant != "" {
 		hint = "; did you mean " + meant + "?"

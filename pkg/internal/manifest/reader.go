@@ -87,7 +87,7 @@ func (r *reader) document(source Source) {
 		r.object(kind, source)
 	// Other projects have Apps and Catalogs too.
 	case kind == policyKind || !strings.Contains(group, ".") || strings.Contains(group, "giantswarm") ||
-		strings.Contains(group, "strata") || Closest(group, []string{appv1.GroupVersion.Group}) != "":
+		strings.Contains(group, "strata") || closest(group, []string{appv1.GroupVersion.Group}) != "":
 		r.Problems.Errorf(source.At("apiVersion"), "the apiVersion of %s is %s, not %q", kind, apiVersions[kind], excerpt(apiVersion))
 		r.object(kind, source)
 	}
@@ -104,7 +104,7 @@ func (r *reader) unknownKind(source Source, apiVersion, kind string) {
 	if apiVersion != apiVersions[appKind] && apiVersion != apiVersions[policyKind] {
 		return
 	}
-	switch meant := Closest(kind, []string{appKind, catalogKind, policyKind}); {
+	switch meant := closest(kind, []string{appKind, catalogKind, policyKind}); {
 	case kind == "":
 		r.Problems.Errorf(source.At(), "kind is missing")
 	case meant != "" && kind != "AppCatalog":

@@ -2,8 +2,8 @@ package manifest
 
 import "strings"
 
-// Closest returns the candidate that a word is most likely a misspelling of, or "" if none is near.
-func Closest(word string, candidates []string) string {
+// closest returns the candidate that a word is most likely a misspelling of, or "" if none is near.
+func closest(word string, candidates []string) string {
 	word = strings.ToLower(word)
 	best, least := "", min(1+len(word)/4, 4)+1
 	for _, candidate := range candidates {

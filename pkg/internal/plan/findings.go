@@ -5,12 +5,15 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"strata.dev/strata/pkg/internal/console"
 	"strata.dev/strata/pkg/internal/manifest"
 )
+
+// namesShown is how many clusters or policies a problem names before it only counts the rest.
+const namesShown = 3
 
 // findings holds problems with the clusters that have them, so that a policy's fault is told once for a fleet.
 type findings struct{ clusters map[manifest.Problem][]string }
@@ -30,19 +33,10 @@ func (f *findings) problems() (problems manifest.Problems) {
 		if clusters = slices.Compact(clusters); len(clusters) > 1 {
 			noun = "clusters"
 		}
-		problem.Message = fmt.Sprintf("%s %s: %s", noun, firstFew(clusters), problem.Message)
+		problem.Message = fmt.Sprintf("%s %s: %s", noun, console.Some(clusters, namesShown), problem.Message)
 		problems = append(problems, problem)
 	}
 	return problems
-}
-
-// firstFew names some and counts the rest.
-func firstFew(names []string) string {
-	const shown = 3
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }
 
 func sortedKeys[V any](m map[types.NamespacedName]V) []types.NamespacedName {

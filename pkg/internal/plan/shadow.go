@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/pkg/internal/console"
 	"strata.dev/strata/pkg/internal/manifest"
 	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/scheduler"
@@ -50,13 +51,14 @@ func (sh *shadows) report(problems *manifest.Problems) {
 			continue
 		}
 		if takers := alwaysTakenBy(p, sh.set, sh.sources); len(takers) > 0 {
-			problems.Warnf(source.At(), "policy %s is shadowed: every App that it could match goes to an earlier layer, by %s", p.Name, firstFew(takers))
+			problems.Warnf(source.At(), "policy %s is shadowed: every App that it could match goes to an earlier layer, by %s",
+				p.Name, console.Some(takers, namesShown))
 			continue
 		}
 		// It is no fault in a catch-all that these files leave it nothing.
 		if len(sh.takers[p]) > 0 && len(source.Spec.Match) > 0 {
 			problems.Warnf(source.At(), "policy %s is shadowed: every App of the input that it matches goes to an earlier layer, by %s",
-				p.Name, firstFew(slices.Sorted(maps.Keys(sh.takers[p]))))
+				p.Name, console.Some(slices.Sorted(maps.Keys(sh.takers[p])), namesShown))
 		}
 	}
 }

@@ -135,7 +135,7 @@ func ClusterFacts(c view.Cluster) (facts []Fact) {
 		if l.State == priorityv1.LayerStabilising && !l.StableAt.IsZero() {
 			text += ", stable at " + l.StableAt.UTC().Format(clockFormat)
 		} else if len(l.Lacks) > 0 {
-			text += ", lacks " + some(l.Lacks, 3)
+			text += ", lacks " + console.Some(l.Lacks, 3)
 		}
 		facts = append(facts, Fact{"layer " + l.Name, text})
 		for _, a := range notable(l) {

@@ -146,14 +146,6 @@ func (s Screen) age(t time.Time) string {
 // countdown rounds up, so that it shows 0s only when the time has come.
 func (s Screen) countdown(t time.Time) string { return brief(t.Sub(s.Now) + time.Second - 1) }
 
-// some names the first few items and counts the rest.
-func some(items []string, few int) string {
-	if len(items) <= few {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:few], ", "), len(items)-few)
-}
-
 func (s Screen) limit(why string) []string {
 	if why == "" {
 		return nil

@@ -30,7 +30,7 @@ func (s Screen) Why(e view.Explanation) []string {
 			lines = append(lines, s.wrap(indent, console.Plain, step.Message)...)
 		}
 		if len(step.Others) > 0 {
-			lines = append(lines, s.wrap(indent, console.Faint, "also waits for "+some(step.Others, 4))...)
+			lines = append(lines, s.wrap(indent, console.Faint, "also waits for "+console.Some(step.Others, 4))...)
 		}
 	}
 	if e.Warning != "" {
