@@ -8,8 +8,9 @@ import (
 	"strata.dev/strata/pkg/inputs"
 )
 
-// This file holds all that the views read out of the words of a message, for the facts that a status has no field
+// This file holds all that this package reads out of the words of a message, for the facts that a status has no field
 // for. The tests feed it the words of the packages that write them, so that a rewording there fails here.
+// They cannot reach the deployer, so nothing here may depend on its words, only on the objects that it names.
 
 // faultyInput is the object that a resolution's problem is about.
 type faultyInput struct {
