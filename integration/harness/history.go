@@ -7,7 +7,6 @@ import (
 
 	"github.com/onsi/gomega"
 
-	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/integration/localcluster"
 )
 
@@ -26,10 +25,45 @@ func (t *Target) History() localcluster.Events {
 	return t.Cluster.Recorder.Events(t.ReleaseNamespace)
 }
 
-// Mark returns the present.
+// Mark returns the present, once no operation is about to end. Helm closes a release's record only after the
+// workloads are ready, Flux seconds after, and that write would pass for the start of the next change.
+// An operation whose workloads are not ready is not waited for.
 func (t *Target) Mark() Mark {
 	t.s.T.Helper()
-	return Mark(t.History().Last().ResourceVersion)
+	history := t.History()
+	t.s.Eventually(func() []string {
+		if len(ending(history)) > 0 {
+			history = t.History()
+		}
+		return ending(history)
+	}).Should(gomega.BeEmpty(), "these releases have nothing to wait for, but their records stay pending")
+	return Mark(history.Last().ResourceVersion)
+}
+
+// ending returns the releases whose newest record is pending although none of their workloads is waited for.
+func ending(events localcluster.Events) (releases []string) {
+	newest, workloads := map[string]localcluster.Event{}, map[string]localcluster.Event{}
+	for _, e := range events {
+		switch last := newest[e.Release]; {
+		case e.Kind != localcluster.ReleaseRecord:
+			workloads[string(e.Kind)+"/"+e.Name] = e
+		case e.Type == localcluster.Deleted && e.Revision == last.Revision:
+			delete(newest, e.Release)
+		case e.Type != localcluster.Deleted && e.Revision >= last.Revision:
+			newest[e.Release] = e
+		}
+	}
+	for _, e := range workloads {
+		if e.Type != localcluster.Ready && e.Type != localcluster.Deleted {
+			delete(newest, e.Release)
+		}
+	}
+	for release, record := range newest {
+		if strings.HasPrefix(record.Status, "pending-") {
+			releases = append(releases, release)
+		}
+	}
+	return releases
 }
 
 // Since returns what has reached the target since the mark.
@@ -49,19 +83,14 @@ func (t *Target) AwaitWorkload(mark Mark, release string, what localcluster.Even
 	return found.First()
 }
 
-// AwaitMarker waits until the release's workload is ready with that value of "marker".
+// AwaitMarker waits until the release's workload is ready with that value of "marker", and its record is closed.
 func (t *Target) AwaitMarker(release, marker string) {
 	t.s.T.Helper()
-	t.s.Eventually(func() localcluster.Event {
-		return t.Cluster.Recorder.Events(t.ReleaseNamespace).Of(release).Workloads().Last()
-	}).WithPolling(glanceInterval).Should(gomega.And(gomega.HaveField("Type", localcluster.Ready), gomega.HaveField("Marker", marker)))
-	if t.s.Backend != appv1.BackendFlux {
-		return
-	}
-	// Flux polls, and so closes the release's record seconds later. That write must not fall after the next Mark.
-	t.s.Eventually(func() localcluster.Event {
-		return t.Cluster.Recorder.Events(t.ReleaseNamespace).Of(release).Records().Type(localcluster.Created, localcluster.Updated).Last()
-	}).Should(gomega.HaveField("Status", gomega.BeElementOf("deployed", "failed")))
+	t.s.Eventually(func(g gomega.Gomega) {
+		events := t.Cluster.Recorder.Events(t.ReleaseNamespace).Of(release)
+		g.Expect(events.Workloads().Last()).To(gomega.And(gomega.HaveField("Type", localcluster.Ready), gomega.HaveField("Marker", marker)))
+		g.Expect(ending(events)).To(gomega.BeEmpty(), "the record is still pending")
+	}).WithPolling(glanceInterval).Should(gomega.Succeed())
 }
 
 // Running returns the last state of the release's workload: its Type, Version and Marker.

@@ -190,7 +190,7 @@ func TestAnAdmittedRevisionIsRetriedAsAdmittedBehindAClosedGate(t *testing.T) {
 
 		s.AwaitMarker("shop", "admitted")
 		s.Expect(s.Running("shop").Version).To(Equal("1.0.0"))
-		// Flux records the release some seconds after its workload is ready.
+		// The reason alone could date from before the install ended.
 		s.Eventually(func() string { return s.Get("shop").Status.Version }).Should(Equal("1.0.0"))
 		s.AwaitReason("shop", appv1.ReasonWaitingForLayer, "cni")
 
