@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -165,16 +163,5 @@ func fetch(ctx context.Context, url string) (string, error) {
 	return string(body), err
 }
 
-// FreeAddress returns an address on loopback for another process to listen on. The port lies below the range
-// that the kernel hands out, so no outgoing connection takes it meanwhile.
-func FreeAddress() (address string, err error) {
-	const lowest, span, tries = 10000, 20000, 20
-	for range tries {
-		address = fmt.Sprintf("127.0.0.1:%d", lowest+rand.IntN(span))
-		var listener net.Listener
-		if listener, err = new(net.ListenConfig).Listen(context.Background(), "tcp", address); err == nil {
-			return address, listener.Close()
-		}
-	}
-	return "", fmt.Errorf("finding a free port: %w", err)
-}
+// FreeAddress is process.FreeAddress.
+func FreeAddress() (string, error) { return process.FreeAddress() }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -72,6 +74,9 @@ func (p *controlPlane) configure(flags map[string]string) (err error) {
 
 	server := p.GetAPIServer()
 	server.Path, server.CertDir, server.StartTimeout = p.path(apiServerProgram), p.dir, startTimeout
+	if err := p.choosePorts(); err != nil {
+		return err
+	}
 	all := maps.Clone(defaultAPIServerFlags)
 	all["audit-policy-file"], all["audit-log-path"] = p.path("audit.yaml"), p.path(auditLog)
 	if err := os.WriteFile(all["audit-policy-file"], []byte(auditPolicy), 0o600); err != nil {
@@ -83,6 +88,22 @@ func (p *controlPlane) configure(flags map[string]string) (err error) {
 	}
 
 	p.cancelCleanUp, err = process.AtExit(`kill -9 $(cat "$1"/*.pid); sleep 1; rm -rf "$1"`, p.dir)
+	return err
+}
+
+// choosePorts does not leave it to envtest, whose ports the kernel may give to another socket before the program
+// listens, or while it is restarted.
+func (p *controlPlane) choosePorts() (err error) {
+	var clients, peers, secure string
+	for _, address := range []*string{&clients, &peers, &secure} {
+		if *address, err = process.FreeAddress(); err != nil {
+			return err
+		}
+	}
+	p.Etcd.URL = &url.URL{Scheme: "http", Host: clients}
+	p.Etcd.Configure().Set("listen-peer-urls", "http://"+peers)
+	serving := &p.GetAPIServer().SecureServing
+	serving.Address, serving.Port, err = net.SplitHostPort(secure)
 	return err
 }
 
