@@ -113,11 +113,21 @@ func (r *rollout) finish() {
 	r.must(harness.CheckOrder(r.since(), layers...))
 }
 
+func (r *rollout) setPaused(paused bool) {
+	r.t.Helper()
+	layers := &priorityv1.ClusterLayers{ObjectMeta: metav1.ObjectMeta{Namespace: r.namespace, Name: r.name}}
+	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: "%t"}}}`, appv1.PausedAnnotation, paused)
+	r.must(r.Client.Patch(r.t.Context(), layers, client.RawPatch(types.MergePatchType, patch)))
+}
+
 // remove deletes the Apps, and checks that their workloads went last layer first.
 func (r *rollout) remove() {
 	r.t.Helper()
 	r.markHistory()
+	// The API server deletes them by name, and on a busy machine not within one settle window.
+	r.setPaused(true)
 	r.must(r.Client.DeleteAllOf(r.t.Context(), &appv1.App{}, client.InNamespace(r.namespace), client.MatchingLabels{appv1.ClusterLabel: r.name}))
+	r.setPaused(false)
 	for _, member := range stack {
 		app := r.app(member.release)
 		r.Eventually(func() error {

@@ -50,8 +50,8 @@ func TestNestedBundlesChildrenJoinTheirLayers(t *testing.T) {
 			p.Match, p.Gate = []priorityv1.Term{{Bundle: new(true)}}, priorityv1.GateBootstrap
 		}))
 		s.Hold("cni")
-		s.Create(s.App("shop", Customer),
-			bundleOf(s, "outer", "none", "{metrics: {layer: defaults}, inner: {layer: none, apps: {cni: {layer: core}}}}"))
+		s.Create(bundleOf(s, "outer", "none", "{metrics: {layer: defaults}, inner: {layer: none, apps: {cni: {layer: core}}}}"),
+			s.App("shop", Customer))
 
 		s.AwaitDeployed("outer", "inner")
 		s.AwaitReason("shop", appv1.ReasonWaitingForLayer, "cni")

@@ -46,7 +46,7 @@ func TestDashboardFollowsARolloutByKeyboard(t *testing.T) {
 
 		s.StandardLayers(Delay("1s"))
 		stuck := s.NewTarget("z", s.Management)
-		s.Create(s.App("blog", Customer), stuck.App("dns", Core), stuck.App("shop", Customer), stuck.App("cni", Core, Values("fail: |-\n  "+markup)))
+		s.Create(s.App("blog", Customer), stuck.App("dns", Core), stuck.App("cni", Core, Values("fail: |-\n  "+markup)), stuck.App("shop", Customer))
 		s.AwaitUp()
 		stuck.AwaitDeployed("dns")
 

@@ -25,7 +25,7 @@ func TestRequirementsHoldAnAppUntilTheyAreDeployedInRange(t *testing.T) {
 		s.AwaitReason("shop", appv1.ReasonWaitingForDependency, "db (does not exist)", "one of nginx")
 		expectWhy(s, s.AppName("shop"), "does not exist", "kubectl edit app "+s.AppName("shop"), "strata override")
 
-		s.Create(s.App("db", Defaults), s.App("envoy", Core))
+		s.Create(s.App("envoy", Core), s.App("db", Defaults))
 		s.AwaitReason("shop", appv1.ReasonWaitingForDependency, "version 1.0.0 is not in >=2.0.0")
 		expectWhy(s, s.AppName("shop"), "kubectl edit app "+s.AppName("db"))
 		s.ExpectHeld(Start, "shop")

@@ -84,9 +84,10 @@ func TestWaitFollowsAClusterFromBeforeItExists(t *testing.T) {
 		wait := startStrata(s, s.Management.Config, "wait", s.ClusterName)
 		s.Eventually(wait.output).Should(gbytes.Say("waiting: no cluster is named " + s.ClusterName))
 
-		s.StandardLayers(Delay("1s"))
+		s.StandardLayers(Delay("1s"), Expecting("cni"))
 		s.Hold("shop")
-		s.Create(s.App("cni", Core), s.App("shop", Customer))
+		// With cni alone, the cluster would be up.
+		s.Create(s.App("shop", Customer), s.App("cni", Core))
 		s.Eventually(wait.output).Should(gbytes.Say("layer " + s.LayerName(Customer) + ": Deploying, 0/1 deployed"))
 
 		timedOut := s.Strata("wait", s.ClusterName, "--timeout=0")

@@ -11,32 +11,52 @@ import (
 	"strata.dev/strata/integration/localcluster"
 )
 
-// wideSettle leaves a busy machine the time to make a few writes within one window.
-var wideSettle = OwnController("--settle=3s")
+// inOneWindow makes writes that only the settle window puts in order. No window that a test can wait out is sure
+// to hold them all, so the scenario's own controller gets an endless one until they are made. The first write is
+// left alone for long enough to go out, if the window did not hold it.
+func inOneWindow(s *Scenario, first, rest func()) {
+	s.T.Helper()
+	mark := s.Mark()
+	s.CrashController(func() { s.Controller.SetFlags("--settle=1h") })
+	first()
+	s.ExpectHeld(mark)
+	rest()
+	s.CrashController(func() { s.Controller.SetFlags("--settle=" + Settle.String()) })
+}
 
 func TestOneApplyIsOrderedWhateverItsFileOrder(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
-		s.Create(s.App("shop", Customer), s.App("metrics", Defaults), s.App("cni", Core, Values("delay: 1s")))
-		s.StandardLayers()
+		inOneWindow(s, func() { s.Create(s.App("shop", Customer)) }, func() {
+			s.Create(s.App("metrics", Defaults), s.App("cni", Core, Values("delay: 1s")))
+			s.StandardLayers()
+		})
 
 		s.AwaitDeployed("shop")
 		s.ExpectOrder(Start, "cni", "metrics", "shop")
-	}, wideSettle)
+	}, OwnController())
 }
 
 func TestAllLayersEditedAtOnceUpgradeInOrder(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
-		threeLayersUp(s)
-		for version, order := range map[string][]string{"1.1.0": {"cni", "metrics", "shop"}, "2.0.0": {"shop", "metrics", "cni"}} {
-			mark := s.Mark()
-			for _, name := range order {
+		edit := func(version string, names ...string) {
+			for _, name := range names {
 				s.Edit(name, Version(version), Values("delay: 300ms"))
 			}
-			s.AwaitDeployed(order...)
+		}
+		expectUpgrade := func(mark Mark, version string) {
+			s.T.Helper()
+			s.AwaitDeployed("cni", "metrics", "shop")
 			s.ExpectOrder(mark, "cni", "metrics", "shop")
 			s.Expect(s.Since(mark).Type(localcluster.Restarted)).To(And(HaveLen(3), HaveEach(HaveField("Version", version))))
 		}
-	}, wideSettle)
+		mark := threeLayersUp(s)
+		edit("1.1.0", "cni", "metrics", "shop")
+		expectUpgrade(mark, "1.1.0")
+
+		mark = s.Mark()
+		inOneWindow(s, func() { edit("2.0.0", "shop") }, func() { edit("2.0.0", "metrics", "cni") })
+		expectUpgrade(mark, "2.0.0")
+	}, OwnController())
 }
 
 func TestAValuesObjectThatAllLayersShareGoesOutInOrder(t *testing.T) {

@@ -41,7 +41,7 @@ func TestTeardownGoesLastLayerFirstAndWaitsForObjectsToBeGone(t *testing.T) {
 		letGo := keepDeployment(s, "shop")
 		// Neither the Catalog nor the order of deletion matters.
 		s.Remove(s.Catalog(CatalogName))
-		s.Delete("cni", "metrics", "shop")
+		inOneWindow(s, func() { s.Delete("cni") }, func() { s.Delete("metrics", "shop") })
 		s.AwaitReason("cni", appv1.ReasonDeleting, s.LayerName(Customer), "shop")
 		expectWhy(s, s.AppName("cni"), s.AppName("shop"))
 		s.CrashController()
@@ -50,7 +50,7 @@ func TestTeardownGoesLastLayerFirstAndWaitsForObjectsToBeGone(t *testing.T) {
 		letGo()
 		s.AwaitGone("shop", "metrics", "cni")
 		expectRemovedInOrder(s, mark, "shop", "metrics", "cni")
-	}, OwnController("--settle=3s"))
+	}, OwnController())
 }
 
 func TestABundleGoesFirstAndItsChildrenFollowInOrder(t *testing.T) {
