@@ -91,7 +91,7 @@ func TestChartOverExistingCRDs(t *testing.T) {
 	s := newSite(t, localcluster.Options{})
 	s.must(s.CreateNamespace(t.Context(), home))
 	s.kubectl("apply", "--server-side", "-f", inRepository(t, "config/crd"))
-	s.kubectl("wait", "--for=condition=Established", "crd", "--all")
+	s.awaitCRDs()
 	s.kubectl("apply", "-f", inRepository(t, "config/samples/app.yaml"))
 	s.helm("", "install", "strata", inRepository(t, chartDir), "--take-ownership", "--force-conflicts")
 	s.kubectl("get", appsResource, "ingress", "--namespace", home)
@@ -108,6 +108,21 @@ func TestChartOverExistingCRDs(t *testing.T) {
 	s.helm("", "uninstall", "strata")
 	s.helm("", "install", "strata", next, "--server-side=false")
 	s.Expect(s.helm("", "upgrade", "strata", next)).To(ContainSubstring("helm show crds"))
+}
+
+// awaitCRDs waits until discovery, where kubectl looks, lists Strata's kinds. That trails the condition Established.
+func (s *site) awaitCRDs() {
+	s.t.Helper()
+	s.Eventually(func() (served []string, _ error) {
+		_, lists, err := s.Clientset.Discovery().ServerGroupsAndResources()
+		for _, list := range lists {
+			group, _, _ := strings.Cut(list.GroupVersion, "/")
+			for i := range list.APIResources {
+				served = append(served, list.APIResources[i].Name+"."+group)
+			}
+		}
+		return served, err
+	}).Should(ContainElements(crds))
 }
 
 func (s *site) expectUpgradedCRDs() {

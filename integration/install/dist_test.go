@@ -44,7 +44,7 @@ func TestDist(t *testing.T) {
 
 	s := newSite(t, localcluster.Options{})
 	s.kubectl("apply", "--server-side", "-f", filepath.Join(dist, "install.yaml"))
-	s.kubectl("wait", "--for=condition=Established", "crd/"+policiesResource)
+	s.awaitCRDs()
 	s.kubectl("apply", "--server-side", "-f", filepath.Join(dist, "policies.yaml"))
 	t.Run("pods are restricted", func(t *testing.T) { s.in(t).restrictedPods() })
 	t.Run("people have only their own rights", func(t *testing.T) { s.in(t).peoplesRights() })

@@ -8,6 +8,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
@@ -66,6 +67,18 @@ func except(names, some []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(some, name) })
 }
 
+// offerTogether edits the values that Apps of Core share, and lets none be upgraded until all are resolved.
+// A batch does not wait for a slow deployer, and would rightly start with fewer Apps than it has room for.
+func offerTogether(s *Scenario, names []string, values client.Object, text string) {
+	s.T.Helper()
+	s.EditPolicy(Core, func(p *priorityv1.AppPrioritySpec) { p.Paused = true })
+	s.SetValues(values, text)
+	for _, name := range names {
+		s.AwaitReason(name, appv1.ReasonPaused)
+	}
+	s.EditPolicy(Core, func(p *priorityv1.AppPrioritySpec) { p.Paused = false })
+}
+
 func TestUpgradesGoInWholeBatchesAndInstallsDoNot(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
 		names, values := []string{"a", "b", "c", "d"}, s.ConfigMap("shared", "marker: old")
@@ -82,7 +95,7 @@ func TestUpgradesGoInWholeBatchesAndInstallsDoNot(t *testing.T) {
 		mark := s.Mark()
 
 		s.Hold(names...)
-		s.SetValues(values, "marker: new")
+		offerTogether(s, names, values, "marker: new")
 		first := awaitExactly(s, mark, 2)
 		waiting := except(names, first)
 		s.Recover(first[0])
@@ -101,7 +114,7 @@ func TestUpgradesGoInWholeBatchesAndInstallsDoNot(t *testing.T) {
 		s.EditPolicy(Core, func(p *priorityv1.AppPrioritySpec) { p.Strategy.BatchSize = nil })
 		mark = s.Mark()
 		s.Hold(names...)
-		s.SetValues(values, "marker: newer")
+		offerTogether(s, names, values, "marker: newer")
 		awaitExactly(s, mark, Nodes)
 	})
 }

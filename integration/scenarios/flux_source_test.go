@@ -152,7 +152,7 @@ func TestACatalogsCredentialsStayOutOfATenantsNamespace(t *testing.T) {
 
 		s.Remove(app)
 		awaitSources(s, 0, 0)
-		s.Expect(namesOf(s, &corev1.SecretList{}, s.Namespace)).To(ConsistOf(kubeconfig.Name, login.Name))
+		s.Eventually(func() []string { return namesOf(s, &corev1.SecretList{}, s.Namespace) }).Should(ConsistOf(kubeconfig.Name, login.Name))
 	}, onlyFlux)
 }
 

@@ -6,6 +6,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	. "strata.dev/strata/integration/harness"
 	"strata.dev/strata/integration/localcluster"
 )
@@ -83,23 +84,29 @@ func TestNothingIsWrittenWhenIdleEvenAfterARestart(t *testing.T) {
 		s.Create(stuck.App("cni", Core, Version("9.9.9")), stuck.App("shop", Customer))
 		s.AwaitDeployed("cni", "metrics", "shop")
 		s.AwaitUp()
-		stuck.AwaitReason("cni", appv1.ReasonInvalid)
-		stuck.AwaitReason("shop", appv1.ReasonWaitingForLayer, "cni")
+		stuck.AwaitEvent("cni", "Warning Invalid")
+		stuck.AwaitReason("shop", appv1.ReasonWaitingForLayer, "cni (Invalid)")
+		stuck.AwaitLayer(Core, priorityv1.LayerFailed)
 		s.AwaitEvent("shop", "Deployed")
-		s.Pass(Quiet)
 
-		before := len(s.Writes())
-		s.Expect(before).To(BeNumerically(">", 0), "the audit log does not see the controller")
-		// Each look at the index is a sign that the controller has gone through its Apps.
-		idle := func() {
+		// nextRound returns the writes since the last round, once the controller has gone through its Apps again.
+		// Each look at the index is a sign of that.
+		counted := len(s.Writes())
+		s.Expect(counted).To(BeNumerically(">", 0), "the audit log does not see the controller")
+		nextRound := func() []localcluster.Request {
 			s.T.Helper()
 			seen := s.Repository.Requests(localcluster.IndexFile)
-			s.Eventually(func() int { return s.Repository.Requests(localcluster.IndexFile) }).Should(BeNumerically(">=", seen+2))
+			s.Eventually(s.Repository.Requests).WithArguments(localcluster.IndexFile).Should(BeNumerically(">=", seen+2))
 			s.Pass(Quiet)
-			s.Expect(s.Writes()[before:]).To(BeEmpty())
+			writes := s.Writes()[counted:]
+			counted += len(writes)
+			return writes
 		}
-		idle()
+		// Messages, counts and events trail the rollout by seconds, on purpose.
+		s.Eventually(nextRound).Should(BeEmpty(), "the controller never came to rest")
+
+		s.Expect(nextRound()).To(BeEmpty())
 		s.CrashController()
-		idle()
+		s.Expect(nextRound()).To(BeEmpty())
 	}, OwnController("--catalog-interval=1s"))
 }
