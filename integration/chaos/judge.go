@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"strata.dev/strata/integration/harness"
@@ -69,21 +70,22 @@ func removedInReverse(events localcluster.Events) error {
 	return nil
 }
 
-// atMost checks how many groups were upgrading at once. A group is upgrading from its first write until its
-// last Deployment is ready.
+// atMost checks how many groups were upgrading at once. A group is upgrading while any of its releases is between
+// its first write and its Deployment being ready. A cluster may take two turns in a round, if a fault keeps one of
+// its edits from Strata's sight for longer than the first turn lasts.
 func atMost(limit int, what string, events localcluster.Events, groupOf func(localcluster.Event) string) error {
+	releaseOf := func(e localcluster.Event) string { return e.Namespace + "/" + e.Release }
 	ends := map[string]uint64{}
 	for _, e := range deployments(events).Type(localcluster.Ready) {
-		ends[groupOf(e)] = e.ResourceVersion
+		ends[releaseOf(e)] = e.ResourceVersion
 	}
-	var upgrading []string
+	// busyUntil holds the groups that are upgrading.
+	busyUntil := map[string]uint64{}
 	for _, e := range events.Writes() {
-		upgrading = slices.DeleteFunc(upgrading, func(group string) bool { return ends[group] < e.ResourceVersion })
-		if group := groupOf(e); e.ResourceVersion <= ends[group] && !slices.Contains(upgrading, group) {
-			upgrading = append(upgrading, group)
-		}
-		if len(upgrading) > limit {
-			return fmt.Errorf("more than %d %s were upgrading at once, %v, at:\n  %s", limit, what, upgrading, e)
+		busyUntil[groupOf(e)] = max(busyUntil[groupOf(e)], ends[releaseOf(e)])
+		maps.DeleteFunc(busyUntil, func(_ string, end uint64) bool { return end < e.ResourceVersion })
+		if len(busyUntil) > limit {
+			return fmt.Errorf("more than %d %s were upgrading at once, %v, at:\n  %s", limit, what, slices.Sorted(maps.Keys(busyUntil)), e)
 		}
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 func TestTheJudgeFindsEachKindOfViolation(t *testing.T) {
 	types := map[byte]localcluster.EventType{'+': localcluster.Created, '~': localcluster.Restarted, '!': localcluster.Ready, '-': localcluster.Deleted}
 	const logs, metrics, policy = "east-logs", "east-metrics", "east-policy"
+	twoAndOne := []string{"east-cni", "east-dns", "west-cni"}
 	for _, test := range []struct {
 		name    string
 		effect  localcluster.EventType
@@ -29,6 +30,8 @@ func TestTheJudgeFindsEachKindOfViolation(t *testing.T) {
 		{"a batch too large", localcluster.Restarted, []string{logs, metrics, policy}, "~east-logs ~east-metrics ~east-policy !east-logs !east-metrics !east-policy", "more than 2 Apps"},
 		{"clusters in turn", localcluster.Restarted, []string{"east-cni", "west-cni"}, "~east-cni !east-cni ~west-cni !west-cni", ""},
 		{"clusters at once", localcluster.Restarted, []string{"east-cni", "west-cni"}, "~east-cni ~west-cni !east-cni !west-cni", "more than 1 clusters"},
+		{"a second turn", localcluster.Restarted, twoAndOne, "~east-cni !east-cni ~west-cni !west-cni ~east-dns !east-dns", ""},
+		{"a turn cut short", localcluster.Restarted, twoAndOne, "~east-cni ~east-dns !east-dns ~west-cni !east-cni !west-cni", "more than 1 clusters"},
 		{"a teardown in reverse", localcluster.Deleted, []string{"east-cni", "east-shop"}, "-east-shop -east-cni", ""},
 		{"core removed first", localcluster.Deleted, []string{"east-cni", "east-shop"}, "-east-cni -east-shop", "before shop was gone"},
 	} {
