@@ -157,7 +157,7 @@ func TestTenantGetsNoCopyOfACatalogsCredentials(t *testing.T) {
 		s.AwaitApp(app, HaveReason(appv1.ReasonDeployed))
 		s.Expect(s.Kubectl("get", "secrets", "-n", tenant, "-o", "yaml").Stdout).
 			NotTo(ContainSubstring(base64.StdEncoding.EncodeToString([]byte("platform-password"))))
-	}, OwnController())
+	})
 }
 
 func TestKubeconfigCannotRunAProgramOrReadAFile(t *testing.T) {
@@ -205,7 +205,7 @@ func TestOnlyTrustedSchemasMayReferOutside(t *testing.T) {
 
 		s.Create(s.App("shop", Core, Version("3.0.0")))
 		s.AwaitDeployed("shop")
-	}, OwnController())
+	})
 }
 
 func TestTenantsHoldNobodyElse(t *testing.T) {
