@@ -154,7 +154,7 @@ func (s *Suite) atEnd(cleanup func() error) {
 }
 
 func (s *Suite) startCluster() (*site, error) {
-	cluster, err := localcluster.Start(localcluster.Options{Nodes: Nodes})
+	cluster, err := localcluster.Start(localcluster.Options{Nodes: Nodes, SpareCPU: true})
 	if err != nil {
 		return nil, err
 	}

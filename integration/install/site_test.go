@@ -34,7 +34,7 @@ func newSite(t *testing.T, options localcluster.Options) *site {
 	s := &site{WithT: NewWithT(t), t: t}
 	s.SetDefaultEventuallyTimeout(harness.Patience)
 	s.SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
-	options.Bare, options.Nodes = true, 1
+	options.Bare, options.Nodes, options.SpareCPU = true, 1, true
 	var err error
 	s.Cluster, err = localcluster.Start(options)
 	s.must(err)

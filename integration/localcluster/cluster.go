@@ -44,6 +44,9 @@ type Options struct {
 	Nodes int
 	// APIServerFlags are set on kube-apiserver, by name without the dashes.
 	APIServerFlags map[string]string
+	// SpareCPU has kube-apiserver and etcd collect garbage less often, for about twice the memory.
+	// It is not for benchmarks, whose figures should be those of a stock server.
+	SpareCPU bool
 }
 
 // Cluster is a running kube-apiserver, with RBAC on, and its etcd.
@@ -68,7 +71,7 @@ type Cluster struct {
 
 // Start starts a cluster. It ends with Stop, or with this process. Call it again for a second one.
 func Start(options Options) (*Cluster, error) {
-	plane, err := newControlPlane(options.APIServerFlags)
+	plane, err := newControlPlane(options)
 	if err != nil {
 		return nil, err
 	}

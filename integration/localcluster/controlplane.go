@@ -24,11 +24,12 @@ const (
 )
 
 // launcher stands between envtest and a program. envtest does not tell the process's ID, which is needed to
-// crash the program, and to end it when this process dies.
+// crash the program, and to end it when this process dies. The verb is for a line that sets its environment.
 const launcher = `#!/bin/sh
 program="$0.real"
 [ "$1" = --help ] && exec "$program" --help
 echo $$ >"$0.pid"
+%s
 exec "$program" "$@" >>"$0.log" 2>&1
 `
 
@@ -50,21 +51,25 @@ type controlPlane struct {
 	cancelCleanUp func()
 }
 
-func newControlPlane(flags map[string]string) (*controlPlane, error) {
+func newControlPlane(options Options) (*controlPlane, error) {
 	dir, err := os.MkdirTemp("", "strata-cluster-")
 	if err != nil {
 		return nil, fmt.Errorf("making the cluster's folder: %w", err)
 	}
 	p := &controlPlane{dir: dir}
-	if err := p.configure(flags); err != nil {
+	if err := p.configure(options); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
 	return p, nil
 }
 
-func (p *controlPlane) configure(flags map[string]string) (err error) {
+func (p *controlPlane) configure(options Options) (err error) {
+	environment := ""
+	if options.SpareCPU {
+		environment = "export GOGC=400"
+	}
 	for _, program := range []string{apiServerProgram, etcdProgram} {
-		if err := p.installLauncher(program); err != nil {
+		if err := p.installLauncher(program, environment); err != nil {
 			return err
 		}
 	}
@@ -82,7 +87,7 @@ func (p *controlPlane) configure(flags map[string]string) (err error) {
 	if err := os.WriteFile(all["audit-policy-file"], []byte(auditPolicy), 0o600); err != nil {
 		return fmt.Errorf("writing the audit policy: %w", err)
 	}
-	maps.Copy(all, flags)
+	maps.Copy(all, options.APIServerFlags)
 	for name, value := range all {
 		server.Configure().Set(name, value)
 	}
@@ -107,7 +112,7 @@ func (p *controlPlane) choosePorts() (err error) {
 	return err
 }
 
-func (p *controlPlane) installLauncher(program string) error {
+func (p *controlPlane) installLauncher(program, environment string) error {
 	target, err := Program(program)
 	if err != nil {
 		return err
@@ -118,7 +123,7 @@ func (p *controlPlane) installLauncher(program string) error {
 	// A fork while the script is open for writing would make running it fail with "text file busy".
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	if err := os.WriteFile(p.path(program), []byte(launcher), 0o700); err != nil {
+	if err := os.WriteFile(p.path(program), fmt.Appendf(nil, launcher, environment), 0o700); err != nil {
 		return fmt.Errorf("writing the launcher of %s: %w", program, err)
 	}
 	return nil
