@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,11 +24,12 @@ const (
 )
 
 // launcher stands between envtest and a program. envtest does not tell the process's ID, which is needed to
-// crash the program, and to end it when this process dies.
+// crash the program, and to end it when this process dies. The verb is for a line that sets its environment.
 const launcher = `#!/bin/sh
 program="$0.real"
 [ "$1" = --help ] && exec "$program" --help
 echo $$ >"$0.pid"
+%s
 exec "$program" "$@" >>"$0.log" 2>&1
 `
 
@@ -48,21 +51,25 @@ type controlPlane struct {
 	cancelCleanUp func()
 }
 
-func newControlPlane(flags map[string]string) (*controlPlane, error) {
+func newControlPlane(options Options) (*controlPlane, error) {
 	dir, err := os.MkdirTemp("", "strata-cluster-")
 	if err != nil {
 		return nil, fmt.Errorf("making the cluster's folder: %w", err)
 	}
 	p := &controlPlane{dir: dir}
-	if err := p.configure(flags); err != nil {
+	if err := p.configure(options); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
 	return p, nil
 }
 
-func (p *controlPlane) configure(flags map[string]string) (err error) {
+func (p *controlPlane) configure(options Options) (err error) {
+	environment := ""
+	if options.SpareCPU {
+		environment = "export GOGC=400"
+	}
 	for _, program := range []string{apiServerProgram, etcdProgram} {
-		if err := p.installLauncher(program); err != nil {
+		if err := p.installLauncher(program, environment); err != nil {
 			return err
 		}
 	}
@@ -72,12 +79,15 @@ func (p *controlPlane) configure(flags map[string]string) (err error) {
 
 	server := p.GetAPIServer()
 	server.Path, server.CertDir, server.StartTimeout = p.path(apiServerProgram), p.dir, startTimeout
+	if err := p.choosePorts(); err != nil {
+		return err
+	}
 	all := maps.Clone(defaultAPIServerFlags)
 	all["audit-policy-file"], all["audit-log-path"] = p.path("audit.yaml"), p.path(auditLog)
 	if err := os.WriteFile(all["audit-policy-file"], []byte(auditPolicy), 0o600); err != nil {
 		return fmt.Errorf("writing the audit policy: %w", err)
 	}
-	maps.Copy(all, flags)
+	maps.Copy(all, options.APIServerFlags)
 	for name, value := range all {
 		server.Configure().Set(name, value)
 	}
@@ -86,7 +96,23 @@ func (p *controlPlane) configure(flags map[string]string) (err error) {
 	return err
 }
 
-func (p *controlPlane) installLauncher(program string) error {
+// choosePorts does not leave it to envtest, whose ports the kernel may give to another socket before the program
+// listens, or while it is restarted.
+func (p *controlPlane) choosePorts() (err error) {
+	var clients, peers, secure string
+	for _, address := range []*string{&clients, &peers, &secure} {
+		if *address, err = process.FreeAddress(); err != nil {
+			return err
+		}
+	}
+	p.Etcd.URL = &url.URL{Scheme: "http", Host: clients}
+	p.Etcd.Configure().Set("listen-peer-urls", "http://"+peers)
+	serving := &p.GetAPIServer().SecureServing
+	serving.Address, serving.Port, err = net.SplitHostPort(secure)
+	return err
+}
+
+func (p *controlPlane) installLauncher(program, environment string) error {
 	target, err := Program(program)
 	if err != nil {
 		return err
@@ -97,7 +123,7 @@ func (p *controlPlane) installLauncher(program string) error {
 	// A fork while the script is open for writing would make running it fail with "text file busy".
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	if err := os.WriteFile(p.path(program), []byte(launcher), 0o700); err != nil {
+	if err := os.WriteFile(p.path(program), fmt.Appendf(nil, launcher, environment), 0o700); err != nil {
 		return fmt.Errorf("writing the launcher of %s: %w", program, err)
 	}
 	return nil

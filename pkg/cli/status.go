@@ -12,7 +12,6 @@ import (
 
 	"strata.dev/strata/pkg/internal/live"
 	"strata.dev/strata/pkg/internal/screen"
-	"strata.dev/strata/pkg/internal/view"
 )
 
 type statusCommand struct {
@@ -113,25 +112,15 @@ func (c *statusCommand) printChange(m moment) error {
 	if c.out.format == formatYAML {
 		document.WriteString("---\n")
 	}
-	err := c.print(m, &document)
-	if errors.As(err, &notFoundError{}) || bytes.Equal(document.Bytes(), c.printed) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	c.printed = document.Bytes()
-	_, err = c.env.Out.Write(c.printed)
-	return err
-}
-
-// showOutcome shows the result of findCluster. A cluster that does not exist may yet come.
-func (d *display) showOutcome(m moment, cluster view.Cluster, err error) error {
-	switch {
+	switch err := c.print(m, &document); {
 	case errors.As(err, &notFoundError{}):
-		return d.showAbsence(m, err)
+		return nil
 	case err != nil:
 		return err
+	case bytes.Equal(document.Bytes(), c.printed):
+		return nil
 	}
-	return d.showCluster(m, cluster)
+	c.printed = document.Bytes()
+	_, err := c.env.Out.Write(c.printed)
+	return err
 }
