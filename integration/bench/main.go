@@ -18,7 +18,7 @@ import (
 	"github.com/go-logr/logr"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"strata.dev/strata/integration/fluxcd"
+	"strata.dev/strata/integration/internal/fluxcd"
 )
 
 // kind is what a run measures.

@@ -16,8 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	"strata.dev/strata/integration/fluxcd"
-	"strata.dev/strata/integration/harness"
+	"strata.dev/strata/integration/internal/fluxcd"
+	"strata.dev/strata/integration/internal/harness"
+	"strata.dev/strata/integration/internal/process"
 	"strata.dev/strata/integration/localcluster"
 )
 
@@ -102,7 +103,7 @@ func (b *bench) startStrata(ctx context.Context, backend appv1.Backend) error {
 		return err
 	}
 	if b.profiles != "" {
-		if b.pprofAddress, err = harness.FreeAddress(); err != nil {
+		if b.pprofAddress, err = process.FreeAddress(); err != nil {
 			return err
 		}
 		controller.SetFlags("--pprof-bind-address=" + b.pprofAddress)
@@ -121,7 +122,7 @@ func (b *bench) startFlux() error {
 	if b.apps == appsPerCluster {
 		tuning = []string{"--concurrent=32", "--requeue-dependency=1s"}
 	}
-	address, err := harness.FreeAddress()
+	address, err := process.FreeAddress()
 	if err != nil {
 		return err
 	}

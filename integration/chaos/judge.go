@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"strata.dev/strata/integration/harness"
+	"strata.dev/strata/integration/internal/harness"
 	"strata.dev/strata/integration/localcluster"
 )
 

@@ -11,7 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"strata.dev/strata/integration/harness"
+	"strata.dev/strata/integration/internal/harness"
+	"strata.dev/strata/integration/internal/process"
 	"strata.dev/strata/integration/localcluster"
 )
 
@@ -41,7 +42,7 @@ func newReplica(name string, cluster *localcluster.Cluster, g *gateway, s settin
 }
 
 func (r *replica) launch() (err error) {
-	if r.pprofAddress, err = harness.FreeAddress(); err != nil {
+	if r.pprofAddress, err = process.FreeAddress(); err != nil {
 		return err
 	}
 	r.controller.SetFlags("--pprof-bind-address=" + r.pprofAddress)

@@ -15,10 +15,10 @@ import (
 	"github.com/go-logr/logr"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"strata.dev/strata/integration/bootstrap"
-	"strata.dev/strata/integration/harness"
+	"strata.dev/strata/integration/internal/bootstrap"
+	"strata.dev/strata/integration/internal/harness"
+	"strata.dev/strata/integration/internal/process"
 	"strata.dev/strata/integration/localcluster"
-	"strata.dev/strata/integration/process"
 )
 
 const timeout = 5 * time.Minute
@@ -110,7 +110,7 @@ func (d *demo) strata(ctx context.Context, args ...string) *exec.Cmd {
 }
 
 func (d *demo) serveDashboard() (*process.Process, string, error) {
-	address, err := harness.FreeAddress()
+	address, err := process.FreeAddress()
 	if err != nil {
 		return nil, "", err
 	}

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	"strata.dev/strata/integration/bootstrap"
+	"strata.dev/strata/integration/internal/bootstrap"
 	"strata.dev/strata/integration/localcluster"
 )
 

@@ -9,9 +9,8 @@ import (
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"strata.dev/strata/integration/bootstrap"
-	"strata.dev/strata/integration/harness"
-	"strata.dev/strata/integration/process"
+	"strata.dev/strata/integration/internal/bootstrap"
+	"strata.dev/strata/integration/internal/process"
 )
 
 // dashboard runs the dashboard's Deployment, and visits it as its probes and its viewers would.
@@ -19,7 +18,7 @@ func (s *site) dashboard() {
 	ctx := s.t.Context()
 	deployment, err := s.Clientset.AppsV1().Deployments(home).Get(ctx, "strata-dashboard", metav1.GetOptions{})
 	s.must(err)
-	address, err := harness.FreeAddress()
+	address, err := process.FreeAddress()
 	s.must(err)
 	container := s.container(deployment)
 	container.SetFlags("--listen=" + address)

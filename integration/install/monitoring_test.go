@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	"strata.dev/strata/integration/harness"
+	"strata.dev/strata/integration/internal/harness"
 )
 
 // The queries are read with patterns: Prometheus' own parser would bring much of Prometheus into go.mod.

@@ -14,7 +14,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
-	"strata.dev/strata/integration/fluxcd"
+	"strata.dev/strata/integration/internal/fluxcd"
 	"strata.dev/strata/integration/localcluster"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
-	"strata.dev/strata/integration/process"
+	"strata.dev/strata/integration/internal/process"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	. "strata.dev/strata/integration/harness"
+	. "strata.dev/strata/integration/internal/harness"
 )
 
 // advice is what strata why prints as data.

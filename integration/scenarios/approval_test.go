@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	. "strata.dev/strata/integration/harness"
+	. "strata.dev/strata/integration/internal/harness"
 	"strata.dev/strata/integration/localcluster"
 )
 

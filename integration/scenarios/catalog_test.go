@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	. "strata.dev/strata/integration/harness"
+	. "strata.dev/strata/integration/internal/harness"
 	"strata.dev/strata/integration/localcluster"
 	"strata.dev/strata/integration/registry"
 )

@@ -10,8 +10,8 @@ import (
 	"github.com/onsi/gomega/gbytes"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	"strata.dev/strata/integration/browser"
-	. "strata.dev/strata/integration/harness"
+	"strata.dev/strata/integration/internal/browser"
+	. "strata.dev/strata/integration/internal/harness"
 )
 
 // openDashboard serves a dashboard with the administrator's kubeconfig, and opens it in a browser.

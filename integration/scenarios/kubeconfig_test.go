@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	. "strata.dev/strata/integration/harness"
+	. "strata.dev/strata/integration/internal/harness"
 	"strata.dev/strata/integration/localcluster"
 )
 

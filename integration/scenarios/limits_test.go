@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	. "strata.dev/strata/integration/harness"
+	. "strata.dev/strata/integration/internal/harness"
 )
 
 func TestOversizedInputIsRefused(t *testing.T) {

@@ -5,8 +5,8 @@ package scenarios
 import (
 	"testing"
 
-	"strata.dev/strata/integration/fluxcd"
-	"strata.dev/strata/integration/harness"
+	"strata.dev/strata/integration/internal/fluxcd"
+	"strata.dev/strata/integration/internal/harness"
 )
 
 var suite = harness.NewSuite(harness.Helm, fluxcd.Backend)

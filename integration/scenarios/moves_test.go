@@ -6,7 +6,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	. "strata.dev/strata/integration/harness"
+	. "strata.dev/strata/integration/internal/harness"
 	"strata.dev/strata/integration/localcluster"
 )
 

@@ -16,9 +16,9 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
-	. "strata.dev/strata/integration/harness"
+	. "strata.dev/strata/integration/internal/harness"
+	"strata.dev/strata/integration/internal/process"
 	"strata.dev/strata/integration/localcluster"
-	"strata.dev/strata/integration/process"
 )
 
 // runningStrata is a command that goes on in the background, with its output in a pipe.

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"strata.dev/strata/integration/internal/process"
 	"strata.dev/strata/integration/localcluster"
-	"strata.dev/strata/integration/process"
 )
 
 // Controller is `strata controller` as a process of its own. It can be started again after it has ended.
@@ -64,10 +64,10 @@ func (c *Controller) SetFlags(flags ...string) {
 
 // Launch starts the process, with its probes and metrics on free ports of loopback, and returns at once.
 func (c *Controller) Launch() (err error) {
-	if c.probeAddress, err = FreeAddress(); err != nil {
+	if c.probeAddress, err = process.FreeAddress(); err != nil {
 		return err
 	}
-	if c.metricsAddress, err = FreeAddress(); err != nil {
+	if c.metricsAddress, err = process.FreeAddress(); err != nil {
 		return err
 	}
 	c.SetFlags("--health-probe-bind-address="+c.probeAddress, "--metrics-bind-address="+c.metricsAddress)
@@ -162,6 +162,3 @@ func fetch(ctx context.Context, url string) (string, error) {
 	}
 	return string(body), err
 }
-
-// FreeAddress is process.FreeAddress.
-func FreeAddress() (string, error) { return process.FreeAddress() }

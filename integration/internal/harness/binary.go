@@ -11,8 +11,8 @@ import (
 	"sync"
 	"syscall"
 
+	"strata.dev/strata/integration/internal/process"
 	"strata.dev/strata/integration/localcluster"
-	"strata.dev/strata/integration/process"
 )
 
 // BinaryVariable is the environment variable that names a strata binary to use in place of building one.

@@ -13,9 +13,9 @@ import (
 	"path/filepath"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	"strata.dev/strata/integration/harness"
+	"strata.dev/strata/integration/internal/harness"
+	"strata.dev/strata/integration/internal/process"
 	"strata.dev/strata/integration/localcluster"
-	"strata.dev/strata/integration/process"
 )
 
 const (
@@ -53,7 +53,7 @@ func StartReal(cluster *localcluster.Cluster, dir string, helmFlags ...string) (
 	if err != nil {
 		return nil, fmt.Errorf("making source-controller's storage: %w", err)
 	}
-	address, err := harness.FreeAddress()
+	address, err := process.FreeAddress()
 	if err != nil {
 		return nil, err
 	}

@@ -15,7 +15,7 @@ import (
 	"slices"
 	"time"
 
-	"strata.dev/strata/integration/process"
+	"strata.dev/strata/integration/internal/process"
 )
 
 // ErrNotInstalled says that no Chromium is on the PATH.

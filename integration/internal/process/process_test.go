@@ -10,7 +10,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"strata.dev/strata/integration/process"
+	"strata.dev/strata/integration/internal/process"
 )
 
 const parentVariable = "PROCESS_TEST_IS_PARENT"
