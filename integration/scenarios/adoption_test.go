@@ -71,6 +71,28 @@ func TestAdoptingADifferentReleaseIsAnUpgrade(t *testing.T) {
 	})
 }
 
+func TestAReleaseThatForestallsItsInstallCountsOnlyOnceItIsReady(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		s.StandardLayers()
+		s.Hold("cni")
+		manual := func(a *appv1.App) { a.Spec.AutoUpgrade = new(false) }
+		s.Create(s.App("cni", Core), s.App("metrics", Defaults, Version("1.1.0"), manual), s.App("shop", Customer))
+		s.AwaitReason("metrics", appv1.ReasonWaitingForLayer)
+		installByHand(s, "metrics", "marker: theirs")
+		mark := s.Mark()
+		s.Crash("metrics")
+		s.AwaitWorkload(mark, "metrics", localcluster.Unready)
+
+		s.Recover("cni")
+		s.AwaitReason("metrics", appv1.ReasonDeploying, "Deployment metrics is not ready")
+		s.ExpectHeld(mark, "shop")
+
+		s.Recover("metrics")
+		s.AwaitDeployed("shop")
+		s.Expect(helmRevisions(s, "metrics")).To(Equal(1))
+	})
+}
+
 func TestAdoptOnlyReportsAndChangesNothing(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
 		installByHand(s, "same", "marker: kept")

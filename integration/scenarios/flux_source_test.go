@@ -77,6 +77,7 @@ func TestAVersionNewerThanFluxsIndexIsDeployedWithoutAFailure(t *testing.T) {
 		s.Edit("shop", Version("3.0.0"))
 		s.AwaitDeployed("shop")
 		s.Expect(s.Running("shop").Version).To(Equal("v3.0.0"))
+		s.AwaitEvent("shop", "Deployed", "3.0.0")
 		s.Expect(s.Story("shop")).NotTo(ContainElement(HavePrefix("Warning Failed")))
 	}, onlyFlux)
 }

@@ -35,6 +35,7 @@ func TestKubeconfigArrivesLateAndRotates(t *testing.T) {
 		late := s.NewTargetWithoutKubeconfig("late", s.Management)
 		s.Create(late.App("cni", Core), late.App("shop", Customer))
 		late.AwaitReason("cni", appv1.ReasonWaitingForCluster, late.ClusterName+"-kubeconfig")
+		expectWhy(s, late.AppName("shop"), "kubectl create secret generic "+late.ClusterName+"-kubeconfig")
 		late.ExpectHeld(Start)
 
 		old, oldRights := newAdministrator(s, "old")

@@ -90,6 +90,7 @@ func TestEvenTheFirstLayerWaitsForTheSettleWindow(t *testing.T) {
 		// The deployer says Settling of any new change. The layer shows that the scheduler has judged it too.
 		s.AwaitApp(s.App("cni", Core), And(HaveReason(appv1.ReasonSettling), HaveField("Status.Layer", s.LayerName(Core))))
 		s.Expect(s.Get("cni").Status.AdmittedRevision).To(BeEmpty())
+		s.AwaitEvent("cni", "Normal Settling")
 		s.ExpectHeld(Start)
 	}, OwnController("--settle=1h"))
 }

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -21,8 +22,12 @@ func TestEventsTellAnAppsStory(t *testing.T) {
 		s.EditPolicy(Core, Delay("0"))
 		s.AwaitEvent("shop", "Deployed")
 
-		s.Expect(s.Story("shop")).To(HaveExactElements(
-			HavePrefix("Normal Settling"),
+		story := s.Story("shop")
+		// A new App is said to settle only if that takes long.
+		if strings.HasPrefix(story[0], "Normal Settling") {
+			story = story[1:]
+		}
+		s.Expect(story).To(HaveExactElements(
 			And(HavePrefix("Normal WaitingForLayer"), ContainSubstring(s.LayerName(Core)), ContainSubstring("cni")),
 			And(HavePrefix("Normal Stabilising"), ContainSubstring(s.LayerName(Core))),
 			And(HavePrefix("Normal Deploying"), ContainSubstring(ChartName+" 1.0.0")),

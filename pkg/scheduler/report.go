@@ -20,7 +20,6 @@ const (
 	reasonUp          = "Deployed"
 	reasonSettling    = "Settling"
 	reasonDeleting    = "Deleting"
-	reasonDeadlock    = "Deadlock"
 	reasonHeld        = "HeldTooLong"
 	reasonProgressing = "NotStalled"
 )
@@ -79,7 +78,7 @@ type condition struct {
 func (p *pass) readyCondition(current *Layer) condition {
 	switch {
 	case len(p.result.Deadlocks) > 0:
-		return condition{false, reasonDeadlock, p.result.Deadlocks[0].String()}
+		return condition{false, priorityv1.ReasonDeadlock, p.result.Deadlocks[0].String()}
 	case current != nil:
 		return condition{false, string(current.State), current.verdict.Message}
 	case p.result.Status.Apps == 0 && p.clocks.Deleting.Count > 0:
@@ -99,7 +98,7 @@ func (p *pass) stalledCondition(l *Layer) condition {
 	}
 	message := fmt.Sprintf("layer %s has held Apps for over %s", l.Name, p.Settings.StallAfter.Duration)
 	if len(p.result.Deadlocks) > 0 {
-		return condition{true, reasonDeadlock, message + ": " + list(p.result.Deadlocks, Deadlock.String)}
+		return condition{true, priorityv1.ReasonDeadlock, message + ": " + list(p.result.Deadlocks, Deadlock.String)}
 	}
 	if len(l.Roots) > 0 {
 		message += ": " + blockers(l.Roots)

@@ -86,3 +86,22 @@ func TestRefusedKubeConfigsNameTheCauseAndQuoteNothing(t *testing.T) {
 		})
 	}
 }
+
+// FuzzKubeConfig checks that no kubeconfig that is accepted can make client-go read a file or run a program.
+func FuzzKubeConfig(f *testing.F) {
+	for _, user := range []string{"token: hunter2", "exec: {command: sh}", "tokenFile: absent", "client-key: absent", "auth-provider: {name: oidc}"} {
+		f.Add(strings.Replace(goodKubeConfig, "token: hunter2", user, 1))
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		g := NewWithT(t)
+		config, _, err := parseKubeConfig(secretWith("1", map[string]string{"value": text}))
+		if err != nil {
+			g.Expect(err).To(BeAssignableToTypeOf(&KubeConfigError{}))
+			g.Expect(err.Error()).NotTo(ContainSubstring("hunter"))
+			return
+		}
+		g.Expect(config.BearerTokenFile + config.CertFile + config.KeyFile + config.CAFile).To(BeEmpty())
+		g.Expect(config.ExecProvider).To(BeNil())
+		g.Expect(config.AuthProvider).To(BeNil())
+	})
+}

@@ -43,6 +43,9 @@ const (
 	ConditionStalled = "Stalled"
 )
 
+// ReasonDeadlock is the reason of either condition while only a change of policy can end the cluster's wait.
+const ReasonDeadlock = "Deadlock"
+
 // ClusterLayersStatus is the state of one cluster. Its size does not grow with the number of Apps.
 // ---
 // It is always written whole, so the API server need not track an owner for each field.

@@ -12,6 +12,7 @@ import (
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/backend/helm"
 	"strata.dev/strata/pkg/catalog"
+	"strata.dev/strata/pkg/health"
 	"strata.dev/strata/pkg/target"
 	"strata.dev/strata/pkg/values"
 )
@@ -111,7 +112,7 @@ func (t *attempt) connect(ctx context.Context) error {
 	t.release, err = t.actor.connect(ctx, t.app, t.site)
 	t.release.Waiting = func(what string) {
 		t.stopComputing()
-		t.operation.waitFor(t.redactor.Redact(what))
+		t.operation.waits.begin(t.redactor.Redact(what))
 	}
 	return err
 }
@@ -154,12 +155,12 @@ func (t *attempt) deliver(ctx context.Context) error {
 	if err := t.connect(ctx); err != nil {
 		return err
 	}
-	t.operation.waitFor("fetching the chart")
+	t.operation.waits.begin("fetching the chart")
 	change, err := t.actor.fetchAdmitted(ctx, t.app, t.retry)
 	if err != nil {
 		return err
 	}
-	t.operation.waitingFor.Store(nil)
+	t.operation.waits.end()
 	var seen backend.Observation
 	admitted, release := &t.app.Status, t.release
 	readValues := func() error {
@@ -179,13 +180,26 @@ func (t *attempt) deliver(ctx context.Context) error {
 	}
 	change.Wait = awaitsReadiness(t.app)
 	if isForestalled(t.operation.task, change.Revision, t.release.Owner(), seen) {
-		t.outcome.seen = seen
-		return errDeclined
+		return t.yieldTo(ctx, seen)
 	}
 	t.actor.logger().V(1).Info("Delivering", "operation", t.operation.task.action, "revision", change.Revision, "version", change.Chart.Version)
 	change.Unrecorded = seen.Installation == appv1.InstallationAbsent && seen.Status == ""
 	t.outcome.seen, err = t.backend.Deploy(ctx, t.release, change)
 	return err
+}
+
+// yieldTo declines an install that someone else has forestalled. Their release may stand in for the App's while an
+// upgrade is not approved, so later layers need to know whether it is ready.
+func (t *attempt) yieldTo(ctx context.Context, seen backend.Observation) error {
+	if awaitsReadiness(t.app) {
+		unready, err := health.Check(ctx, t.release.Target, seen.Running.Objects)
+		if err != nil {
+			return err
+		}
+		t.outcome.unready = t.redactor.Redact(unready)
+	}
+	t.outcome.seen = seen
+	return errDeclined
 }
 
 func (t *attempt) adopt(ctx context.Context) error {

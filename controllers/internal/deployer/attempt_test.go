@@ -3,7 +3,6 @@ package deployer
 import (
 	"context"
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/labels"
@@ -56,13 +55,4 @@ func TestAStaleCacheStartsNothing(t *testing.T) {
 			NewWithT(t).Expect([]error{err}).To(Equal([]error{test.want}))
 		})
 	}
-}
-
-func TestALongOperationDoesNotMakeItsActorSpin(t *testing.T) {
-	p := &pass{actor: &actor{}}
-	p.operation = &operation{task: task{action: actionInstall}, progressAt: time.Now().Add(-time.Second)}
-
-	p.steer(t.Context(), p.operation.task)
-
-	NewWithT(t).Expect(p.wake).To(BeTemporally(">", time.Now()))
 }

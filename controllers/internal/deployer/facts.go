@@ -220,6 +220,7 @@ func applyDelivery(app *appv1.App, s *appv1.AppStatus, o *outcome, current bool,
 	case o.result == declined:
 		applyRunning(app, s, o.seen.Running)
 		s.Delivery.Fulfilled, s.Delivery.DeployedAt = o.app.Status.Admission.At, micro(now)
+		s.Delivery.Unhealthy = readiness.Shorten(o.unready)
 		s.Delivery.Failure, s.Delivery.Progress = "", ""
 	case o.result == obstructed:
 		applyObstacle(s, o.obstacle)

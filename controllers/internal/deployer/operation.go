@@ -14,10 +14,6 @@ import (
 	"strata.dev/strata/pkg/readiness"
 )
 
-// progressInterval is how long an operation waits before it says what it waits for, and then how often.
-// Most end sooner, and so cost no write.
-const progressInterval = 10 * time.Second
-
 // operator is an actor's memory of its operations.
 type operator struct {
 	// operation is running, or has ended and is yet to be collected.
@@ -43,46 +39,13 @@ type operation struct {
 	cancel context.CancelFunc
 	// outcome is set when the attempt has stopped writing.
 	outcome atomic.Pointer[outcome]
-	// waitingFor is set by the attempt. progress is what the pass made of it at progressAt.
-	waitingFor atomic.Pointer[waiting]
-	progress   string
-	progressAt time.Time
-}
-
-// waiting is what an attempt waits for, and since when it has been waiting for that or something before it.
-type waiting struct {
-	what  string
-	since time.Time
-}
-
-func (o *operation) waitFor(what string) {
-	next := &waiting{what: what, since: time.Now()}
-	if last := o.waitingFor.Load(); last != nil {
-		next.since = last.since
-	}
-	o.waitingFor.Store(next)
+	waits   *waits
 }
 
 // stop cancels the operation, and reports whether it has ended.
 func (o *operation) stop() bool {
 	o.cancel()
 	return o.outcome.Load() != nil
-}
-
-// tick updates the progress if that is due. Afterwards progressAt lies in the future, so a pass may wake for it.
-func (o *operation) tick(now time.Time) {
-	if now.Before(o.progressAt) {
-		return
-	}
-	o.progressAt = now.Add(progressInterval)
-	// Time spent queueing for a turn to compute does not count, or a busy deployer would give itself more to write.
-	switch w := o.waitingFor.Load(); {
-	case w == nil:
-	case now.Sub(w.since) < progressInterval:
-		o.progressAt = w.since.Add(progressInterval)
-	default:
-		o.progress = w.what
-	}
 }
 
 // result is how an operation ended.
@@ -107,6 +70,8 @@ type outcome struct {
 	app *appv1.App
 	// seen is the release afterwards. Its Installation is empty if that is not known.
 	seen backend.Observation
+	// unready describes an object that is not ready, of a release that forestalled the install.
+	unready string
 
 	// failure is redacted, and state is the app platform's word for it, if it has one.
 	failure  string
@@ -135,8 +100,6 @@ func (p *pass) steer(ctx context.Context, t task) {
 		if p.operation.task != t {
 			p.operation.cancel()
 		}
-		p.operation.tick(time.Now())
-		p.wakeAt(p.operation.progressAt)
 		return
 	}
 	if t != p.attempted {
@@ -179,14 +142,14 @@ func (p *pass) start(ctx context.Context, t task) {
 		p.sighting, p.observeAt = nil, time.Time{}
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	op := &operation{task: t, cancel: cancel, progressAt: time.Now().Add(progressInterval)}
+	op := &operation{task: t, cancel: cancel, waits: &waits{changed: p.actor.poke}}
 	p.operation, p.retryAfter = op, p.app.Status.Admission.RetryAfter
-	p.wakeAt(op.progressAt)
 	attempt := &attempt{
 		actor: p.actor, operation: op, app: p.app, site: boundSiteOf(p.app, p.Trust, p.DefaultBackend), retry: p.attempts.failures > 0,
 	}
 	p.running.Go(func() {
 		defer cancel()
+		defer op.waits.end()
 		op.outcome.Store(attempt.run(ctx))
 		// Later layers wait for the outcome, so it must not wait for a slow repository.
 		attempt.actor.send(interrupt)
@@ -256,13 +219,10 @@ func (p *pass) noteFailure(o *outcome, now time.Time) {
 
 // progress returns what a long operation is waiting for.
 func (p *pass) progress() *progress {
-	op := p.operation
-	if op == nil {
-		return nil
+	if op := p.operation; op != nil {
+		if what := op.waits.reported(); what != "" {
+			return &progress{task: op.task, what: what}
+		}
 	}
-	op.tick(time.Now())
-	if op.progress == "" {
-		return nil
-	}
-	return &progress{task: op.task, what: op.progress}
+	return nil
 }

@@ -167,13 +167,10 @@ func (a *app) followMessage() {
 	}
 }
 
-// reasonDeadlock is what the scheduler gives as the reason of a deadlocked cluster's Ready condition.
-const reasonDeadlock = "Deadlock"
-
 // reportedDeadlock returns the deadlock that the controller wrote, if the scheduler could not be asked.
 func (c *cluster) reportedDeadlock() string {
 	ready := meta.FindStatusCondition(c.status.Conditions, priorityv1.ConditionReady)
-	if c.limit == "" || ready == nil || ready.Reason != reasonDeadlock {
+	if c.limit == "" || ready == nil || ready.Reason != priorityv1.ReasonDeadlock {
 		return ""
 	}
 	return ready.Message
