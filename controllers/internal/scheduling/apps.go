@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -50,7 +51,7 @@ func (c *Controller) writeApps(ctx context.Context, p *pass, confirmed bool) err
 	}
 	pacing.drafts = drafts
 
-	writes := append(actions, others...)
+	writes := slices.Concat(actions, others)
 	var group errgroup.Group
 	group.SetLimit(waveOf(len(writes)))
 	for _, write := range writes {
