@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/scheduler"
 	"strata.dev/strata/pkg/snapshot"
@@ -49,4 +51,29 @@ func BenchmarkPass(b *testing.B) {
 			fleet.Snapshot(s.Cluster, world)
 		}
 	})
+}
+
+// BenchmarkEvent measures all that one App's event costs short of writing, in fleets of clusters of 30 Apps.
+func BenchmarkEvent(b *testing.B) {
+	for _, clusters := range []int{1, 34, 340} {
+		b.Run(fmt.Sprintf("%d clusters", clusters), func(b *testing.B) {
+			w := newWorld(b)
+			for layer := range priorities {
+				w.layer(layer, "")
+				for i := range 10 * clusters {
+					w.add(fmt.Sprintf("c%d/%s%d", i%clusters, layer, i), layer)
+				}
+			}
+			fleet := snapshot.NewFleet(snapshot.TrustOf(settings), slices.Collect(maps.Values(w.apps))...)
+			world := w.worldOf(w.objects, policy.Compile(slices.Collect(maps.Values(w.policies))))
+			app := w.app("c0/core0")
+			b.ReportAllocs()
+			for b.Loop() {
+				fleet.Set(app)
+				for _, cluster := range fleet.Affected(types.NamespacedName{Namespace: app.Namespace, Name: app.Name}) {
+					scheduler.Decide(fleet.Snapshot(cluster, world), w.now)
+				}
+			}
+		})
+	}
 }
