@@ -180,20 +180,14 @@ func (c consent) describe(app *appv1.App, changed bool, shell view.Shell, now ti
 		done = "already " + done
 	}
 	fmt.Fprintf(&b, "%s/%s %s: revision %s", app.Namespace, app.Name, done, app.Status.DesiredRevision)
-	switch chart, running := app.Status.Resolution.Chart, app.Status.Version; {
-	case chart == nil:
-	case running == "":
-		fmt.Fprintf(&b, " (%s %s)", chart.Name, chart.Version)
-	case strings.TrimPrefix(running, "v") == strings.TrimPrefix(chart.Version, "v"):
-		fmt.Fprintf(&b, " (%s stays at %s)", chart.Name, running)
-	default:
-		fmt.Fprintf(&b, " (%s %s -> %s)", chart.Name, running, chart.Version)
+	if app.Status.Resolution.Chart != nil {
+		fmt.Fprintf(&b, " (%s)", view.PendingChange(&app.Status))
 	}
 	b.WriteString("\n")
 	if p := pause.Of(app.Annotations); p.Holds(now) {
 		fmt.Fprintf(&b, "It is still paused by %s.\n", p)
 	} else if ready := app.Status.Ready(); ready.Reason == string(appv1.ReasonPaused) {
-		fmt.Fprintf(&b, "It is still paused: %s.\n", ready.Message)
+		fmt.Fprintf(&b, "It is still %s.\n", ready.Message)
 	}
 	if c.annotation != approval.annotation && approval.refusal(app) == nil && !approval.given(app) {
 		fmt.Fprintf(&b, "It still needs approval: %s\n", shell.Spell(view.ApproveCommand(app)))

@@ -26,24 +26,35 @@ type display struct {
 	env    *environment
 	canvas screen.Canvas
 	log    screen.Log
+	// warnings goes to standard error, for a command whose output is data.
+	warnings screen.Log
 }
 
 func (e *environment) newDisplay() *display {
-	return &display{env: e, canvas: screen.Canvas{Out: e.Out}, log: screen.Log{Out: e.Out}}
+	return &display{env: e, canvas: screen.Canvas{Out: e.Out}, log: screen.Log{Out: e.Out}, warnings: screen.Log{Out: e.Err}}
 }
 
 func (d *display) show(m moment, lines func(screen.Screen) []string, facts []screen.Fact) error {
 	s := d.env.screen(m.now)
 	var notice []string
-	if m.outage != nil {
-		text := "out of date, reconnecting: " + m.outage.Error()
-		notice, facts = append(s.Notice(text), ""), append(facts, screen.Fact{Subject: "connection", Text: text})
+	for _, fact := range outageFacts(m) {
+		notice, facts = append(s.Notice(fact.Text), ""), append(facts, fact)
 	}
 	if !s.Interactive {
 		return d.log.Write(facts, m.now)
 	}
 	_, rows := s.Size()
 	return d.canvas.Draw(append(notice, lines(s)...), rows)
+}
+
+// warn says that the data being printed is out of date, once for each outage.
+func (d *display) warn(m moment) error { return d.warnings.Write(outageFacts(m), m.now) }
+
+func outageFacts(m moment) []screen.Fact {
+	if m.outage == nil {
+		return nil
+	}
+	return []screen.Fact{{Subject: "connection", Text: "out of date, reconnecting: " + m.outage.Error()}}
 }
 
 func (d *display) showCluster(m moment, cluster view.Cluster) error {

@@ -32,6 +32,17 @@ func TestObserversRefuseBadUsage(t *testing.T) {
 	}
 }
 
+func TestAnOutageIsSaidOnceAndLeavesTheDataAlone(t *testing.T) {
+	g := NewWithT(t)
+	var out, warnings strings.Builder
+	d := (&environment{Streams: Streams{Out: &out, Err: &warnings}}).newDisplay()
+	for _, outage := range []error{nil, io.EOF, io.EOF, nil, io.EOF} {
+		g.Expect(d.warn(moment{outage: outage})).To(Succeed())
+	}
+	g.Expect(warnings.String()).To(Equal(strings.Repeat("00:00:00Z out of date, reconnecting: EOF\n", 2)))
+	g.Expect(out.String()).To(BeEmpty())
+}
+
 // pausedCluster stores a paused App and its ClusterLayers as a controller would have left them.
 func pausedCluster(t *testing.T, name string) (namespace string) {
 	g, kube, w := NewWithT(t), testCluster(t).Client, viewtest.New()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -52,6 +53,15 @@ func TestPlanFormats(t *testing.T) {
     c0l0 -->|"30s"| c0l1
   end
 `))
+}
+
+func TestTheExampleInTheREADMEPlansCleanly(t *testing.T) {
+	g := NewWithT(t)
+	readme, err := os.ReadFile("../../README.md")
+	g.Expect(err).NotTo(HaveOccurred())
+	_, example, _ := strings.Cut(string(readme), "```yaml\n")
+	example, _, _ = strings.Cut(example, "```")
+	g.Expect(execute(t, example, "strata", "plan", "-f", "-")).To(succeedsWith("2 Apps on 1 cluster: 0 errors, 0 warnings"))
 }
 
 func TestPlanKeepsEscapesInFilesAsText(t *testing.T) {

@@ -90,7 +90,7 @@ func (c *statusCommand) follow(ctx context.Context, feed *live.Feed) error {
 	d := c.env.newDisplay()
 	err := follow(ctx, feed, func(m moment) (bool, error) {
 		if c.out.isData() {
-			return false, c.printChange(m)
+			return false, errors.Join(d.warn(m), c.printChange(m))
 		}
 		if c.key.Name == "" {
 			fleet := m.model().Fleet(c.key.Namespace)

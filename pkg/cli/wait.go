@@ -36,7 +36,8 @@ func newWaitCommand(env *environment) *cobra.Command {
 		Long: `Block until every layer of a cluster is stable, showing progress.
 
 The cluster need not exist yet. A Ready condition from before an edit does not count, so this is safe to run
-straight after an apply. On a timeout it says why, and exits 1.`,
+straight after an apply. A change that is paused or awaits approval is not waited for, but is named.
+On a timeout it says why, and exits 1.`,
 		Args:              oneArgument("cluster"),
 		ValidArgsFunction: env.completeClusters,
 		RunE:              func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args[0]) },
@@ -70,7 +71,7 @@ func (c *waitCommand) run(ctx context.Context, arg string) (err error) {
 	})
 	switch {
 	case c.isUp() && err == nil:
-		return c.conclude([]string{fmt.Sprintf("%s is up after %s.", c.cluster.Name, time.Since(began).Round(100*time.Millisecond))})
+		return c.conclude(c.env.screen(c.last.now).Up(c.cluster, time.Since(began)))
 	case ctx.Err() != nil:
 		return errors.New("interrupted before the cluster was up")
 	case err != nil && limited.Err() == nil:
@@ -95,7 +96,7 @@ func (c *waitCommand) look(ctx context.Context, m moment) error {
 	}
 	c.last, c.cluster, c.absence = m, cluster, absence
 	if c.out.isData() && (c.absence == nil || errors.As(c.absence, &notFoundError{})) {
-		return nil
+		return c.display.warn(m)
 	}
 	return c.display.showOutcome(m, c.cluster, c.absence)
 }

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -14,6 +15,8 @@ func (p *pass) unmetExpectations(layer int) (lacking []Blocker) {
 	}
 	for _, name := range l.Expect.Apps {
 		switch i, found := p.earliest(name); {
+		case !found && slices.ContainsFunc(p.names[name], func(i int) bool { return p.Apps[i].Deleting }):
+			lacking = append(lacking, Blocker{BlockerMissing, types.NamespacedName{Name: name}, "expected, but is being deleted"})
 		case !found:
 			lacking = append(lacking, Blocker{BlockerMissing, types.NamespacedName{Name: name}, "expected, but does not exist"})
 		case p.Apps[i].Layer > layer:

@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 )
 
 func TestTeardown(t *testing.T) {
@@ -24,6 +25,16 @@ func TestTeardown(t *testing.T) {
 			w.expectActed("certs")
 			w.remove("certs")
 			w.expectActed("cni")
+		},
+		"a deleted App is not said never to have existed, nor missed by a cluster that goes": func(w *world) {
+			w.layer(core, "expect: {apps: [cni]}")
+			w.up()
+			w.delete("cni")
+			w.expectSettled("cni")
+			w.Expect(w.condition(priorityv1.ConditionReady).Message).To(HaveSuffix("cni (expected, but is being deleted)"))
+			w.delete("certs shop")
+			w.expectSettled("shop")
+			w.Expect(w.condition(priorityv1.ConditionReady).Reason).To(Equal("Deleting"))
 		},
 		"bundles go first, and their children join the order": func(w *world) {
 			w.add("apps", core, asBundle)

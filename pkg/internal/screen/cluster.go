@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/pkg/internal/console"
@@ -23,7 +24,7 @@ func (s Screen) Cluster(c view.Cluster) []string {
 	rows := make([]line, len(c.Layers))
 	for i, l := range c.Layers {
 		rows[i] = line{
-			marked(l.Tone, l.Name), s.bar(l), {text: fmt.Sprintf("%d/%d", l.Deployed, l.Apps)},
+			marked(l.Tone, l.Name), s.bar(l), {text: progress(l.Deployed, l.Apps, l.Deleting)},
 			cell(styles[l.Tone], string(l.State)), cell(console.Plain, s.remark(l)),
 		}
 	}
@@ -34,7 +35,11 @@ func (s Screen) Cluster(c view.Cluster) []string {
 		}
 	}
 	if c.NeedsHelp() {
-		lines = append(lines, "", s.clip(append(line{{text: "Root cause: "}}, s.heading(*c.Cause)...)))
+		title := "Root cause: "
+		if c.State == view.Up {
+			title = "Held back: "
+		}
+		lines = append(lines, "", s.clip(append(line{{text: title}}, s.heading(*c.Cause)...)))
 		lines = slices.Concat(lines, s.wrap("  ", console.Plain, c.Cause.Message), s.fixes(c.Fixes))
 	} else if c.Cause == nil && !c.Ready && c.Message != "" {
 		lines = slices.Concat(lines, []string{""}, s.wrap("", console.Plain, c.Message))
@@ -51,7 +56,38 @@ func (s Screen) headline(c view.Cluster) line {
 		}
 		l = append(l, span{console.Faint, word + s.age(c.Since)})
 	}
-	return append(l, span{text: fmt.Sprintf("  %d/%d Apps deployed", c.Deployed, c.Apps)})
+	return append(l, span{text: "  " + tally(c.Deployed, c.Apps, c.Deleting)})
+}
+
+// Up announces a cluster that is up, and the changes that it is up without.
+func (s Screen) Up(c view.Cluster, after time.Duration) []string {
+	text := fmt.Sprintf("%s is up after %s.", c.Name, after.Round(100*time.Millisecond))
+	var held []string
+	for _, a := range c.Held() {
+		held = append(held, a.Name)
+	}
+	if len(held) > 0 {
+		text += " Changes that are paused or await approval are not deployed: " + console.Some(held, 5) + "."
+	}
+	return s.wrap("", console.Plain, text)
+}
+
+// progress is the short form of tally.
+func progress(deployed, apps, deleting int32) string {
+	if apps == 0 && deleting > 0 {
+		return fmt.Sprintf("%d left", deleting)
+	}
+	return fmt.Sprintf("%d/%d", deployed, apps)
+}
+
+func tally(deployed, apps, deleting int32) string {
+	switch {
+	case deleting == 0:
+		return fmt.Sprintf("%d/%d Apps deployed", deployed, apps)
+	case apps == 0:
+		return console.Count(int(deleting), "App") + " left to remove"
+	}
+	return fmt.Sprintf("%d/%d Apps deployed, %d left to remove", deployed, apps, deleting)
 }
 
 func state(c view.Cluster) string {
@@ -86,7 +122,7 @@ func (s Screen) remark(l view.Layer) string {
 
 func queueOf(l view.Layer) string {
 	for _, a := range l.Members {
-		if a.Tone == view.ToneQueued && (l.State == priorityv1.LayerWaiting || l.State == priorityv1.LayerEmpty) {
+		if a.Tone == view.ToneQueued && (l.State == priorityv1.LayerWaiting || l.State == view.LayerDeleting) {
 			// What follows the colon is shown where it belongs, under the layer that holds this one.
 			wait, _, _ := strings.Cut(a.Message, ": ")
 			return strings.TrimPrefix(wait, "waiting ")
@@ -104,7 +140,7 @@ func (s Screen) details(c view.Cluster, l view.Layer) []line {
 	apps := notable(l)
 	for _, a := range apps[:min(len(apps), appsPerLayer)] {
 		if c.NeedsHelp() && c.Cause.Name == a.Name && c.Cause.Message == a.Message {
-			a.Message = "(the root cause, below)"
+			a.Message = "(see below)"
 		}
 		rows = append(rows, line{
 			marked(a.Tone, a.Name), cell(styles[a.Tone], string(a.Reason)), {console.Faint, s.age(a.Since)}, cell(console.Plain, a.Message),
@@ -132,9 +168,12 @@ func notable(l view.Layer) (apps []view.App) {
 func ClusterFacts(c view.Cluster) (facts []Fact) {
 	for _, l := range c.Layers {
 		text := fmt.Sprintf("layer %s: %s, %d/%d deployed", l.Name, cmp.Or(string(l.State), "no state yet"), l.Deployed, l.Apps)
-		if l.State == priorityv1.LayerStabilising && !l.StableAt.IsZero() {
+		switch {
+		case l.State == view.LayerDeleting:
+			text = fmt.Sprintf("layer %s: %s, %d left", l.Name, l.State, l.Deleting)
+		case l.State == priorityv1.LayerStabilising && !l.StableAt.IsZero():
 			text += ", stable at " + l.StableAt.UTC().Format(clockFormat)
-		} else if len(l.Lacks) > 0 {
+		case len(l.Lacks) > 0:
 			text += ", lacks " + console.Some(l.Lacks, 3)
 		}
 		facts = append(facts, Fact{"layer " + l.Name, text})

@@ -58,6 +58,10 @@ func (s Screen) Fleet(f view.Fleet, all bool) []string {
 		}
 		lines = append(lines, "", s.clip(line{{console.Faint, note + "; --all lists each."}}))
 	}
+	// A limit of some clusters only is their own, such as that no controller has reported on them.
+	if slices.ContainsFunc(f.Clusters, func(c view.Cluster) bool { return c.Limit == "" }) {
+		return lines
+	}
 	return append(lines, s.limit(f.Clusters[0].Limit)...)
 }
 
@@ -72,17 +76,17 @@ func headers(names ...string) line {
 func totals(f view.Fleet) line {
 	l := line{{console.Bold, console.Count(len(f.Clusters), "cluster")}}
 	counts := map[view.State]int{}
-	var apps, deployed int32
+	var apps, deployed, deleting int32
 	for _, c := range f.Clusters {
 		counts[c.State]++
-		apps, deployed = apps+c.Apps, deployed+c.Deployed
+		apps, deployed, deleting = apps+c.Apps, deployed+c.Deployed, deleting+c.Deleting
 	}
 	for _, state := range view.States {
 		if counts[state] > 0 {
 			l = append(l, gap(2), marked(stateTones[state], fmt.Sprintf("%d %s", counts[state], strings.ToLower(string(state)))))
 		}
 	}
-	return append(l, span{text: fmt.Sprintf("  %d/%d Apps deployed", deployed, apps)})
+	return append(l, span{text: "  " + tally(deployed, apps, deleting)})
 }
 
 // layerTotals counts the clusters in each state of each layer.
@@ -132,7 +136,7 @@ func (s Screen) fleetRow(group []view.Cluster, qualified bool) line {
 	}
 	return line{
 		cell(console.Plain, name), marked(stateTones[c.State], state(c)), {text: s.age(c.Since)}, {text: layerMarks(c)},
-		{text: fmt.Sprintf("%d/%d", c.Deployed, c.Apps)}, cell(console.Plain, cause),
+		{text: progress(c.Deployed, c.Apps, c.Deleting)}, cell(console.Plain, cause),
 	}
 }
 

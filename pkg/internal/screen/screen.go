@@ -115,7 +115,8 @@ var (
 	}
 	stateTones = map[view.State]view.Tone{
 		view.Stuck: view.ToneTrouble, view.Waiting: view.ToneHeld, view.Progressing: view.ToneActive,
-		view.Unknown: view.ToneQueued, view.Up: view.ToneDone,
+		view.Deleting: view.ToneActive,
+		view.Unknown:  view.ToneQueued, view.Up: view.ToneDone,
 	}
 )
 

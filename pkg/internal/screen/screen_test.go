@@ -35,6 +35,13 @@ func bootstrapping() *viewtest.World {
 	return w
 }
 
+func deployed() *viewtest.World {
+	w := bootstrapping()
+	w.Policy("core").StabilisationDelay, w.Policy("core").Expect.Apps = "", []string{"cni"}
+	w.RollOut()
+	return w
+}
+
 func stuck(message string) *viewtest.World {
 	w := bootstrapping()
 	w.Fail("cni", message)
@@ -87,7 +94,17 @@ func TestGolden(t *testing.T) {
 	failed, stabilising, small, large := stuck(chartError), bootstrapping(), fleet(5, "refused"), fleet(500, "refused")
 	stabilising.RollOut()
 	stabilising.Pass(12 * time.Second)
+	removed, unapproved := deployed(), deployed()
+	removed.Delete("cni", "dns", "crds", "metrics", "logs", "shop")
+	removed.Settle()
+	unapproved.App("shop").Spec.AutoUpgrade = new(false)
+	unapproved.Ask("shop", "2.0.0")
+	unapproved.Settle()
 	for name, lines := range map[string][]string{
+		"cluster-deleting":    terminal(removed).Cluster(clusterOf(removed.Model())),
+		"cluster-unapproved":  terminal(unapproved).Cluster(clusterOf(unapproved.Model())),
+		"up-unapproved":       terminal(unapproved).Up(clusterOf(unapproved.Model()), time.Second),
+		"fleet-deleting":      terminal(removed).Fleet(removed.Model().Fleet(""), false),
 		"cluster-stuck":       terminal(failed).Cluster(clusterOf(failed.Model())),
 		"cluster-piped":       Screen{Now: failed.Now}.Cluster(clusterOf(failed.Model())),
 		"cluster-stabilising": terminal(stabilising).Cluster(clusterOf(stabilising.Model())),
@@ -163,6 +180,14 @@ func TestAQueuedLayerNamesItsHolderWithoutTheHoldersApps(t *testing.T) {
 	for _, w := range []*viewtest.World{bootstrapping(), stuck(chartError)} {
 		NewWithT(t).Expect(terminal(w).remark(clusterOf(w.Model()).Layers[1])).To(Equal("for layer core"))
 	}
+}
+
+func TestOneNewClusterPutsNoCaveatOnTheFleet(t *testing.T) {
+	g, w := NewWithT(t), deployed()
+	w.AddOn("new", "new-cni", "core")
+	const caveat = "This repeats the statuses"
+	g.Expect(terminal(w).Fleet(w.Model().Fleet(""), false)).NotTo(ContainElement(HavePrefix(caveat)))
+	g.Expect(terminal(w).Fleet(w.CustomerModel().Fleet(""), false)).To(ContainElement(HavePrefix(caveat)))
 }
 
 func TestLogWritesOnlyNews(t *testing.T) {

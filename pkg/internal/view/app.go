@@ -2,6 +2,7 @@ package view
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,9 +36,24 @@ func (a *app) describe() App {
 	case a.due:
 		shown.Message = "nothing holds the uninstall; waiting for the scheduler to admit it"
 	case a.cause == scheduler.CauseApproval && a.Status.Resolution.Chart != nil:
-		shown.Message += "; a change (version " + a.Status.Resolution.Chart.Version + ") awaits approval"
+		shown.Message += "; a change (" + PendingChange(&a.Status) + ") awaits approval"
 	}
 	return shown
+}
+
+// PendingChange says how the desired revision, which must have a chart, differs from the running one.
+func PendingChange(s *appv1.AppStatus) string {
+	desired, admitted := s.Resolution.Chart, s.Admission.Chart
+	switch {
+	case s.Version == "":
+		return desired.Name + " " + desired.Version
+	case strings.TrimPrefix(s.Version, "v") != strings.TrimPrefix(desired.Version, "v"):
+		return desired.Name + " " + s.Version + " -> " + desired.Version
+	case s.AdmittedRevision == s.DeployedRevision && admitted != nil && admitted.Name == desired.Name:
+		return "new values; " + desired.Name + " stays at " + s.Version
+	}
+	// The status does not say which chart the release runs.
+	return desired.Name + " " + s.Version + ", the same version"
 }
 
 func (a *app) tone() Tone {

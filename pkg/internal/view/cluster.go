@@ -23,6 +23,8 @@ const (
 	Waiting State = "Waiting"
 	// Progressing needs only time.
 	Progressing State = "Progressing"
+	// Deleting has only deleted Apps, and needs only time.
+	Deleting State = "Deleting"
 	// Unknown has no ClusterLayers that the reader can see.
 	Unknown State = "Unknown"
 	// Up has every layer stable.
@@ -30,7 +32,7 @@ const (
 )
 
 // States lists the states, the most troubling first.
-var States = []State{Stuck, Waiting, Progressing, Unknown, Up}
+var States = []State{Stuck, Waiting, Progressing, Deleting, Unknown, Up}
 
 // Cluster is the state of one target cluster.
 type Cluster struct {
@@ -46,6 +48,8 @@ type Cluster struct {
 	Stalled  bool      `json:"stalled,omitempty"`
 	Apps     int32     `json:"apps"`
 	Deployed int32     `json:"deployed"`
+	// Deleting counts the deleted Apps that are still there. Apps leaves them out.
+	Deleting int32 `json:"deleting,omitempty"`
 	// Limit says why this repeats the statuses. It is empty where the scheduler was asked.
 	Limit  string  `json:"limit,omitempty"`
 	Layers []Layer `json:"layers"`
@@ -67,6 +71,18 @@ func (c Cluster) Gist() string {
 	return c.Cause.Subject() + ": " + cmp.Or(c.Cause.Error, c.Cause.Message)
 }
 
+// Held lists the Apps whose change is held back, by a pause or for approval. They do not keep a cluster from being up.
+func (c Cluster) Held() (held []App) {
+	for _, l := range c.Layers {
+		for _, a := range l.Members {
+			if a.Tone == ToneHeld {
+				held = append(held, a)
+			}
+		}
+	}
+	return held
+}
+
 // Cluster returns a cluster with its Apps, or false if there is none.
 func (m *Model) Cluster(key types.NamespacedName) (Cluster, bool) {
 	c := m.cluster(key)
@@ -86,12 +102,12 @@ func (m *Model) summarise(c *cluster) Cluster {
 	ready := cmp.Or(meta.FindStatusCondition(c.status.Conditions, priorityv1.ConditionReady), &metav1.Condition{})
 	s := Cluster{
 		Namespace: c.key.Namespace, Name: c.key.Name, Paused: c.paused(), Limit: c.limit, Message: ready.Message,
-		Ready:   ready.Status == metav1.ConditionTrue && c.behind == "",
+		Ready:   ready.Status == metav1.ConditionTrue && c.behind == "" && !c.removed,
 		Stalled: meta.IsStatusConditionTrue(c.status.Conditions, priorityv1.ConditionStalled),
 		Layers:  []Layer{},
 	}
 	if ready.Status == metav1.ConditionTrue && !s.Ready {
-		s.Message = c.behind
+		s.Message = cmp.Or(c.behind, "every App is being deleted")
 	} else if c.stored != nil && meta.IsStatusConditionPresentAndEqual(c.stored.Status.Conditions, priorityv1.ConditionReady, ready.Status) {
 		s.Since = ready.LastTransitionTime.UTC()
 	}
@@ -99,15 +115,16 @@ func (m *Model) summarise(c *cluster) Cluster {
 		s.Layers = append(s.Layers, l.describe())
 		s.Apps += l.Apps
 		s.Deployed += l.Deployed
+		s.Deleting += l.deleted()
 	}
 	if trail := m.clusterTrail(c); trail != nil {
 		s.Cause, s.Fixes = trail.root(), trail.fixes
 	}
-	s.State = stateOf(&s, ready)
+	s.State = stateOf(&s, ready, c.removed)
 	return s
 }
 
-func stateOf(s *Cluster, ready *metav1.Condition) State {
+func stateOf(s *Cluster, ready *metav1.Condition, removed bool) State {
 	tone := ToneDone
 	if s.Cause != nil {
 		tone = s.Cause.Tone
@@ -121,6 +138,8 @@ func stateOf(s *Cluster, ready *metav1.Condition) State {
 		return Up
 	case tone == ToneHeld:
 		return Waiting
+	case removed:
+		return Deleting
 	}
 	return Progressing
 }

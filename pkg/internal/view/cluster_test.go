@@ -47,6 +47,57 @@ func TestClusterState(t *testing.T) {
 	}
 }
 
+func TestAClusterThatIsRemovedShowsItsRemoval(t *testing.T) {
+	for _, tc := range []struct {
+		name    string
+		arrange func(w *World)
+		state   view.State
+	}{
+		{"under way", (*World).Settle, view.Deleting},
+		{"failing", func(w *World) { w.Settle(); w.Fail("shop", "boom") }, view.Stuck},
+		{"paused", func(w *World) { w.App("shop").Annotations[appv1.PausedAnnotation] = "true"; w.Settle() }, view.Waiting},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			g, w := NewWithT(t), twoApps()
+			w.Policy("core").Expect.Apps = []string{"cni"}
+			w.RollOut()
+			w.Policy("defaults").Expect.MinApps = 1
+			w.Delete("cni", "shop")
+			g.Expect(cluster(g, w.CustomerModel()).Ready).To(BeFalse(), "before the controller has seen it")
+			tc.arrange(w)
+			emptying := And(HaveField("State", view.LayerDeleting), HaveField("Deleting", int32(1)), HaveField("Lacks", BeEmpty()))
+			for _, m := range []*view.Model{w.Model(), w.CustomerModel()} {
+				g.Expect(cluster(g, m)).To(And(
+					HaveField("State", tc.state), HaveField("Deleting", int32(2)), HaveField("Layers", HaveExactElements(emptying, emptying)),
+					HaveField("Cause.Kind", view.KindApp), HaveField("Cause.Name", "shop")))
+			}
+		})
+	}
+}
+
+func TestAnExpectedAppIsMissedWhileOthersStay(t *testing.T) {
+	g, w := NewWithT(t), twoApps()
+	w.Policy("core").Expect.Apps = []string{"cni"}
+	w.RollOut()
+	w.Delete("cni")
+	w.Settle()
+	g.Expect(cluster(g, w.Model())).To(And(HaveField("State", view.Waiting), HaveField("Cause.Message", "expected, but is being deleted")))
+}
+
+func TestPendingChange(t *testing.T) {
+	for want, change := range map[string]func(w *World, s *appv1.AppStatus){
+		"shop 1.0.0 -> 2.0.0":             func(w *World, _ *appv1.AppStatus) { w.Ask("shop", "2.0.0") },
+		"new values; shop stays at 1.0.0": func(w *World, _ *appv1.AppStatus) { w.Ask("shop", "v1.0.0") },
+		"store 1.0.0, the same version":   func(w *World, s *appv1.AppStatus) { w.Ask("shop", "1.0.0"); s.Resolution.Chart.Name = "store" },
+		"shop 1.0.0":                      func(_ *World, s *appv1.AppStatus) { s.Version = "" },
+	} {
+		w := twoApps()
+		w.RollOut()
+		change(w, &w.App("shop").Status)
+		NewWithT(t).Expect(view.PendingChange(&w.App("shop").Status)).To(Equal(want))
+	}
+}
+
 func TestAReadyFromBeforeAChangeDoesNotCount(t *testing.T) {
 	for name, change := range map[string]func(w *World){
 		"an edit that is not resolved": func(w *World) { w.App("cni").Generation++ },

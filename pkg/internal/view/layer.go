@@ -18,6 +18,8 @@ type Layer struct {
 	Apps     int32                 `json:"apps"`
 	Deployed int32                 `json:"deployed"`
 	Failed   int32                 `json:"failed,omitempty"`
+	// Deleting counts the deleted Apps that are still there. Apps leaves them out.
+	Deleting int32 `json:"deleting,omitempty"`
 	// StableAt is when the layer became stable, or will if nothing breaks.
 	StableAt time.Time `json:"stableAt,omitzero"`
 	// GivesWayAt is when maxWait runs out, and Expired is set once it has.
@@ -32,7 +34,7 @@ type Layer struct {
 func (l *layer) describe() Layer {
 	shown := Layer{
 		Name: l.Name, Priority: l.Priority, State: l.State, Tone: l.tone(), Apps: l.Apps, Deployed: l.Deployed, Failed: l.Failed,
-		StableAt: timeOf(l.StableAt), GivesWayAt: l.givesWayAt(), Expired: l.Expired,
+		Deleting: l.deleted(), StableAt: timeOf(l.StableAt), GivesWayAt: l.givesWayAt(), Expired: l.Expired,
 	}
 	for _, root := range l.roots {
 		if root.Kind != scheduler.BlockerApp {
@@ -40,6 +42,11 @@ func (l *layer) describe() Layer {
 		}
 	}
 	return shown
+}
+
+// lacks reports whether the layer is known to wait for something that is none of its Apps.
+func (l *layer) lacks() bool {
+	return slices.ContainsFunc(l.roots, func(b scheduler.Blocker) bool { return b.Kind != scheduler.BlockerApp && b.Kind != "" })
 }
 
 func (l *layer) givesWayAt() time.Time {
@@ -58,10 +65,11 @@ func (l *layer) tone() Tone {
 	case priorityv1.LayerStable:
 		return ToneDone
 	case priorityv1.LayerWaiting:
-		lacks := slices.ContainsFunc(l.roots, func(b scheduler.Blocker) bool { return b.Kind != scheduler.BlockerApp && b.Kind != "" })
-		if lacks || slices.ContainsFunc(l.apps, func(a *app) bool { return a.tone() == ToneHeld && a.cause != scheduler.CauseApproval }) {
+		if l.lacks() || slices.ContainsFunc(l.apps, func(a *app) bool { return a.tone() == ToneHeld && a.cause != scheduler.CauseApproval }) {
 			return ToneHeld
 		}
+	case LayerDeleting:
+		return mostPressing(l.apps).tone()
 	case priorityv1.LayerEmpty:
 	}
 	return ToneQueued

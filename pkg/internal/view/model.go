@@ -70,7 +70,9 @@ type cluster struct {
 	// limit says why the scheduler could not be asked. It is empty if it was.
 	limit string
 	// behind says how the stored status is known to be older than the Apps.
-	behind    string
+	behind string
+	// removed is set if every App is being deleted.
+	removed   bool
 	layers    []*layer
 	apps      map[types.NamespacedName]*app
 	deadlocks []scheduler.Deadlock
@@ -228,6 +230,7 @@ func (m *Model) cluster(key types.NamespacedName) *cluster {
 	if c.limit = m.decide(c); c.limit != "" {
 		m.report(c)
 	}
+	c.noteRemoval()
 	return c
 }
 

@@ -37,18 +37,15 @@ func (m *Model) clusterTrail(c *cluster) *trail {
 		t.steps = []Step{{Kind: KindDeadlock, Tone: ToneTrouble, Message: deadlock}}
 		return t
 	}
-	var worst *app
+	var apps []*app
 	var current *layer
 	for _, l := range c.layers {
-		if current == nil && l.State != priorityv1.LayerStable && l.State != priorityv1.LayerEmpty {
+		if current == nil && l.State != priorityv1.LayerStable && l.State != priorityv1.LayerEmpty && l.State != LayerDeleting {
 			current = l
 		}
-		for _, a := range l.apps {
-			if worst == nil || a.tone().rank() < worst.tone().rank() {
-				worst = a
-			}
-		}
+		apps = append(apps, l.apps...)
 	}
+	worst := mostPressing(apps)
 	if current != nil {
 		t.layer(current)
 	}
@@ -98,6 +95,8 @@ func (t *trail) layer(l *layer) {
 	}
 	if l.State == priorityv1.LayerStabilising {
 		step.Until, step.Message = timeOf(l.StableAt), "deployed, and must stay healthy for its stabilisation delay"
+	} else if l.lacks() {
+		step.Message += ", and it expects more"
 	}
 	t.steps = append(t.steps, step)
 	deadlock := slices.IndexFunc(c.deadlocks, func(d scheduler.Deadlock) bool { return c.layers[d.Layer] == l && d.App.Name == "" })

@@ -35,6 +35,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Stalled")].status
       name: Stalled
       type: string
+    - jsonPath: .metadata.annotations.strata\.dev/paused
+      name: Paused
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date

@@ -1,6 +1,6 @@
 // One cluster: its root cause, and the timeline of its latest rollout.
 import { h } from "./dom.js";
-import { age, badge, brief, fixes, href, layerRemark, limit, mark, message, needsHelp, stateBadge, stepHeading, visible } from "./parts.js";
+import { age, badge, brief, fixes, href, layerRemark, limit, mark, message, needsHelp, progress, stateBadge, stepHeading, tally, visible } from "./parts.js";
 
 // A long layer is folded after its slowest Apps, so that every layer fits on one screen.
 const shownApps = 5;
@@ -11,7 +11,7 @@ export function clusterPage({ cluster, timeline }, ui, now) {
   return [
     h("div", { class: "title", id: "title" },
       h("h1", null, cluster.name), stateBadge(cluster),
-      h("span", { class: "muted" }, since, `${cluster.deployed} of ${cluster.apps} Apps deployed`)),
+      h("span", { class: "muted" }, since, tally(cluster))),
     cause(cluster, ui, now),
     h("section", { class: "card scroll", id: "timeline", "aria-label": "Timeline" },
       h("table", { class: "timeline" },
@@ -33,7 +33,7 @@ function cause(cluster, ui, now) {
   if (!step) return !cluster.ready && cluster.message && h("p", { class: "card empty" }, visible(cluster.message));
   const urgent = needsHelp(step) || cluster.stalled;
   return h("section", { class: `card cause ${step.tone}`, id: "cause" },
-    h("h2", null, urgent ? "Root cause" : "Now"), stepHeading(step, now), message(step.message), urgent && fixes(cluster.fixes, ui.copied));
+    h("h2", null, !urgent ? "Now" : cluster.state === "Up" ? "Held back" : "Root cause"), stepHeading(step, now), message(step.message), urgent && fixes(cluster.fixes, ui.copied));
 }
 
 const legend = () =>
@@ -74,7 +74,7 @@ function layerRows(layer, stage, scale, ui, now) {
   const [from, to] = [Date.parse(stage?.stabilising), Date.parse(stage?.stable)];
   return h("tbody", { "data-key": layer.name },
     h("tr", { class: "layer-row", "data-key": "layer" },
-      h("th", { scope: "rowgroup" }, layer.name, " ", h("span", { class: "muted" }, `${layer.deployed}/${layer.apps}`)),
+      h("th", { scope: "rowgroup" }, layer.name, " ", h("span", { class: "muted" }, progress(layer))),
       h("td", null, layer.state && badge(layer.tone, layer.state)),
       h("td", { colspan: 3, class: "muted" }, layerRemark(layer, now))),
     layer.lacks?.map((lack) => h("tr", null, h("td", { colspan: 5, class: "lack" }, mark("held"), " ", visible(lack)))),

@@ -1,6 +1,6 @@
 // The grid of clusters by layers.
 import { h } from "./dom.js";
-import { age, badge, count, countdown, href, limit, mark, stateBadge, stateTones, subject, visible } from "./parts.js";
+import { age, badge, count, countdown, href, limit, mark, progress, stateBadge, stateTones, subject, tally, visible } from "./parts.js";
 
 const shownFaults = 5;
 
@@ -13,13 +13,13 @@ export function fleetPage({ fleet, faults = [] }, ui, now) {
   const shown = all.filter((c) =>
     (!ui.state || c.state === ui.state) && (!fault || fault.includes(idOf(c))) && words.every((word) => haystack(c).includes(word)));
   if (!ui.stuckFirst) shown.sort((a, b) => a.name.localeCompare(b.name) || a.namespace.localeCompare(b.namespace));
-  const sum = (field) => all.reduce((total, c) => total + c[field], 0).toLocaleString("en");
+  const sum = (field) => all.reduce((total, c) => total + (c[field] ?? 0), 0);
 
   return [
     h("div", { class: "title", id: "title" },
       h("h1", null, count(all.length, "cluster"), fleet.namespace && ` in ${fleet.namespace}`),
       stateFilters(all, ui),
-      h("span", { class: "muted" }, `${sum("deployed")} of ${sum("apps")} Apps deployed`)),
+      h("span", { class: "muted" }, tally({ deployed: sum("deployed"), apps: sum("apps"), deleting: sum("deleting") }))),
     faults.length > 0 && faultList(all, faults, fault, ui),
     h("div", { class: "tools", id: "tools" },
       h("input", { id: "search", type: "search", value: ui.search, placeholder: "Search clusters and errors  ( / )", "aria-label": "Search clusters and errors", autocomplete: "off" }),
@@ -84,9 +84,8 @@ function grid(all, shown, now) {
 
 function cell(layer, now) {
   if (!layer) return h("td", { class: "layer" });
-  const progress = `${layer.deployed}/${layer.apps}`;
   return h("td", { class: "layer" },
-    h("span", { class: `cell ${layer.tone}`, title: `${layer.name}: ${layer.state ?? "no state yet"}, ${progress} deployed` },
+    h("span", { class: `cell ${layer.tone}`, title: `${layer.name}: ${layer.state ?? "no state yet"}, ${tally(layer)}` },
       mark(layer.tone), h("span", { class: "unseen" }, layer.state, " "),
-      layer.state === "Stabilising" && Date.parse(layer.stableAt) > now ? `${countdown(layer.stableAt, now)} left` : progress));
+      layer.state === "Stabilising" && Date.parse(layer.stableAt) > now ? `${countdown(layer.stableAt, now)} left` : progress(layer)));
 }

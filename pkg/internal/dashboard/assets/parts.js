@@ -3,7 +3,7 @@ import { h } from "./dom.js";
 
 const marks = { trouble: "✕", held: "!", active: "▸", queued: "○", done: "✓" };
 
-export const stateTones = { Stuck: "trouble", Waiting: "held", Progressing: "active", Unknown: "queued", Up: "done" };
+export const stateTones = { Stuck: "trouble", Waiting: "held", Progressing: "active", Deleting: "active", Unknown: "queued", Up: "done" };
 
 // mark is a tone's own shape, so that colour is never the only signal.
 export const mark = (tone) => h("span", { class: `mark ${tone}`, "aria-hidden": "true" }, marks[tone]);
@@ -13,6 +13,15 @@ export const badge = (tone, text) => h("span", { class: `badge ${tone}` }, mark(
 export const stateBadge = (cluster) => badge(stateTones[cluster.state], cluster.state + (cluster.paused ? ", paused" : ""));
 
 export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+
+// progress and tally take a layer or a cluster.
+export const progress = ({ deployed, apps, deleting }) => (deleting && !apps ? `${deleting} left` : `${deployed}/${apps}`);
+
+export const tally = ({ deployed, apps, deleting }) =>
+  [
+    (apps || !deleting) && `${deployed.toLocaleString("en")} of ${apps.toLocaleString("en")} Apps deployed`,
+    deleting && `${count(deleting, "App")} left to remove`,
+  ].filter(Boolean).join(", ");
 
 export const href = (kind, { namespace, name }) => `#/${kind}/${encodeURIComponent(namespace)}/${encodeURIComponent(name)}`;
 
