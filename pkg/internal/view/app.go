@@ -2,13 +2,13 @@ package view
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/pkg/pause"
+	"strata.dev/strata/pkg/revision"
 	"strata.dev/strata/pkg/scheduler"
 )
 
@@ -47,7 +47,7 @@ func PendingChange(s *appv1.AppStatus) string {
 	switch {
 	case s.Version == "":
 		return desired.Name + " " + desired.Version
-	case strings.TrimPrefix(s.Version, "v") != strings.TrimPrefix(desired.Version, "v"):
+	case revision.CanonicalVersion(s.Version) != revision.CanonicalVersion(desired.Version):
 		return desired.Name + " " + s.Version + " -> " + desired.Version
 	case s.AdmittedRevision == s.DeployedRevision && admitted != nil && admitted.Name == desired.Name:
 		return "new values; " + desired.Name + " stays at " + s.Version
