@@ -3,6 +3,7 @@ package scenarios
 import (
 	"testing"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -14,8 +15,8 @@ import (
 )
 
 // restoreFromBackup replaces every App with what a backup tool would bring back: no status, and a new identity.
-// The ClusterLayers are lost.
-func restoreFromBackup(s *Scenario) {
+// The ClusterLayers are lost. Any further steps are taken before the controller starts again.
+func restoreFromBackup(s *Scenario, steps ...func()) {
 	s.T.Helper()
 	s.CrashController(func() {
 		var apps appv1.AppList
@@ -30,6 +31,9 @@ func restoreFromBackup(s *Scenario) {
 			s.Update(app, func() { app.Finalizers = nil })
 			s.Remove(app)
 			s.Create(restored)
+		}
+		for _, step := range steps {
+			step()
 		}
 	})
 }
@@ -102,5 +106,41 @@ func TestARestoreInMidRolloutSkipsNoClustersTurn(t *testing.T) {
 		staging.Recover("cni")
 		prodB.AwaitMarker("cni", "new")
 		s.Expect(mostAtOnce(staging.Since(marks[0]), prodA.Since(marks[1]), prodB.Since(marks[2]))).To(Equal(1))
+	}, OwnController())
+}
+
+// otherBackend returns the flag that makes the backend that the scenario does not run on the default.
+func otherBackend(s *Scenario) string {
+	if s.Backend == appv1.BackendHelm {
+		return "--backend=" + string(appv1.BackendFlux)
+	}
+	return "--backend=" + string(appv1.BackendHelm)
+}
+
+func TestARestoredAppKeepsItsBackendUnderAnotherDefault(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		s.StandardLayers()
+		s.Create(s.App("cni", Core), s.App("shop", Customer))
+		s.AwaitDeployed("cni", "shop")
+		mark := s.Mark()
+
+		restoreFromBackup(s, func() {
+			s.Controller.SetFlags(otherBackend(s))
+			s.Delete("shop")
+		})
+		s.AwaitDeployed("cni")
+		s.Expect(s.Get("cni").Status.Backend).To(Equal(s.Backend))
+		s.ExpectHeld(mark, "cni")
+
+		// An App that is deleted before anyone has looked at its release is uninstalled by its own backend too.
+		s.AwaitGone("shop")
+		s.Expect(s.Running("shop").Type).To(Equal(localcluster.Deleted))
+		s.Edit("cni", Values("marker: b"))
+		s.AwaitMarker("cni", "b")
+		s.Delete("cni")
+		s.AwaitGone("cni")
+		var left helmv2.HelmReleaseList
+		s.Must(s.Client.List(s.Context(), &left, client.InNamespace(s.Namespace)))
+		s.Expect(left.Items).To(BeEmpty())
 	}, OwnController())
 }

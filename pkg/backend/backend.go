@@ -56,12 +56,20 @@ type Preparer interface {
 	Prepare(ctx context.Context, app *appv1.App, change Change) error
 }
 
+// Keeper is a Backend that holds a release through objects of its own, beside Helm's storage.
+type Keeper interface {
+	// Keeps reports whether such objects exist for the App. It writes nothing, and needs no Release.Target.
+	Keeps(ctx context.Context, release Release) (bool, error)
+}
+
 // Release names an App's Helm release and the way to it.
 type Release struct {
 	// App must not be modified.
 	App *appv1.App
 	// Key is the release's name and namespace on the target.
 	Key types.NamespacedName
+	// Backend is the one that the App uses.
+	Backend appv1.Backend
 	// Target leads to the cluster, with the rights that the App may use.
 	Target *target.Client
 	// KubeConfig is the Secret that Target was made from, and KubeConfigKey the key in it. Both are empty in-cluster.
@@ -100,8 +108,9 @@ type Change struct {
 // Observation is what a backend found of a release.
 type Observation struct {
 	Installation appv1.Installation
-	// Owner is the App that the release is marked with, if any.
-	Owner Owner
+	// Owner is the App that the release is marked with, if any, and Backend the one that marked it.
+	Owner   Owner
+	Backend appv1.Backend
 	// Status, Description and WrittenAt describe the last operation.
 	Status      appv1.ReleaseState
 	Description string

@@ -20,6 +20,9 @@ const (
 	OwnerNamespaceLabel = "strata.dev/owner-namespace"
 )
 
+// BackendLabel names, on Helm's release records, the backend of the App that they are marked with.
+const BackendLabel = "strata.dev/backend"
+
 // Strata's own annotations.
 const (
 	// ApprovedAnnotation approves one revision of an App that has autoUpgrade off.

@@ -84,6 +84,12 @@ func (t *attempt) describe(ctx context.Context, err error) {
 
 func (t *attempt) perform(ctx context.Context) error {
 	var err error
+	// An App can be deleted before its release has been looked at.
+	if t.site.presumed && t.app.Status.Delivery.Installation == "" {
+		if t.site.backend, err = t.actor.keeperOf(ctx, t.actor.releaseOf(t.app, t.site)); err != nil {
+			return err
+		}
+	}
 	if t.backend, err = t.actor.backendOf(t.site); err != nil {
 		return err
 	}

@@ -59,7 +59,7 @@ func (d *Deployer) backendOf(at site) (backend.Backend, error) {
 
 // releaseOf describes the App's release, without a way to it.
 func (d *Deployer) releaseOf(app *appv1.App, at site) backend.Release {
-	release := backend.Release{App: app, Key: at.Release, Waiting: func(string) {}}
+	release := backend.Release{App: app, Key: at.Release, Backend: at.backend, Waiting: func(string) {}}
 	switch {
 	case !at.Local():
 		release.KubeConfig = at.KubeConfig()

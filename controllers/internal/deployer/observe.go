@@ -44,6 +44,8 @@ type observationKey struct {
 // sighting is one look at a release.
 type sighting struct {
 	backend.Observation
+	// through is the backend that made the Observation.
+	through appv1.Backend
 	// obstacle, if set, says why there is no Observation.
 	obstacle *obstacle
 	// unready describes an object that is not ready, of a release that the status did not know.
@@ -140,10 +142,17 @@ func (p *pass) look(ctx context.Context, at site) (*sighting, error) {
 		return nil, err
 	}
 	defer p.computing.acquire(ctx)()
-	seen := &sighting{target: release.Target}
-	if seen.Observation, err = p.observeFree(p.waiting, through, release); err != nil {
+	observation, err := p.observeFree(p.waiting, through, release)
+	if err == nil && at.presumed {
+		release.Backend, err = p.originOf(p.waiting, release, observation)
+	}
+	if err == nil && release.Backend != at.backend {
+		observation, err = p.observeFree(p.waiting, p.Backends[release.Backend], release)
+	}
+	if err != nil {
 		return nil, err
 	}
+	seen := &sighting{Observation: observation, through: release.Backend, target: release.Target}
 	if isNews(&p.app.Status, seen.Observation) && awaitsReadiness(p.app) {
 		if seen.unready, err = health.Check(p.waiting, release.Target, seen.Running.Objects); err != nil {
 			return nil, err

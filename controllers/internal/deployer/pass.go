@@ -1,6 +1,7 @@
 package deployer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -122,6 +123,9 @@ func (p *pass) gather(ctx context.Context) (facts, error) {
 	}
 	if err := p.observeIfDue(ctx, found.site, set); err != nil {
 		return found, err
+	}
+	if found.site.presumed && p.sighting != nil {
+		found.site.backend = cmp.Or(p.sighting.through, found.site.backend)
 	}
 	if err := p.resolveIfDue(ctx, found.site, set); err != nil {
 		return found, err

@@ -12,6 +12,8 @@ import (
 type site struct {
 	placement.Placement
 	backend appv1.Backend
+	// presumed is set while the backend is merely the default, and an existing release may have another.
+	presumed bool
 	// refusal says why the App cannot have the site that it asks for.
 	refusal string
 	// renamed is set if the App names another kubeconfig Secret than the one that its release was reached through.
@@ -23,7 +25,10 @@ func siteOf(app *appv1.App, trust placement.Trust, fallback appv1.Backend) site 
 	s := site{Placement: placement.Of(app, trust), backend: cmp.Or(app.Spec.Backend, fallback)}
 	recorded, bound := placement.Recorded(app)
 	if !bound {
-		s.refusal = s.Refusal()
+		s.refusal, s.presumed = s.Refusal(), app.Spec.Backend == ""
+		if s.presumed && app.Status.Delivery.Owned {
+			s.backend, s.presumed = cmp.Or(app.Status.Backend, s.backend), false
+		}
 		return s
 	}
 	s.backend = cmp.Or(app.Status.Backend, s.backend)

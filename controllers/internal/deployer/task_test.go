@@ -83,6 +83,28 @@ func TestAReleaseNeverMoves(t *testing.T) {
 	g.Expect(found(renamed, "a", &sighting{Observation: complete("a", mine)}).apply(renamed, now).KubeConfigSecret).To(Equal("new"))
 }
 
+func TestTheDefaultBackendIsOnlyPresumed(t *testing.T) {
+	owned := func(app *appv1.App) { app.Status.Delivery.Owned = true }
+	flux := func(app *appv1.App) { app.Spec.Backend = appv1.BackendFlux }
+	for name, test := range map[string]struct {
+		app      *appv1.App
+		backend  appv1.Backend
+		presumed bool
+	}{
+		"new":                          {newApp(), appv1.BackendFlux, true},
+		"resolved under another":       {newApp(desires("a")), appv1.BackendFlux, true},
+		"found again but not admitted": {newApp(desires("a"), owned), appv1.BackendHelm, false},
+		"asked for":                    {newApp(desires("a"), owned, flux), appv1.BackendFlux, false},
+		"deployed":                     {newApp(runs("a")), appv1.BackendHelm, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g, at := NewWithT(t), siteOf(test.app, trust, appv1.BackendFlux)
+			g.Expect(at.backend).To(Equal(test.backend))
+			g.Expect(at.presumed).To(Equal(test.presumed))
+		})
+	}
+}
+
 func TestAKnownChartStandsInOnlyForAKnownRevision(t *testing.T) {
 	values := map[string]any{"replicas": 2.0}
 	at := siteOf(newApp(), trust, appv1.BackendHelm)

@@ -72,6 +72,7 @@ type Backend struct {
 var (
 	_ backend.Backend  = (*Backend)(nil)
 	_ backend.Preparer = (*Backend)(nil)
+	_ backend.Keeper   = (*Backend)(nil)
 )
 
 // New returns a Backend. It works once it has been started, and whenever Flux's CRDs are served.

@@ -140,7 +140,7 @@ func TestObservation(t *testing.T) {
 		return backend.Observation{Installation: appv1.InstallationComplete, Running: &backend.Running{Revision: revision}}
 	}
 	managed := func(o backend.Observation, installation appv1.Installation) backend.Observation {
-		o.Installation, o.Owner, o.Snapshot = installation, release.Owner(), change.Snapshot
+		o.Installation, o.Owner, o.Backend, o.Snapshot = installation, release.Owner(), appv1.BackendFlux, change.Snapshot
 		return o
 	}
 	absent := backend.Observation{Installation: appv1.InstallationAbsent}

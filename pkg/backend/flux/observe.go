@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
@@ -27,6 +28,16 @@ func (b *Backend) Observe(ctx context.Context, release backend.Release) (backend
 		return backend.Observation{}, err
 	}
 	return observation(stored, b.managerOf(release)), nil
+}
+
+// Keeps reports whether the App has a HelmRelease. It asks the API server, so that the Apps of another backend
+// never wait for Flux's objects to be cached. An installation that may not read HelmReleases has written none.
+func (b *Backend) Keeps(ctx context.Context, release backend.Release) (bool, error) {
+	hr, err := b.ownHelmRelease(ctx, release)
+	if apierrors.IsForbidden(err) {
+		return false, nil
+	}
+	return hr != nil, err
 }
 
 func (b *Backend) fluxIsGone() bool { return errors.Is(b.releases.Err(), fluxwatch.ErrNotServed) }
@@ -55,7 +66,7 @@ func observation(stored backend.Observation, hr *helmv2.HelmRelease) backend.Obs
 		}
 		return stored
 	}
-	stored.Owner = backend.OwnerIn(hr.Labels)
+	stored.Owner, stored.Backend = backend.OwnerIn(hr.Labels), appv1.BackendFlux
 	if len(hr.Spec.ValuesFrom) > 0 {
 		stored.Snapshot = hr.Spec.ValuesFrom[0].Name
 	}

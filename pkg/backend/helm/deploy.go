@@ -78,7 +78,7 @@ func (op *operation) isAt(change backend.Change) (bool, error) {
 
 // confirm finishes a change that needs no new Helm revision.
 func (op *operation) confirm(change backend.Change) error {
-	if err := op.history.setOwner(op.ctx, op.history.latest(), op.release.Owner()); err != nil {
+	if err := op.history.setMark(op.ctx, op.history.latest(), markOf(op.release)); err != nil {
 		return err
 	}
 	if err := op.configureNamespace(op.ctx); err != nil || !change.Wait {
@@ -168,7 +168,7 @@ func (op *operation) install(change backend.Change) error {
 	}
 	install := action.NewInstall(config)
 	install.ReleaseName, install.Namespace = op.release.Key.Name, op.release.Key.Namespace
-	install.Labels = op.release.Owner().Labels()
+	install.Labels = markOf(op.release).labels()
 	install.Replace = true
 	install.SkipCRDs = true
 	install.ForceConflicts = true
@@ -192,7 +192,7 @@ func (op *operation) upgrade(change backend.Change, secondStep bool) error {
 
 	upgrade := action.NewUpgrade(config)
 	upgrade.Namespace = op.release.Key.Namespace
-	upgrade.Labels = op.release.Owner().Labels()
+	upgrade.Labels = markOf(op.release).labels()
 	upgrade.ResetValues = true // Otherwise emptied values keep the old ones.
 	upgrade.ForceConflicts = op.serverSide
 	upgrade.DisableHooks = secondStep

@@ -101,6 +101,7 @@ func newFixture(t *testing.T) *fixture {
 	f.release = backend.Release{
 		App:     &appv1.App{ObjectMeta: metav1.ObjectMeta{Namespace: "apps", Name: "web-app"}},
 		Key:     types.NamespacedName{Namespace: f.namespace, Name: "web"},
+		Backend: appv1.BackendHelm,
 		Target:  f.pool.Local(),
 		Waiting: func(what string) { f.waits <- what },
 	}

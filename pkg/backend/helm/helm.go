@@ -58,7 +58,7 @@ func (*Backend) Adopt(ctx context.Context, release backend.Release) error {
 	if h.latest() == nil {
 		return fmt.Errorf("there is no release %s to adopt", release.Key)
 	}
-	return target.Explain(h.setOwner(ctx, h.latest(), release.Owner()))
+	return target.Explain(h.setMark(ctx, h.latest(), markOf(release)))
 }
 
 // Abandon implements backend.Backend. It gives up on a cluster that it cannot reach or may not change:
@@ -84,7 +84,7 @@ func abandon(ctx context.Context, release backend.Release) error {
 		if backend.OwnerIn(r.labels) != release.Owner() {
 			continue
 		}
-		if err := h.setOwner(ctx, r, backend.Owner{}); err != nil && !apierrors.IsNotFound(err) {
+		if err := h.setMark(ctx, r, mark{}); err != nil && !apierrors.IsNotFound(err) {
 			return err
 		}
 	}
@@ -96,9 +96,11 @@ func (h *history) observation() (backend.Observation, error) {
 	if latest == nil {
 		return backend.Observation{Installation: appv1.InstallationAbsent}, nil
 	}
+	marked := markIn(latest.labels)
 	o := backend.Observation{
 		Installation: appv1.InstallationIncomplete,
-		Owner:        backend.OwnerIn(latest.labels),
+		Owner:        marked.owner,
+		Backend:      marked.backend,
 		Status:       appv1.ReleaseState(latest.status()),
 		Description:  latest.description,
 		WrittenAt:    latest.release.Info.LastDeployed,

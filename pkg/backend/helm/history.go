@@ -18,7 +18,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/target"
 )
 
@@ -214,13 +213,13 @@ func (h *history) trim(ctx context.Context, limit int) error {
 	return nil
 }
 
-// setOwner labels a record, or with the zero Owner unlabels it.
-func (h *history) setOwner(ctx context.Context, r *record, owner backend.Owner) error {
-	if backend.OwnerIn(r.labels) == owner {
+// setMark labels a record, or with the zero mark unlabels it.
+func (h *history) setMark(ctx context.Context, r *record, m mark) error {
+	if markIn(r.labels) == m {
 		return nil
 	}
 	labels := map[string]*string{}
-	for key, value := range owner.Labels() {
+	for key, value := range m.labels() {
 		if labels[key] = nil; value != "" {
 			labels[key] = &value
 		}
@@ -235,7 +234,7 @@ func (h *history) setOwner(ctx context.Context, r *record, owner backend.Owner) 
 	}
 	r.labels = secret.Labels
 	if r.release != nil {
-		maps.Copy(r.release.Labels, owner.Labels())
+		maps.Copy(r.release.Labels, m.labels())
 	}
 	return nil
 }

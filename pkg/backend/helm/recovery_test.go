@@ -227,6 +227,19 @@ func TestAdoption(t *testing.T) {
 	f.Expect(f.observe()).To(And(HaveField("Owner", f.release.Owner()), HaveField("Running.Revision", change.Revision)))
 }
 
+// Releases outlive the Strata that marked them, so these labels must never change.
+func TestTheMarkNamesTheAppAndItsBackend(t *testing.T) {
+	f := newFixture(t)
+	f.deploy(web, "")
+	f.Expect(f.firstRecord().Labels).To(Equal(map[string]string{
+		"strata.dev/owner": "web-app", "strata.dev/owner-namespace": "apps", "strata.dev/backend": "helm",
+	}))
+
+	f.release.Backend = appv1.BackendFlux
+	f.Expect(helm.New().Adopt(f.ctx, f.release)).To(Succeed())
+	f.Expect(f.observe().Backend).To(Equal(appv1.BackendFlux))
+}
+
 func TestAbandonRemovesOnlyItsOwnMark(t *testing.T) {
 	f := newFixture(t)
 	f.deploy(web, "")
