@@ -88,3 +88,31 @@ func TestADelayDoesNotEndWhileItsClusterCannotBeWatched(t *testing.T) {
 		far.AwaitDeployed("shop")
 	})
 }
+
+// A connection that hangs reports neither ill health nor an error.
+func TestADelayDoesNotEndOnTheSilenceOfAWatch(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		far, proxy := s.NewProxiedTarget("far")
+		s.StandardLayers(Delay("1h"))
+		s.Create(far.App("cni", Core), far.App("shop", Customer))
+		far.AwaitReason("shop", appv1.ReasonStabilising)
+		// An illness that is noticed shows that the watch is under way.
+		far.Crash("cni")
+		far.AwaitReason("shop", appv1.ReasonWaitingForLayer, "unhealthy")
+		far.Recover("cni")
+		far.AwaitReason("shop", appv1.ReasonStabilising)
+		mark := far.Mark()
+
+		proxy.SetFault(localcluster.Hang)
+		far.Crash("cni")
+		far.AwaitWorkload(mark, "cni", localcluster.Unready)
+		s.EditPolicy(Core, Delay("1s"))
+		far.AwaitReason("shop", appv1.ReasonStabilising, "its health has not been confirmed")
+		proxy.SetFault(localcluster.Healthy)
+		far.AwaitReason("shop", appv1.ReasonWaitingForLayer, "unhealthy")
+		far.ExpectUntouched(Start, "shop")
+
+		far.Recover("cni")
+		far.AwaitDeployed("shop")
+	})
+}

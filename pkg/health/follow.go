@@ -3,6 +3,7 @@ package health
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -77,6 +78,10 @@ func Get(ctx context.Context, c *target.Client, o Object) (*unstructured.Unstruc
 
 // follow reports the subject's verdicts and the errors in getting them, until one is final or the context ends.
 func (s *subject) follow(ctx context.Context, c *target.Client, report func(verdict, error)) {
+	if s.verdict.final {
+		report(s.verdict, nil)
+		return
+	}
 	delay := minReconnect
 	for {
 		began := time.Now()
@@ -162,16 +167,24 @@ func (s *subject) list(ctx context.Context, resource dynamic.ResourceInterface, 
 	return nil
 }
 
-// followAll follows the subjects until the context ends. From then on they belong to their goroutines.
-func followAll(ctx context.Context, c *target.Client, subjects []*subject) <-chan update {
+// followAll follows the subjects until the context ends or stop is called. They belong to their goroutines until
+// stop has returned.
+func followAll(ctx context.Context, c *target.Client, subjects []*subject) (_ <-chan update, stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var following sync.WaitGroup
 	updates := make(chan update)
 	for i, s := range subjects {
-		go s.follow(ctx, c, func(v verdict, err error) {
-			select {
-			case updates <- update{index: i, verdict: v, err: err}:
-			case <-ctx.Done():
-			}
+		following.Go(func() {
+			s.follow(ctx, c, func(v verdict, err error) {
+				select {
+				case updates <- update{index: i, verdict: v, err: err}:
+				case <-ctx.Done():
+				}
+			})
 		})
 	}
-	return updates
+	return updates, func() {
+		cancel()
+		following.Wait()
+	}
 }

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/rest"
 
 	"strata.dev/strata/integration/localcluster"
@@ -78,7 +79,7 @@ func connect(g *WithT) (*target.Pool, *counter) {
 // createHeld creates a Deployment, named after the test, that is not ready until it is told to be.
 func createHeld(t *testing.T) (*unstructured.Unstructured, []Object) {
 	t.Helper()
-	g, name := NewWithT(t), strings.ToLower(t.Name())
+	g, name := NewWithT(t), strings.ToLower(t.Name())+"-"+rand.String(5)
 	cluster.Simulator.Hold("default", name)
 	u := parse(g, `{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: default, name: `+name+`}, spec: {
   selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: main, image: example.invalid/a}]}}}}`)
@@ -92,6 +93,8 @@ func inBackground(run func() error) <-chan error {
 	return done
 }
 
+func beHealthy() OmegaMatcher { return And(HaveField("Unhealthy", ""), HaveField("Err", Succeed())) }
+
 func TestKindsWithoutReadinessCostNoRequest(t *testing.T) {
 	g, ctx := NewWithT(t), t.Context()
 	pool, count := connect(g)
@@ -102,8 +105,8 @@ func TestKindsWithoutReadinessCostNoRequest(t *testing.T) {
 	g.Expect(Check(ctx, pool.Local(), objects)).To(BeEmpty())
 	g.Expect(Wait(ctx, pool.Local(), objects, nil)).To(Succeed())
 	watching, cancel := context.WithCancel(ctx)
-	Watch(watching, pool.Local(), objects, func(state State) {
-		g.Expect(state).To(BeZero())
+	Watch(watching, pool.Local(), objects, nil, func(state State) {
+		g.Expect(state).To(beHealthy())
 		cancel()
 	})
 	g.Expect(count.requests.Load()).To(BeZero())
@@ -129,6 +132,28 @@ func TestAWatchExistsOnlyWhileItIsNeeded(t *testing.T) {
 	g.Eventually(count.watches.Load).Should(BeZero())
 }
 
+func TestARereadAsksTheClusterOnceAndLeavesNoWatchBehind(t *testing.T) {
+	g, ctx := NewWithT(t), t.Context()
+	pool, count := connect(g)
+	_, objects := createHeld(t)
+	// A Job that is gone has a final verdict, which is never read again but must still be counted.
+	objects = append(objects, Object{GVK: jobKind.WithVersion("v1"), Namespace: "default", Name: "finished"})
+	reread, states := make(chan time.Time), make(chan State, 10)
+	go Watch(ctx, pool.Local(), objects, reread, func(state State) { states <- state })
+	g.Eventually(states).Should(Receive())
+	g.Eventually(count.watches.Load).Should(BeEquivalentTo(1))
+
+	before, wanted := count.requests.Load(), time.Now()
+	reread <- wanted
+	g.Eventually(states).Should(Receive(And(
+		HaveField("ReadAt", BeTemporally(">=", wanted)), HaveField("Unhealthy", ContainSubstring("Ready: 0/1")))))
+	g.Eventually(count.watches.Load).Should(BeEquivalentTo(1))
+	g.Eventually(count.requests.Load).Should(Equal(before+2), "one list and one watch")
+
+	reread <- wanted
+	g.Consistently(states, time.Second).ShouldNot(Receive(), "that time has been served")
+}
+
 func TestMissingRightsEndAWait(t *testing.T) {
 	g := NewWithT(t)
 	pool, _ := connect(g)
@@ -143,7 +168,7 @@ func TestWatchesOutliveARestartOfTheAPIServer(t *testing.T) {
 	pool, count := connect(g)
 	u, objects := createHeld(t)
 	var last atomic.Pointer[State]
-	go Watch(ctx, pool.Local(), objects, func(state State) { last.Store(&state) })
+	go Watch(ctx, pool.Local(), objects, nil, func(state State) { last.Store(&state) })
 	done := inBackground(func() error { return Wait(ctx, pool.Local(), objects, nil) })
 	g.Eventually(count.watches.Load).Should(BeEquivalentTo(2))
 	g.Eventually(last.Load).Should(HaveValue(HaveField("Unhealthy", ContainSubstring("Ready: 0/1"))))
@@ -153,7 +178,7 @@ func TestWatchesOutliveARestartOfTheAPIServer(t *testing.T) {
 	g.Expect(cluster.StartAPIServer(ctx)).To(Succeed())
 	cluster.Simulator.Recover("default", u.GetName())
 	g.Eventually(done).Should(Receive(Succeed()))
-	g.Eventually(last.Load).Should(HaveValue(BeZero()))
+	g.Eventually(last.Load).Should(HaveValue(beHealthy()))
 
 	cluster.Simulator.Crash("default", u.GetName())
 	g.Eventually(last.Load).Should(HaveValue(HaveField("Unhealthy", ContainSubstring("Ready: 0/1"))))

@@ -139,9 +139,8 @@ func await(ctx context.Context, c *target.Client, subjects []*subject, waiting f
 		}
 		states[i].verdict = s.verdict
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	updates := followAll(ctx, c, subjects)
+	updates, stop := followAll(ctx, c, subjects)
+	defer stop()
 	told, disturbed := "", false
 	for {
 		first := slices.IndexFunc(states, func(u update) bool { return u.verdict.problem != "" })

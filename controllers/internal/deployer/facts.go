@@ -259,7 +259,7 @@ func applyHealth(s *appv1.AppStatus, v *vitals, now time.Time) {
 	if !owesWatch(s) || now.Before(s.Admission.WatchUntil.Time) || v.unhealthy != "" {
 		return
 	}
-	if v.live {
+	if v.knownAt(s.Admission.WatchUntil.Time) {
 		s.Delivery.WatchedUntil = s.Admission.WatchUntil
 	} else if v.blind != "" {
 		s.Delivery.Progress = readiness.Shorten("the workloads cannot be watched: " + v.blind)

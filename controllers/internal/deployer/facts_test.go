@@ -137,18 +137,20 @@ func TestOnlyLocalAppsAreChildren(t *testing.T) {
 		[]appv1.Reference{{Namespace: "team", Name: "a"}, {Namespace: "team", Name: "z"}}))
 }
 
-func TestTheWatchIsVouchedForOnlyIfLiveAndHealthyAtItsEnd(t *testing.T) {
+func TestTheWatchIsVouchedForOnlyIfReadHealthyAtItsEnd(t *testing.T) {
 	for _, test := range []struct {
 		name    string
 		until   time.Time
 		vitals  vitals
 		vouched bool
 	}{
-		{"healthy", now, vitals{revision: "a", live: true}, true},
-		{"too early", now.Add(time.Millisecond), vitals{revision: "a", live: true}, false},
-		{"unhealthy", now, vitals{revision: "a", live: true, unhealthy: "down"}, false},
-		{"not live", now, vitals{revision: "a"}, false},
-		{"another revision", now, vitals{revision: "b", live: true}, false},
+		{"healthy", now, vitals{revision: "a", live: true, readAt: now}, true},
+		{"silent since an earlier read", now, vitals{revision: "a", live: true, readAt: earlier}, false},
+		{"not judged", now, vitals{revision: "a", exempt: true}, true},
+		{"too early", now.Add(time.Millisecond), vitals{revision: "a", exempt: true}, false},
+		{"unhealthy", now, vitals{revision: "a", live: true, readAt: now, unhealthy: "down"}, false},
+		{"not live", now, vitals{revision: "a", readAt: now}, false},
+		{"another revision", now, vitals{revision: "b", live: true, readAt: now}, false},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			app := newApp(runs("a"))
@@ -161,10 +163,10 @@ func TestTheWatchIsVouchedForOnlyIfLiveAndHealthyAtItsEnd(t *testing.T) {
 func TestAnIllnessBetweenTwoPassesCounts(t *testing.T) {
 	g := NewWithT(t)
 	v := &vitals{revision: "a"}
-	v.see("down", nil, earlier)
-	v.see("", errors.New("no answer"), earlier)
+	v.see(health.State{Unhealthy: "down"}, earlier)
+	v.see(health.State{Err: errors.New("no answer")}, earlier)
 	g.Expect(v.unhealthy).To(Equal("down"), "a workload that cannot be read has not recovered")
-	v.see("", nil, now)
+	v.see(health.State{}, now)
 
 	s := facts{health: v}.apply(newApp(runs("a")), now.Add(time.Second))
 

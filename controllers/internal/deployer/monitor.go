@@ -22,16 +22,25 @@ type vitals struct {
 	unhealthy string
 	// recoveredAt is kept apart, so that a short illness counts even if no pass saw it.
 	recoveredAt time.Time
-	// live is set while every workload is being watched. If it is not, blind may say why.
+	// live is set while no workload's watch has failed. If it is not, blind may say why.
 	live  bool
 	blind string
+	// readAt is a time after which every workload has been read.
+	readAt time.Time
+	// exempt is set for a release whose workloads are not judged.
+	exempt bool
 }
+
+// knownAt reports whether the vitals rest on a read made at the time or later. A silent watch proves nothing.
+func (v *vitals) knownAt(t time.Time) bool { return v.exempt || v.live && !v.readAt.Before(t) }
 
 // monitor watches a release's workloads while its layer stabilises, and while they are unhealthy.
 type monitor struct {
 	cancel context.CancelFunc
 	// key is what the monitor's connection was made from.
 	key observationKey
+	// reread holds the latest time that the vitals have been asked to be known at.
+	reread chan time.Time
 
 	mu     sync.Mutex
 	vitals vitals
@@ -45,7 +54,7 @@ func owesWatch(s *appv1.AppStatus) bool {
 // health returns the release's vitals, or nil if nothing is known beyond the status.
 func (p *pass) health() *vitals {
 	if !awaitsReadiness(p.app) {
-		return &vitals{revision: p.app.Status.DeployedRevision, live: true}
+		return &vitals{revision: p.app.Status.DeployedRevision, exempt: true}
 	}
 	if p.monitor == nil {
 		return nil
@@ -62,8 +71,12 @@ func (p *pass) steerMonitor(ctx context.Context) {
 		p.stopMonitor()
 		return
 	}
-	if until := s.Admission.WatchUntil; owesWatch(s) && until.After(p.reportedAt) {
+	switch until := s.Admission.WatchUntil; {
+	case !owesWatch(s):
+	case until.After(p.reportedAt):
 		p.wakeAt(until.Time)
+	case p.monitor != nil:
+		p.monitor.askFor(until.Time)
 	}
 	key := observationKey{generation: p.observedFor.generation, kubeConfig: p.observedFor.kubeConfig}
 	if m := p.monitor; m != nil {
@@ -76,7 +89,10 @@ func (p *pass) steerMonitor(ctx context.Context) {
 		return
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	m := &monitor{cancel: cancel, key: key, vitals: vitals{revision: s.DeployedRevision, unhealthy: s.Delivery.Unhealthy}}
+	m := &monitor{
+		cancel: cancel, key: key, reread: make(chan time.Time, 1),
+		vitals: vitals{revision: s.DeployedRevision, unhealthy: s.Delivery.Unhealthy},
+	}
 	p.monitor = m
 	a, app := p.actor, p.app
 	p.running.Go(func() { m.run(ctx, a, app) })
@@ -87,6 +103,15 @@ func (a *actor) stopMonitor() {
 		a.monitor.cancel()
 		a.monitor = nil
 	}
+}
+
+// askFor has the workloads read again, unless they have been since the time. Only the pass sends, so it never blocks.
+func (m *monitor) askFor(at time.Time) {
+	select {
+	case <-m.reread:
+	default:
+	}
+	m.reread <- at
 }
 
 func (m *monitor) run(ctx context.Context, a *actor, app *appv1.App) {
@@ -109,8 +134,8 @@ func (m *monitor) watch(ctx context.Context, a *actor, app *appv1.App) error {
 		return err
 	}
 	report := func(state health.State) {
-		unhealthy := a.redact(ctx, &app.Status, state.Unhealthy)
-		m.update(a, func(v *vitals) { v.see(unhealthy, state.Err, time.Now()) })
+		state.Unhealthy = a.redact(ctx, &app.Status, state.Unhealthy)
+		m.update(a, func(v *vitals) { v.see(state, time.Now()) })
 	}
 	// How well a workload was before it fell ill is not known here, so it has to become wholly ready.
 	for ill := app.Status.Delivery.Unhealthy != ""; ill; {
@@ -123,7 +148,7 @@ func (m *monitor) watch(ctx context.Context, a *actor, app *appv1.App) error {
 			awaitChange(ctx, client, objects)
 		}
 	}
-	health.Watch(ctx, client, objects, report)
+	health.Watch(ctx, client, objects, m.reread, report)
 	return ctx.Err()
 }
 
@@ -165,17 +190,17 @@ func (m *monitor) update(a *actor, change func(*vitals)) {
 	a.poke()
 }
 
-func (v *vitals) see(unhealthy string, err error, now time.Time) {
-	v.live, v.blind = err == nil, ""
-	if err != nil {
-		v.blind = target.Explain(err).Error()
+func (v *vitals) see(state health.State, now time.Time) {
+	v.live, v.blind, v.readAt = state.Err == nil, "", state.ReadAt
+	if state.Err != nil {
+		v.blind = target.Explain(state.Err).Error()
 		// What could not be read has not been seen to recover.
-		if unhealthy == "" {
+		if state.Unhealthy == "" {
 			return
 		}
 	}
-	if v.unhealthy != "" && unhealthy == "" {
+	if v.unhealthy != "" && state.Unhealthy == "" {
 		v.recoveredAt = now
 	}
-	v.unhealthy = unhealthy
+	v.unhealthy = state.Unhealthy
 }
