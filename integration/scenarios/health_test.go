@@ -21,17 +21,17 @@ func deploymentOf(s *Scenario, release string) *appsv1.Deployment {
 }
 
 // stabilisingForGood has core serve a delay that no test outlasts, so that what follows surely falls within it.
-func stabilisingForGood(s *Scenario) priorityv1.LayerStatus {
+func stabilisingForGood(s *Scenario, on *Target) priorityv1.LayerStatus {
 	s.T.Helper()
 	s.StandardLayers(Delay("1h"))
-	s.Create(s.App("cni", Core), s.App("shop", Customer))
-	s.AwaitReason("shop", appv1.ReasonStabilising)
-	return s.AwaitLayer(Core, priorityv1.LayerStabilising)
+	s.Create(on.App("cni", Core), on.App("shop", Customer))
+	on.AwaitReason("shop", appv1.ReasonStabilising)
+	return on.AwaitLayer(Core, priorityv1.LayerStabilising)
 }
 
 func TestIllHealthRestartsTheDelayButNotOnceTheLayerIsStable(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
-		stabilisingForGood(s)
+		stabilisingForGood(s, s.Target)
 		s.Crash("cni")
 		s.AwaitReason("shop", appv1.ReasonWaitingForLayer, "cni", "unhealthy")
 		expectWhy(s, s.AppName("shop"), "Deployment", "kubectl edit app "+s.AppName("cni"))
@@ -55,7 +55,7 @@ func TestIllHealthRestartsTheDelayButNotOnceTheLayerIsStable(t *testing.T) {
 
 func TestScalingUpIsNotIllHealth(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
-		before := stabilisingForGood(s)
+		before := stabilisingForGood(s, s.Target)
 		s.Hold("cni")
 		deployment := deploymentOf(s, "cni")
 		s.Update(deployment, func() { deployment.Spec.Replicas = new(int32(3)) })
@@ -70,9 +70,7 @@ func TestScalingUpIsNotIllHealth(t *testing.T) {
 func TestADelayDoesNotEndWhileItsClusterCannotBeWatched(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
 		far, proxy := s.NewProxiedTarget("far")
-		s.StandardLayers(Delay("1h"))
-		s.Create(far.App("cni", Core), far.App("shop", Customer))
-		far.AwaitReason("shop", appv1.ReasonStabilising)
+		stabilisingForGood(s, far)
 
 		proxy.SetFault(localcluster.Down)
 		far.Crash("cni")
@@ -93,9 +91,7 @@ func TestADelayDoesNotEndWhileItsClusterCannotBeWatched(t *testing.T) {
 func TestADelayDoesNotEndOnTheSilenceOfAWatch(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
 		far, proxy := s.NewProxiedTarget("far")
-		s.StandardLayers(Delay("1h"))
-		s.Create(far.App("cni", Core), far.App("shop", Customer))
-		far.AwaitReason("shop", appv1.ReasonStabilising)
+		stabilisingForGood(s, far)
 		// An illness that is noticed shows that the watch is under way.
 		far.Crash("cni")
 		far.AwaitReason("shop", appv1.ReasonWaitingForLayer, "unhealthy")
