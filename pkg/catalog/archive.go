@@ -14,7 +14,7 @@ import (
 
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
-	"strata.dev/strata/pkg/internal/safeyaml"
+	"strata.dev/strata/internal/safeyaml"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	"strata.dev/strata/pkg/internal/safeyaml"
+	"strata.dev/strata/internal/safeyaml"
 )
 
 const (

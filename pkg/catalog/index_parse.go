@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v2"
 
-	"strata.dev/strata/pkg/internal/safeyaml"
+	"strata.dev/strata/internal/safeyaml"
 )
 
 // A YAML parser needs some twenty times the size of its input, so a large index is parsed in pieces.

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"strata.dev/strata/pkg/internal/console"
+	"strata.dev/strata/internal/console"
 )
 
 // The exit statuses.

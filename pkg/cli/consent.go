@@ -17,8 +17,8 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
-	"strata.dev/strata/pkg/internal/console"
-	"strata.dev/strata/pkg/internal/view"
+	"strata.dev/strata/internal/console"
+	"strata.dev/strata/internal/view"
 	"strata.dev/strata/pkg/pause"
 	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/readiness"

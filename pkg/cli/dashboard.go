@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"strata.dev/strata/pkg/internal/dashboard"
+	"strata.dev/strata/internal/dashboard"
 )
 
 func newDashboardCommand(env *environment) *cobra.Command {

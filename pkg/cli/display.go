@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"strata.dev/strata/pkg/internal/screen"
-	"strata.dev/strata/pkg/internal/view"
+	"strata.dev/strata/internal/screen"
+	"strata.dev/strata/internal/view"
 )
 
 func (e *environment) screen(now time.Time) screen.Screen {

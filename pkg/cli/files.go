@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"strata.dev/strata/pkg/internal/console"
-	"strata.dev/strata/pkg/internal/manifest"
+	"strata.dev/strata/internal/console"
+	"strata.dev/strata/internal/manifest"
 )
 
 // files is the -f flag.

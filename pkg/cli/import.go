@@ -8,9 +8,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
-	"strata.dev/strata/pkg/internal/console"
-	"strata.dev/strata/pkg/internal/importer"
-	"strata.dev/strata/pkg/internal/manifest"
+	"strata.dev/strata/internal/console"
+	"strata.dev/strata/internal/importer"
+	"strata.dev/strata/internal/manifest"
 )
 
 func newImportCommand(env *environment) *cobra.Command {

@@ -6,8 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"strata.dev/strata/pkg/internal/live"
-	"strata.dev/strata/pkg/internal/view"
+	"strata.dev/strata/internal/live"
+	"strata.dev/strata/internal/view"
 )
 
 // frameInterval is the least time between two looks at a feed, so that a burst of changes costs one.

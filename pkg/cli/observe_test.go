@@ -11,8 +11,8 @@ import (
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"strata.dev/strata/pkg/internal/view"
-	"strata.dev/strata/pkg/internal/view/viewtest"
+	"strata.dev/strata/internal/view"
+	"strata.dev/strata/internal/view/viewtest"
 )
 
 func TestObserversRefuseBadUsage(t *testing.T) {

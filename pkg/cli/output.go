@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"strata.dev/strata/pkg/internal/console"
+	"strata.dev/strata/internal/console"
 )
 
 // format is a value of -o.

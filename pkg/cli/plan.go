@@ -14,9 +14,9 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
-	"strata.dev/strata/pkg/internal/console"
-	"strata.dev/strata/pkg/internal/manifest"
-	"strata.dev/strata/pkg/internal/plan"
+	"strata.dev/strata/internal/console"
+	"strata.dev/strata/internal/manifest"
+	"strata.dev/strata/internal/plan"
 )
 
 // defaultStrataNamespace is where the shipped manifests install Strata.

@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"strata.dev/strata/pkg/internal/manifest"
+	"strata.dev/strata/internal/manifest"
 )
 
 func TestFilesAreRefusedExactlyWhereTheAPIServerRefusesThem(t *testing.T) {

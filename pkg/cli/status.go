@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
 
-	"strata.dev/strata/pkg/internal/live"
-	"strata.dev/strata/pkg/internal/screen"
+	"strata.dev/strata/internal/live"
+	"strata.dev/strata/internal/screen"
 )
 
 type statusCommand struct {

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
 
-	"strata.dev/strata/pkg/internal/live"
-	"strata.dev/strata/pkg/internal/view"
+	"strata.dev/strata/internal/live"
+	"strata.dev/strata/internal/view"
 )
 
 type waitCommand struct {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"strata.dev/strata/pkg/internal/view"
+	"strata.dev/strata/internal/view"
 )
 
 func newWhyCommand(env *environment) *cobra.Command {

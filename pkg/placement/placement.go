@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	"strata.dev/strata/pkg/internal/glob"
+	"strata.dev/strata/internal/glob"
 )
 
 // InCluster is the name of the cluster that in-cluster Apps without the cluster label share.

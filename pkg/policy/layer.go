@@ -10,7 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
-	"strata.dev/strata/pkg/internal/glob"
+	"strata.dev/strata/internal/glob"
 )
 
 // Rank orders layers. It is a priority, or Last.

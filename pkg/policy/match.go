@@ -8,7 +8,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
-	"strata.dev/strata/pkg/internal/glob"
+	"strata.dev/strata/internal/glob"
 	"strata.dev/strata/pkg/placement"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
-	"strata.dev/strata/pkg/internal/glob"
+	"strata.dev/strata/internal/glob"
 )
 
 // Policy is a compiled AppPriority.

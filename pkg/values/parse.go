@@ -13,7 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v2"
 
-	"strata.dev/strata/pkg/internal/safeyaml"
+	"strata.dev/strata/internal/safeyaml"
 )
 
 // maxExpanded bounds one object's values with aliases expanded. It is above maxSize, which is checked

@@ -1,0 +1,179 @@
+package dashboard
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
+
+	"strata.dev/strata/internal/live"
+	"strata.dev/strata/internal/view"
+)
+
+const (
+	// maxSessions bounds memory: each session holds a copy of all that its viewer may see.
+	maxSessions = 64
+	// linger keeps a session between two pages, so that a click does not list the fleet again.
+	linger = 30 * time.Second
+)
+
+var errBusy = errors.New("this dashboard has too many viewers; try again later")
+
+// viewer is whose rights a session has. No session is ever shared between tokens.
+type viewer struct {
+	token string
+	// namespace is empty for one who may list all.
+	namespace string
+}
+
+type sessions struct {
+	ctx     context.Context
+	options Options
+
+	mu   sync.Mutex
+	open map[viewer]*session
+}
+
+// session is one viewer's watches, shared by that viewer's tabs.
+type session struct {
+	viewer viewer
+	// opened is closed once feed or err is set.
+	opened chan struct{}
+	feed   *live.Feed
+	err    error
+	stop   context.CancelFunc
+	// users and idle are guarded by the mutex of sessions.
+	users int
+	idle  *time.Timer
+
+	mu sync.Mutex
+	// model is good until changed is closed, or time has moved on.
+	model   *view.Model
+	built   time.Time
+	changed <-chan struct{}
+	outage  error
+}
+
+func newSessions(ctx context.Context, options Options) *sessions {
+	return &sessions{ctx: ctx, options: options, open: map[viewer]*session{}}
+}
+
+// join returns a session on all namespaces, or if the token does not reach so far, on the given one.
+func (s *sessions) join(ctx context.Context, token, namespace string) (*session, error) {
+	joined, err := s.joinAs(ctx, viewer{token: token})
+	if apierrors.IsForbidden(err) && namespace != "" {
+		return s.joinAs(ctx, viewer{token, namespace})
+	}
+	return joined, err
+}
+
+func (s *sessions) joinAs(ctx context.Context, v viewer) (*session, error) {
+	joined := s.reserve(v)
+	if joined == nil {
+		return nil, errBusy
+	}
+	select {
+	case <-ctx.Done():
+		s.leave(joined)
+		return nil, ctx.Err()
+	case <-joined.opened:
+	}
+	if joined.err != nil {
+		s.leave(joined)
+		return nil, joined.err
+	}
+	return joined, nil
+}
+
+func (s *sessions) reserve(v viewer) *session {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.open[v] == nil {
+		for _, other := range s.open {
+			if len(s.open) >= maxSessions && other.users == 0 {
+				s.close(other)
+			}
+		}
+		if len(s.open) >= maxSessions {
+			return nil
+		}
+		ctx, stop := context.WithCancel(s.ctx)
+		s.open[v] = &session{viewer: v, opened: make(chan struct{}), stop: stop}
+		go s.open[v].run(ctx, s.configOf(v))
+	}
+	reserved := s.open[v]
+	if reserved.users++; reserved.idle != nil {
+		reserved.idle.Stop()
+	}
+	return reserved
+}
+
+func (s *sessions) configOf(v viewer) *rest.Config {
+	if !s.options.ForwardToken {
+		return s.options.Config
+	}
+	// A client certificate or a token file that was left in would win over the caller's token.
+	config := rest.AnonymousClientConfig(s.options.Config)
+	config.BearerToken = v.token
+	return config
+}
+
+// leave gives a session up. One that does not work is closed at once, so that the next request asks afresh.
+func (s *sessions) leave(left *session) {
+	works := left.works()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch left.users--; {
+	case left.users > 0:
+	case !works:
+		s.close(left)
+	default:
+		left.idle = time.AfterFunc(linger, func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			if left.users == 0 {
+				s.close(left)
+			}
+		})
+	}
+}
+
+func (s *sessions) close(closed *session) {
+	if closed.stop(); s.open[closed.viewer] == closed {
+		delete(s.open, closed.viewer)
+	}
+}
+
+func (s *session) run(ctx context.Context, config *rest.Config) {
+	s.feed, s.err = live.Open(ctx, config, s.viewer.namespace)
+	close(s.opened)
+	if s.err == nil {
+		s.feed.Follow(ctx)
+	}
+}
+
+func (s *session) works() bool {
+	select {
+	case <-s.opened:
+		return s.err == nil && !live.Denied(s.feed.Err())
+	default:
+		return false
+	}
+}
+
+// look calls read with the present model, and returns a channel that is closed when that is out of date.
+func (s *session) look(read func(model *view.Model, outage error)) <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if changed := s.feed.Changed(); changed != s.changed || time.Since(s.built) >= refreshInterval/2 {
+		var objects view.Objects
+		objects, s.outage = s.feed.Objects()
+		s.changed, s.built = changed, time.Now()
+		s.model = view.New(objects, s.built)
+	}
+	read(s.model, s.outage)
+	return s.changed
+}

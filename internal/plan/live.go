@@ -1,0 +1,157 @@
+package plan
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/manifest"
+	"strata.dev/strata/pkg/placement"
+	"strata.dev/strata/pkg/policy"
+	"strata.dev/strata/pkg/snapshot"
+)
+
+// Live is what a cluster holds.
+type Live struct {
+	Apps         []appv1.App
+	Policies     []priorityv1.AppPriority
+	HelmReleases []metav1.PartialObjectMetadata
+}
+
+// Move is a live App that the files would put at another priority.
+type Move struct {
+	Cluster, App types.NamespacedName
+	From, To     *policy.Layer
+}
+
+// Over plans what a cluster would hold once the Set had been applied to it.
+func Over(live Live, set *manifest.Set, settings priorityv1.Settings) (*Plan, error) {
+	served, err := labels.Parse(settings.AppSelector)
+	if err != nil {
+		return nil, fmt.Errorf("the controller's --app-selector: %w", err)
+	}
+	ignored := func(app *appv1.App) bool {
+		return app.DeletionTimestamp != nil || !served.Matches(labels.Set(app.Labels))
+	}
+	trust := snapshot.TrustOf(settings)
+
+	merged := &manifest.Set{Peers: set.Peers, Problems: slices.Clone(set.Problems), Policies: overlayPolicies(live.Policies, set.Policies)}
+	var before []*appv1.App
+	apps := map[types.NamespacedName]manifest.App{}
+	for i := range live.Apps {
+		app := &live.Apps[i]
+		apps[keyOf(app)] = manifest.App{App: app}
+		if !ignored(app) {
+			before = append(before, app)
+		}
+	}
+	for _, written := range set.Apps {
+		existing := apps[keyOf(written.App)].App
+		applied := manifest.App{App: overlay(existing, written.App), Source: written.Source}
+		if refusal := refusedChange(existing, applied.App, trust); refusal != "" {
+			merged.Problems.Errorf(written.At(), "App %s: %s; create a new App instead", written.Name, refusal)
+		}
+		apps[keyOf(written.App)] = applied
+	}
+	for _, key := range sortedKeys(apps) {
+		if !ignored(apps[key].App) {
+			merged.Apps = append(merged.Apps, apps[key])
+		}
+	}
+	releases := map[types.NamespacedName]bool{}
+	for i := range live.HelmReleases {
+		release := &live.HelmReleases[i]
+		releases[types.NamespacedName{Namespace: release.Namespace, Name: release.Name}] = release.Labels[appv1.OwnerLabel] != ""
+	}
+
+	p := build(merged, releases, settings)
+	p.Moves = moves(p, snapshot.NewFleet(trust, before...), snapshot.World{Policies: policy.Compile(live.Policies), Settings: settings})
+	return p, nil
+}
+
+func overlayPolicies(live []priorityv1.AppPriority, written []manifest.Policy) []manifest.Policy {
+	policies := slices.Clone(written)
+	for i := range live {
+		if !slices.ContainsFunc(written, func(p manifest.Policy) bool { return p.Name == live[i].Name }) {
+			policies = append(policies, manifest.Policy{AppPriority: &live[i]})
+		}
+	}
+	return policies
+}
+
+// overlay returns an App as kubectl apply would leave it: labels and annotations that others have set stay.
+func overlay(existing, written *appv1.App) *appv1.App {
+	applied := *written
+	if existing == nil {
+		// A new App loses a conflict to every App that exists.
+		applied.CreationTimestamp = metav1.NewTime(instant.AddDate(1000, 0, 0))
+		return &applied
+	}
+	var last metav1.PartialObjectMetadata
+	// An App that was never applied has no such record, and then nothing is removed.
+	_ = json.Unmarshal([]byte(existing.Annotations[corev1.LastAppliedConfigAnnotation]), &last)
+	applied.CreationTimestamp, applied.Status = existing.CreationTimestamp, existing.Status
+	applied.Labels = threeWay(existing.Labels, last.Labels, written.Labels)
+	applied.Annotations = threeWay(existing.Annotations, last.Annotations, written.Annotations)
+	return &applied
+}
+
+func threeWay(existing, lastApplied, written map[string]string) map[string]string {
+	merged := map[string]string{}
+	for key, value := range existing {
+		if _, was := lastApplied[key]; !was {
+			merged[key] = value
+		}
+	}
+	maps.Copy(merged, written)
+	return merged
+}
+
+// refusedChange says why the API server or the controller would refuse an edit, or returns "".
+func refusedChange(existing, applied *appv1.App, trust placement.Trust) string {
+	if existing == nil {
+		return ""
+	}
+	switch was, is := &existing.Spec, &applied.Spec; {
+	case was.Namespace != is.Namespace:
+		return fmt.Sprintf("spec.namespace cannot change from %s to %s", was.Namespace, is.Namespace)
+	case was.KubeConfig.InCluster != is.KubeConfig.InCluster:
+		return "spec.kubeConfig.inCluster cannot change"
+	case was.Backend != "" && is.Backend != "" && was.Backend != is.Backend:
+		return fmt.Sprintf("spec.backend cannot change from %s to %s", was.Backend, is.Backend)
+	}
+	if recorded, ok := placement.Recorded(existing); ok {
+		return placement.Move(recorded, placement.Requested(applied, trust))
+	}
+	return ""
+}
+
+func moves(p *Plan, fleet *snapshot.Fleet, world snapshot.World) []Move {
+	was := map[types.NamespacedName]*policy.Layer{}
+	for _, cluster := range fleet.Clusters() {
+		s := fleet.Snapshot(cluster, world)
+		for i := range s.Apps {
+			was[s.Apps[i].Key] = &s.Layers[s.Apps[i].Layer]
+		}
+	}
+	moved := []Move{}
+	for _, cluster := range p.Clusters {
+		for _, layer := range cluster.Layers {
+			for _, app := range layer.Apps {
+				if from := cmp.Or(was[app.Key], layer.Layer); from.Rank != layer.Rank {
+					moved = append(moved, Move{cluster.Key, app.Key, from, layer.Layer})
+				}
+			}
+		}
+	}
+	return moved
+}

@@ -1,0 +1,247 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/manifest"
+	"strata.dev/strata/pkg/pause"
+	"strata.dev/strata/pkg/placement"
+	"strata.dev/strata/pkg/policy"
+	"strata.dev/strata/pkg/scheduler"
+	"strata.dev/strata/pkg/snapshot"
+)
+
+// rehearsed is the one revision that every App has in a rehearsal.
+const rehearsed appv1.Revision = "rehearsed"
+
+// instant is when all of a rehearsal happens. With time standing still, no maxWait passes to hide a deadlock.
+var instant = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// rehearsal is a first install of every cluster, in which all that the scheduler admits succeeds at once, and a
+// bundle's children appear only when it is Deployed. Wherever that comes to a halt, the cause is noted and waived,
+// so that one problem does not hide those behind it.
+type rehearsal struct {
+	fleet    *snapshot.Fleet
+	world    snapshot.World
+	platform types.NamespacedName
+	policies map[string]manifest.Policy
+	actors   map[types.NamespacedName]*actor
+	// casts holds each cluster's Apps, whether they have appeared or not.
+	casts map[types.NamespacedName][]*actor
+	// releases says of each known HelmRelease whether it is Strata's own.
+	releases map[types.NamespacedName]bool
+	memory   map[types.NamespacedName]*priorityv1.ClusterLayers
+	waived   map[clusterLayer]bool
+	findings findings
+}
+
+type clusterLayer struct {
+	cluster types.NamespacedName
+	rank    policy.Rank
+}
+
+// actor is an App of the input.
+type actor struct {
+	manifest.App
+	where    placement.Placement
+	parent   *actor
+	children []*actor
+	appeared bool
+	// waived is set once its dependencies have been reported.
+	waived bool
+}
+
+func newRehearsal(set *manifest.Set, releases map[types.NamespacedName]bool, settings priorityv1.Settings) *rehearsal {
+	trust := snapshot.TrustOf(settings)
+	r := &rehearsal{
+		platform: trust.Platform(),
+		policies: map[string]manifest.Policy{},
+		actors:   make(map[types.NamespacedName]*actor, len(set.Apps)),
+		casts:    map[types.NamespacedName][]*actor{},
+		releases: map[types.NamespacedName]bool{},
+		memory:   map[types.NamespacedName]*priorityv1.ClusterLayers{},
+		waived:   map[clusterLayer]bool{},
+	}
+	for _, peer := range set.Peers {
+		if peer.Kind == manifest.HelmRelease {
+			r.releases[peer.Key] = false
+		}
+	}
+	for key, managed := range releases {
+		r.releases[key] = managed
+	}
+	policies := make([]priorityv1.AppPriority, len(set.Policies))
+	for i, p := range set.Policies {
+		policies[i], r.policies[p.Name] = *p.AppPriority, p
+	}
+	r.world = snapshot.World{
+		Policies:      policy.Compile(policies),
+		Settings:      priorityv1.Settings{Namespace: settings.Namespace, TrustedNamespaces: settings.TrustedNamespaces},
+		ClusterLayers: func(cluster types.NamespacedName) *priorityv1.ClusterLayers { return r.memory[cluster] },
+	}
+
+	all := make([]*actor, len(set.Apps))
+	for i, app := range set.Apps {
+		a := &actor{App: app, where: placement.Requested(app.App, trust)}
+		all[i], r.actors[keyOf(app.App)], r.casts[a.where.Cluster] = a, a, append(r.casts[a.where.Cluster], a)
+	}
+	var first []*appv1.App
+	for _, a := range all {
+		key, _ := a.Parent()
+		if bundle := r.actors[key]; bundle != nil && bundle != a && bundle.where.Local() && bundle.where.Cluster == a.where.Cluster {
+			a.parent, bundle.children = bundle, append(bundle.children, a)
+		} else {
+			first = append(first, a.appear())
+		}
+	}
+	r.fleet = snapshot.NewFleet(trust, first...)
+	return r
+}
+
+// appear returns the App as it is once resolved, with nothing installed.
+func (a *actor) appear() *appv1.App {
+	a.appeared = true
+	app := *a.App.App
+	app.Status = appv1.AppStatus{
+		ObservedGeneration: app.Generation,
+		DesiredRevision:    rehearsed,
+		Resolution:         appv1.Resolution{Chart: &appv1.Chart{Name: app.Spec.Name, Version: app.Spec.Version}},
+		// Of two live Apps that claim one release, the one that has it still wins.
+		Delivery: appv1.Delivery{Installation: appv1.InstallationAbsent, Owned: app.Status.Delivery.Owned},
+	}
+	return &app
+}
+
+// deploy plays the deployer.
+func (r *rehearsal) deploy(a *actor) {
+	app := *r.fleet.Get(keyOf(a.App.App))
+	s := &app.Status
+	s.AdmittedRevision, s.DeployedRevision, s.Version = rehearsed, rehearsed, app.Spec.Version
+	s.Delivery = appv1.Delivery{Installation: appv1.InstallationComplete, Owned: true}
+	for _, child := range a.children {
+		s.Delivery.Children = append(s.Delivery.Children, appv1.Reference{Namespace: child.Namespace, Name: child.Name})
+		if !child.appeared {
+			r.fleet.Set(child.appear())
+		}
+	}
+	r.fleet.Set(&app)
+}
+
+// run takes the platform's cluster first, since its tenants wait for it.
+func (r *rehearsal) run() {
+	r.runCluster(r.platform)
+	for _, cluster := range sortedKeys(r.casts) {
+		if cluster != r.platform {
+			r.runCluster(cluster)
+		}
+	}
+}
+
+// runCluster ends because each turn of its loop deploys an App, waives something or brings Apps on, for good.
+func (r *rehearsal) runCluster(cluster types.NamespacedName) {
+	for len(r.casts[cluster]) > 0 {
+		s, result := r.decide(cluster)
+		if !r.deliver(s, result) && !r.explainHalt(s, result) && !r.bringOnRest(cluster) {
+			return
+		}
+	}
+}
+
+func (r *rehearsal) decide(cluster types.NamespacedName) (*scheduler.Snapshot, *scheduler.Result) {
+	s := r.fleet.Snapshot(cluster, r.world)
+	r.smooth(s)
+	result := scheduler.Decide(s, instant)
+	r.memory[cluster] = &priorityv1.ClusterLayers{Status: result.Status}
+	return s, result
+}
+
+func (r *rehearsal) deliver(s *scheduler.Snapshot, result *scheduler.Result) (progress bool) {
+	for i := range result.Apps {
+		if result.Apps[i].Action == scheduler.Install {
+			r.deploy(r.actors[s.Apps[i].Key])
+			progress = true
+		}
+	}
+	return progress
+}
+
+// bringOnRest adds the children of bundles that are never deployed, such as one in conflict.
+func (r *rehearsal) bringOnRest(cluster types.NamespacedName) (progress bool) {
+	for _, a := range r.casts[cluster] {
+		if !a.appeared {
+			r.fleet.Set(a.appear())
+			progress = true
+		}
+	}
+	return progress
+}
+
+// smooth takes out of a snapshot the waits that time or a person ends, and those that have been reported.
+func (r *rehearsal) smooth(s *scheduler.Snapshot) {
+	if s.Platform != nil {
+		r.smooth(s.Platform)
+	}
+	for i := range s.Layers {
+		l := &s.Layers[i]
+		l.Delay, l.PausedBy, l.Err, l.Clusters = 0, "", nil, nil
+		if r.waived[clusterLayer{s.Cluster, l.Rank}] {
+			l.Expect = priorityv1.Expect{}
+		}
+	}
+	for i := range s.Apps {
+		app := &s.Apps[i]
+		app.Pause, app.Override = pause.Pause{}, ""
+		if r.actors[app.Key].waived {
+			app.Override = rehearsed
+		}
+	}
+	s.HelmReleases = map[types.NamespacedName]scheduler.HelmRelease{}
+	for _, key := range snapshot.HelmReleaseKeys(s) {
+		if managed, exists := r.releases[key]; exists {
+			s.HelmReleases[key] = scheduler.HelmRelease{Ready: true, Managed: managed}
+		}
+	}
+}
+
+// review notes what the scheduler says of a cluster once all Apps of the fleet exist.
+func (r *rehearsal) review(cluster types.NamespacedName) {
+	s, result := r.decide(cluster)
+	for i := range s.Apps {
+		a, d := r.actors[s.Apps[i].Key], &result.Apps[i]
+		if d.Ignored != "" {
+			r.findings.add(manifest.Warning, cluster, a.DependsOnAt(), "App %s: %s", a.Name, d.Ignored)
+		}
+		if d.Cause != scheduler.CauseClaim && d.Cause != scheduler.CauseConflict {
+			continue
+		}
+		at, rival := a.At(), r.actors[d.Blockers[0].Key]
+		other := rival.At()
+		if d.Cause == scheduler.CauseConflict {
+			at, other = a.conflictsAt(), rival.conflictsAt()
+		}
+		where := ""
+		if at.File == "" {
+			at = other
+		} else if other.File != "" {
+			where = " (" + other.String() + ")"
+		}
+		r.findings.add(manifest.Error, cluster, at, "App %s is in conflict with %s%s: %s", a.Name, rival.Name, where, d.Message)
+	}
+}
+
+func (a *actor) conflictsAt() manifest.Position {
+	if len(a.Spec.Dependencies.ConflictsWith) == 0 {
+		return a.At()
+	}
+	return a.At("spec", "dependencies", "conflictsWith")
+}
+
+// names returns all that the App goes by.
+func (a *actor) names() []string {
+	return slices.Compact([]string{a.Name, a.where.Release.Name, a.Spec.Name})
+}
