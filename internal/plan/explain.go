@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"strata.dev/strata/internal/console"
+	"strata.dev/strata/internal/keys"
 	"strata.dev/strata/internal/manifest"
 	"strata.dev/strata/pkg/catalog"
 	"strata.dev/strata/pkg/scheduler"
@@ -41,7 +41,7 @@ func (h *halt) describe(w wait, b scheduler.Blocker) (manifest.Severity, string)
 	key := want{layer: w.layer, name: b.Key.Name}
 	lack := fmt.Sprintf("layer %s expects %s", layer.Name, b.Key.Name)
 	if w.app != nil {
-		key.app = keyOf(w.app.App.App)
+		key.app = keys.Of(w.app.App.App)
 		lack = fmt.Sprintf("%s, in layer %s, needs %s", w.app.Name, layer.Name, b.Key.Name)
 		if w.app.need(b.Key.Name).Alternative {
 			lack += " (or an alternative)"
@@ -99,7 +99,7 @@ func (h *halt) describeUnborn(child *actor, deadlock scheduler.Deadlock) string 
 	case d.HeldBy == nil:
 		return text + ", and is never deployed: " + d.Message
 	}
-	fix := cmp.Or(strings.TrimPrefix(deadlock.Fix, "if so, "), "put the bundle in an earlier layer")
+	fix := cmp.Or(deadlock.Fix, "put the bundle in an earlier layer")
 	return fmt.Sprintf("%s, and layer %s holds that bundle; %s", text, d.HeldBy.Name, fix)
 }
 

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"strata.dev/strata/internal/console"
+	"strata.dev/strata/internal/keys"
 	"strata.dev/strata/internal/manifest"
 )
 
@@ -40,9 +40,5 @@ func (f *findings) problems() (problems manifest.Problems) {
 }
 
 func sortedKeys[V any](m map[types.NamespacedName]V) []types.NamespacedName {
-	return slices.SortedFunc(maps.Keys(m), compareKeys)
-}
-
-func compareKeys(a, b types.NamespacedName) int {
-	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	return slices.SortedFunc(maps.Keys(m), keys.Compare)
 }

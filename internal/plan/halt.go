@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"strata.dev/strata/internal/keys"
 	"strata.dev/strata/internal/manifest"
 	"strata.dev/strata/pkg/placement"
 	"strata.dev/strata/pkg/policy"
@@ -110,7 +111,7 @@ func (h *halt) explainInvalid() (progress bool) {
 		if d.Cause != scheduler.CauseBadDependency || a.waived {
 			continue
 		}
-		if name, misplaced := needs[keyOf(a.App.App)]; misplaced {
+		if name, misplaced := needs[keys.Of(a.App.App)]; misplaced {
 			h.findings.add(manifest.Error, h.snapshot.Cluster, a.need(name).At, "deadlock: %s", d.Message)
 		} else {
 			h.findings.add(manifest.Error, h.snapshot.Cluster, a.At("spec", "dependencies"), "App %s: %s", a.Name, d.Message)

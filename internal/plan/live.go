@@ -14,6 +14,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/keys"
 	"strata.dev/strata/internal/manifest"
 	"strata.dev/strata/pkg/placement"
 	"strata.dev/strata/pkg/policy"
@@ -49,18 +50,18 @@ func Over(live Live, set *manifest.Set, settings priorityv1.Settings) (*Plan, er
 	apps := map[types.NamespacedName]manifest.App{}
 	for i := range live.Apps {
 		app := &live.Apps[i]
-		apps[keyOf(app)] = manifest.App{App: app}
+		apps[keys.Of(app)] = manifest.App{App: app}
 		if !ignored(app) {
 			before = append(before, app)
 		}
 	}
 	for _, written := range set.Apps {
-		existing := apps[keyOf(written.App)].App
+		existing := apps[keys.Of(written.App)].App
 		applied := manifest.App{App: overlay(existing, written.App), Source: written.Source}
 		if refusal := refusedChange(existing, applied.App, trust); refusal != "" {
 			merged.Problems.Errorf(written.At(), "App %s: %s; create a new App instead", written.Name, refusal)
 		}
-		apps[keyOf(written.App)] = applied
+		apps[keys.Of(written.App)] = applied
 	}
 	for _, key := range sortedKeys(apps) {
 		if !ignored(apps[key].App) {

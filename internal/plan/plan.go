@@ -125,7 +125,3 @@ func layOut(s *scheduler.Snapshot, apps []*appv1.App) Cluster {
 		return len(l.Apps)+len(l.Expect.Apps)+len(l.Expect.HelmReleases) == 0 && l.Expect.MinApps == 0
 	})}
 }
-
-func keyOf(app *appv1.App) types.NamespacedName {
-	return types.NamespacedName{Namespace: app.Namespace, Name: app.Name}
-}

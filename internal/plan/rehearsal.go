@@ -8,6 +8,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/keys"
 	"strata.dev/strata/internal/manifest"
 	"strata.dev/strata/pkg/pause"
 	"strata.dev/strata/pkg/placement"
@@ -88,7 +89,7 @@ func newRehearsal(set *manifest.Set, releases map[types.NamespacedName]bool, set
 	all := make([]*actor, len(set.Apps))
 	for i, app := range set.Apps {
 		a := &actor{App: app, where: placement.Requested(app.App, trust)}
-		all[i], r.actors[keyOf(app.App)], r.casts[a.where.Cluster] = a, a, append(r.casts[a.where.Cluster], a)
+		all[i], r.actors[keys.Of(app.App)], r.casts[a.where.Cluster] = a, a, append(r.casts[a.where.Cluster], a)
 	}
 	var first []*appv1.App
 	for _, a := range all {
@@ -119,7 +120,7 @@ func (a *actor) appear() *appv1.App {
 
 // deploy plays the deployer.
 func (r *rehearsal) deploy(a *actor) {
-	app := *r.fleet.Get(keyOf(a.App.App))
+	app := *r.fleet.Get(keys.Of(a.App.App))
 	s := &app.Status
 	s.AdmittedRevision, s.DeployedRevision, s.Version = rehearsed, rehearsed, app.Spec.Version
 	s.Delivery = appv1.Delivery{Installation: appv1.InstallationComplete, Owned: true}

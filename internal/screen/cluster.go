@@ -123,9 +123,7 @@ func (s Screen) remark(l view.Layer) string {
 func queueOf(l view.Layer) string {
 	for _, a := range l.Members {
 		if a.Tone == view.ToneQueued && (l.State == priorityv1.LayerWaiting || l.State == view.LayerDeleting) {
-			// What follows the colon is shown where it belongs, under the layer that holds this one.
-			wait, _, _ := strings.Cut(a.Message, ": ")
-			return strings.TrimPrefix(wait, "waiting ")
+			return a.Queue
 		}
 	}
 	return ""
@@ -139,7 +137,7 @@ func (s Screen) details(c view.Cluster, l view.Layer) []line {
 	}
 	apps := notable(l)
 	for _, a := range apps[:min(len(apps), appsPerLayer)] {
-		if c.NeedsHelp() && c.Cause.Name == a.Name && c.Cause.Message == a.Message {
+		if c.NeedsHelp() && c.Cause.Kind == view.KindApp && c.Cause.Namespace == a.Namespace && c.Cause.Name == a.Name {
 			a.Message = "(see below)"
 		}
 		rows = append(rows, line{

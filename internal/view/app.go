@@ -1,12 +1,15 @@
 package view
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/pause"
 	"strata.dev/strata/pkg/revision"
 	"strata.dev/strata/pkg/scheduler"
@@ -22,6 +25,8 @@ type App struct {
 	Message   string          `json:"message"`
 	Since     time.Time       `json:"since,omitzero"`
 	Version   string          `json:"version,omitempty"`
+	// Queue is what an App that waits its turn waits for, without the Apps that are shown under another layer.
+	Queue string `json:"-"`
 }
 
 func (a *app) describe() App {
@@ -38,7 +43,29 @@ func (a *app) describe() App {
 	case a.cause == scheduler.CauseApproval && a.Status.Resolution.Chart != nil:
 		shown.Message += "; a change (" + PendingChange(&a.Status) + ") awaits approval"
 	}
+	shown.Queue = cmp.Or(a.queue(), shown.Message)
 	return shown
+}
+
+// queue names the layer that the App waits for, or returns "".
+func (a *app) queue() string {
+	w, layer := &a.waitingFor, "layer "+a.waitingFor.Layer
+	if w.Platform {
+		layer = "the platform's " + layer
+	}
+	switch {
+	case scheduler.Cause(w.Cause) == scheduler.CauseTeardown && w.Layer == "":
+		return "for the bundles to be uninstalled first"
+	case w.Layer == "":
+		return ""
+	case a.cause == scheduler.CauseTeardown:
+		return "for " + layer + " to be uninstalled first"
+	case a.Reason != appv1.ReasonStabilising:
+		return "for " + layer
+	case a.heldBy != nil && a.heldBy.StableAt != nil:
+		return fmt.Sprintf("for %s to stay healthy for %s", layer, a.heldBy.StableAt.Sub(a.heldBy.Clocks.DeployedSince.Time))
+	}
+	return "for " + layer + " to stay healthy"
 }
 
 // PendingChange says how the desired revision, which must have a chart, differs from the running one.
@@ -83,14 +110,14 @@ func (a *app) since() time.Time {
 	case a.DeletionTimestamp != nil:
 		return a.DeletionTimestamp.UTC()
 	case a.cause == scheduler.NoCause:
-		return timeOf(s.Delivery.DeployedAt)
+		return times.Of(s.Delivery.DeployedAt)
 	// The clocks of an App whose problem came after an admission speak of that admission.
 	case a.cause == scheduler.CauseStale, a.cause == scheduler.CauseProblem && s.InFlight():
 		return time.Time{}
 	case a.cause == scheduler.CauseDelivery && s.InFlight():
-		return timeOf(s.Admission.At)
+		return times.Of(s.Admission.At)
 	case s.Resolution.RequestedAt != nil:
-		return timeOf(s.Resolution.RequestedAt)
+		return times.Of(s.Resolution.RequestedAt)
 	}
 	if ready := s.Ready(); ready.Status == metav1.ConditionFalse {
 		return ready.LastTransitionTime.UTC()
@@ -103,10 +130,3 @@ func (a *app) pause() pause.Pause { return pause.Of(a.Annotations) }
 func (a *app) hasFinalizer() bool { return slices.Contains(a.Finalizers, appv1.Finalizer) }
 
 func (a *app) isMember() bool { return a.DeletionTimestamp == nil && a.Reason != appv1.ReasonConflict }
-
-func timeOf(t *metav1.MicroTime) time.Time {
-	if t == nil {
-		return time.Time{}
-	}
-	return t.UTC()
-}

@@ -101,7 +101,7 @@ func (m *Model) Cluster(key types.NamespacedName) (Cluster, bool) {
 func (m *Model) summarise(c *cluster) Cluster {
 	ready := cmp.Or(meta.FindStatusCondition(c.status.Conditions, priorityv1.ConditionReady), &metav1.Condition{})
 	s := Cluster{
-		Namespace: c.key.Namespace, Name: c.key.Name, Paused: c.paused(), Limit: c.limit, Message: ready.Message,
+		Namespace: c.key.Namespace, Name: c.key.Name, Paused: c.stored.Paused(), Limit: c.limit, Message: ready.Message,
 		Ready:   ready.Status == metav1.ConditionTrue && c.behind == "" && !c.removed,
 		Stalled: meta.IsStatusConditionTrue(c.status.Conditions, priorityv1.ConditionStalled),
 		Layers:  []Layer{},

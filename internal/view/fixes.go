@@ -57,11 +57,11 @@ func (t *trail) remedy(a *app) {
 			t.offerLogs(a)
 		}
 	case scheduler.CauseProblem:
-		t.remedyProblem(a)
+		t.remedyProblem(a, cmp.Or(a.Status.Resolution.Problem, &appv1.Problem{}))
 	case scheduler.CauseBadDependency:
 		t.offerEdit("correct spec.dependencies", a)
 	case scheduler.CauseObstacle:
-		t.remedyObstacle(a)
+		t.remedyObstacle(a, cmp.Or(a.Status.Delivery.Obstacle, &appv1.Problem{}))
 	case scheduler.CauseDelivery:
 		t.remedyDelivery(a)
 	case scheduler.CauseUnhealthy:
@@ -82,30 +82,31 @@ func (t *trail) remedy(a *app) {
 	}
 }
 
-func (t *trail) remedyProblem(a *app) {
+func (t *trail) remedyProblem(a *app, problem *appv1.Problem) {
 	const goesOn = "; Strata then goes on by itself"
-	input, named := faultyInputIn(a.Message)
+	input, missing := problem.Object, problem.Missing
+	kind := inputs.Kind(input.Kind)
 	// The release's state speaks of the problem only while nothing is installed, so it can refine but not decide.
 	noIndex := a.Status.Release.Status == appv1.ReleaseIndexNotFound
 	switch {
-	case !named:
+	case kind == "":
 		t.offerEdit("correct "+a.Name+", or supply what its error names"+goesOn, a)
-	case input.Kind == inputs.KindCatalog && a.Reason != appv1.ReasonInvalid:
+	case kind == inputs.KindCatalog && a.Reason != appv1.ReasonInvalid:
 		t.offer("bring the repository back, or point the Catalog at a mirror"+goesOn, "kubectl edit catalog %s -n %s", input.Name, input.Namespace)
-	case input.Kind == inputs.KindCatalog && !noIndex:
+	case kind == inputs.KindCatalog && !noIndex:
 		t.offerEdit("ask for a chart and version that the Catalog has, or publish this one"+goesOn, a)
-	case input.fault == credentialsMissing:
+	case missing == appv1.ContentCredentials:
 		t.offer("create it"+goesOn, "kubectl create secret generic %s -n %s --from-file=username --from-file=password", input.Name, input.Namespace)
-	case input.fault == valuesMissing && input.Kind == inputs.KindSecret:
+	case missing == appv1.ContentValues && kind == inputs.KindSecret:
 		t.offer("create it from a file of values"+goesOn, "kubectl create secret generic %s -n %s --from-file=values=FILE", input.Name, input.Namespace)
-	case input.fault == valuesMissing:
+	case missing == appv1.ContentValues:
 		t.offer("create it from a file of values"+goesOn, "kubectl create configmap %s -n %s --from-file=values=FILE", input.Name, input.Namespace)
 	default:
-		t.offer("correct the "+string(input.Kind)+goesOn, "kubectl edit %s %s -n %s", strings.ToLower(string(input.Kind)), input.Name, input.Namespace)
+		t.offer("correct the "+input.Kind+goesOn, "kubectl edit %s %s -n %s", strings.ToLower(input.Kind), input.Name, input.Namespace)
 	}
 }
 
-func (t *trail) remedyObstacle(a *app) {
+func (t *trail) remedyObstacle(a *app, obstacle *appv1.Problem) {
 	s := &a.Status
 	switch {
 	case a.Reason == appv1.ReasonConflict:
@@ -115,10 +116,10 @@ func (t *trail) remedyObstacle(a *app) {
 		t.offer("install Flux again, until this finds its CRD", "kubectl get crd helmreleases.helm.toolkit.fluxcd.io")
 	case a.Reason == appv1.ReasonWaitingForDependency:
 		t.offerPatch("install Flux, or deliver "+a.Name+" without it", a, "backend", string(appv1.BackendHelm))
-	case a.Reason == appv1.ReasonWaitingForCluster && namesKubeConfig(a.Message, s):
+	case obstacle.Missing == appv1.ContentKubeConfig:
 		t.offer("wait for the cluster's kubeconfig, or supply it",
 			"kubectl create secret generic %s -n %s --from-file=value=KUBECONFIG", s.KubeConfigSecret, s.ClusterNamespace)
-	case a.Reason == appv1.ReasonWaitingForCluster && s.KubeConfigSecret != "", a.Reason == appv1.ReasonInvalid && namesKubeConfig(a.Message, s):
+	case a.Reason == appv1.ReasonWaitingForCluster && s.KubeConfigSecret != "", obstacle.Object.Kind == string(inputs.KindSecret):
 		t.offer("bring the cluster back, or correct its kubeconfig", "kubectl edit secret %s -n %s", s.KubeConfigSecret, s.ClusterNamespace)
 	default:
 		t.offerEdit("grant what the error names, or correct "+a.Name+"; Strata then goes on by itself", a)
@@ -202,10 +203,10 @@ func (t *trail) offerPolicyEdit(effect string, l *layer) {
 }
 
 func (a *app) pausedBy() string {
-	if a.layer.policy != nil {
-		return a.layer.policy.PausedBy
+	if policies := a.waitingFor.Blockers; len(policies) > 0 {
+		return policies[0].Name
 	}
-	return cmp.Or(pausingPolicyIn(a.Message), a.layer.Name)
+	return a.layer.Name
 }
 
 func jsonString(s string) string {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/scheduler"
 )
 
@@ -34,7 +35,7 @@ type Layer struct {
 func (l *layer) describe() Layer {
 	shown := Layer{
 		Name: l.Name, Priority: l.Priority, State: l.State, Tone: l.tone(), Apps: l.Apps, Deployed: l.Deployed, Failed: l.Failed,
-		Deleting: l.deleted(), StableAt: timeOf(l.StableAt), GivesWayAt: l.givesWayAt(), Expired: l.Expired,
+		Deleting: l.deleted(), StableAt: times.Of(l.StableAt), GivesWayAt: l.givesWayAt(), Expired: l.Expired,
 	}
 	for _, root := range l.roots {
 		if root.Kind != scheduler.BlockerApp {

@@ -17,6 +17,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/keys"
 	"strata.dev/strata/pkg/placement"
 	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/readiness"
@@ -95,6 +96,7 @@ type app struct {
 	cause       scheduler.Cause
 	heldBy      *layer
 	blockers    []scheduler.Blocker
+	waitingFor  appv1.WaitingFor
 	overridable bool
 	// due is set if nothing holds the App, but the controller has yet to say so.
 	due bool
@@ -118,7 +120,7 @@ func New(objects Objects, now time.Time) *Model {
 	}
 	m.policies = policy.Compile(policies)
 	for _, release := range objects.HelmReleases {
-		m.helmReleases[keyOf(release)] = release
+		m.helmReleases[keys.Of(release)] = release
 	}
 	m.house(m.findControllers())
 	return m
@@ -127,7 +129,7 @@ func New(objects Objects, now time.Time) *Model {
 func (m *Model) findControllers() []*controller {
 	known := map[string]*controller{}
 	for _, stored := range m.objects.ClusterLayers {
-		m.stored[keyOf(stored)] = stored
+		m.stored[keys.Of(stored)] = stored
 		settings := stored.Status.Settings
 		selector, err := labels.Parse(settings.AppSelector)
 		// One with no settings was made by hand, to pause a cluster ahead of its Apps.
@@ -139,7 +141,7 @@ func (m *Model) findControllers() []*controller {
 			selected := slices.DeleteFunc(slices.Clone(m.objects.Apps), func(a *appv1.App) bool { return !selector.Matches(labels.Set(a.Labels)) })
 			known[id] = &controller{settings: settings, selector: selector, fleet: snapshot.NewFleet(snapshot.TrustOf(settings), selected...)}
 		}
-		m.controllers[keyOf(stored)] = known[id]
+		m.controllers[keys.Of(stored)] = known[id]
 	}
 	controllers := make([]*controller, 0, len(known))
 	for _, id := range slices.Sorted(maps.Keys(known)) {
@@ -155,7 +157,7 @@ func (m *Model) house(controllers []*controller) {
 		if home.Name == "" {
 			continue
 		}
-		m.homes[keyOf(a)] = home
+		m.homes[keys.Of(a)] = home
 		if m.controllers[home] == nil {
 			m.unclaimed[home] = append(m.unclaimed[home], a)
 		}
@@ -164,7 +166,7 @@ func (m *Model) house(controllers []*controller) {
 
 func (m *Model) homeOf(a *appv1.App, controllers []*controller) (home types.NamespacedName) {
 	for _, c := range controllers {
-		switch key := c.fleet.ClusterOf(keyOf(a)); m.controllers[key] {
+		switch key := c.fleet.ClusterOf(keys.Of(a)); m.controllers[key] {
 		case c:
 			return key
 		case nil:
@@ -182,20 +184,20 @@ func (m *Model) homeOf(a *appv1.App, controllers []*controller) (home types.Name
 
 // Clusters returns the keys of all clusters, by name.
 func (m *Model) Clusters() []types.NamespacedName {
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(m.stored)), maps.Keys(m.unclaimed))
-	slices.SortFunc(keys, compareKeys)
-	return slices.Compact(keys)
+	found := slices.AppendSeq(slices.Collect(maps.Keys(m.stored)), maps.Keys(m.unclaimed))
+	slices.SortFunc(found, byName)
+	return slices.Compact(found)
 }
 
 // Apps returns the keys of the Apps of that name, in any namespace.
-func (m *Model) Apps(name string) (keys []types.NamespacedName) {
+func (m *Model) Apps(name string) (found []types.NamespacedName) {
 	for _, a := range m.objects.Apps {
 		if a.Name == name {
-			keys = append(keys, keyOf(a))
+			found = append(found, keys.Of(a))
 		}
 	}
-	slices.SortFunc(keys, compareKeys)
-	return keys
+	slices.SortFunc(found, byName)
+	return found
 }
 
 // AppsOf returns the objects that make up a cluster.
@@ -203,7 +205,7 @@ func (m *Model) AppsOf(key types.NamespacedName) []*appv1.App {
 	if c := m.controllers[key]; c != nil {
 		return c.fleet.Apps(key)
 	}
-	return slices.SortedFunc(slices.Values(m.unclaimed[key]), func(a, b *appv1.App) int { return compareKeys(keyOf(a), keyOf(b)) })
+	return slices.SortedFunc(slices.Values(m.unclaimed[key]), func(a, b *appv1.App) int { return byName(keys.Of(a), keys.Of(b)) })
 }
 
 // Trust returns whom the cluster's controller trusts, or false if none has reported on it.
@@ -244,7 +246,7 @@ func (m *Model) app(key types.NamespacedName) *app {
 
 func (c *cluster) add(a *app) {
 	a.layer.apps = append(a.layer.apps, a)
-	c.apps[keyOf(a)] = a
+	c.apps[keys.Of(a)] = a
 }
 
 func (c *cluster) layerOf(rank policy.Rank) *layer {
@@ -256,19 +258,7 @@ func (c *cluster) layerOf(rank policy.Rank) *layer {
 	return nil
 }
 
-func (c *cluster) paused() bool {
-	return c.stored != nil && c.stored.Annotations[appv1.PausedAnnotation] == "true"
-}
-
-type named interface {
-	GetNamespace() string
-	GetName() string
-}
-
-func keyOf(object named) types.NamespacedName {
-	return types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}
-}
-
-func compareKeys(a, b types.NamespacedName) int {
+// byName is the order in which people look things up.
+func byName(a, b types.NamespacedName) int {
 	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Namespace, b.Namespace))
 }

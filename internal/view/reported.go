@@ -6,10 +6,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
-	"strata.dev/strata/pkg/pause"
+	"strata.dev/strata/internal/keys"
 	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/readiness"
 	"strata.dev/strata/pkg/scheduler"
@@ -49,7 +50,7 @@ func (m *Model) report(c *cluster) {
 		l.roots = reportedRoots(l)
 	}
 	for _, a := range c.apps {
-		a.followMessage()
+		a.followWaitingFor()
 	}
 }
 
@@ -64,29 +65,33 @@ func (m *Model) reportedApp(c *cluster, object *appv1.App) *app {
 		a.layer = &layer{LayerStatus: priorityv1.LayerStatus{Name: name, Priority: s.Priority}, cluster: c}
 		c.layers = append(c.layers, a.layer)
 	}
-	if object.DeletionTimestamp == nil && (s.ObservedGeneration != object.Generation || ready.Reason == "" || m.objects.Outdated[keyOf(object)]) {
+	if object.DeletionTimestamp == nil && (s.ObservedGeneration != object.Generation || ready.Reason == "" || m.objects.Outdated[keys.Of(object)]) {
 		a.cause = scheduler.CauseStale
 		a.Verdict = readiness.Verdict{Reason: appv1.ReasonSettling, Message: "the controller has not reported on the latest change yet"}
 		return a
 	}
-	a.cause = m.reportedCause(a)
-	a.overridable = a.cause == scheduler.CauseLayer || a.cause == scheduler.CauseDependency || a.cause == scheduler.CauseBatch
+	a.waitingFor, a.cause = s.WaitingFor, cmp.Or(scheduler.Cause(s.WaitingFor.Cause), m.inferCause(a))
+	a.overridable = slices.Contains([]scheduler.Cause{scheduler.CauseLayer, scheduler.CauseDependency, scheduler.CauseBatch, scheduler.CauseTurn}, a.cause)
 	return a
 }
 
-// reportedCause names the kind of wait that the controller's verdict speaks of.
-func (m *Model) reportedCause(a *app) scheduler.Cause {
+// inferCause serves a status without waitingFor, as controllers up to 0.1.0 write it.
+func (m *Model) inferCause(a *app) scheduler.Cause {
 	s := &a.Status
 	says := func(p *appv1.Problem) bool { return p != nil && p.Reason == a.Reason }
-	switch {
+	switch paused := a.Reason == appv1.ReasonPaused; {
 	case says(s.Resolution.Problem):
 		return scheduler.CauseProblem
 	case says(s.Delivery.Obstacle):
 		return scheduler.CauseObstacle
 	case meta.IsStatusConditionTrue(s.Conditions, appv1.ConditionUpgradePending):
 		return scheduler.CauseApproval
-	case a.Reason == appv1.ReasonPaused:
-		return m.reportedPause(a)
+	case paused && a.pause().Holds(m.now):
+		return scheduler.CausePausedApp
+	case paused && a.layer.cluster.stored.Paused():
+		return scheduler.CausePausedCluster
+	case paused && s.Resolution.AdoptOnly:
+		return scheduler.CauseAdoptOnly
 	case a.Reason == appv1.ReasonDeleting && s.Admission.Removal == "" && a.hasFinalizer():
 		return scheduler.CauseTeardown
 	case a.Reason == appv1.ReasonDeploying && !s.InFlight():
@@ -103,22 +108,11 @@ var causeOfReason = map[appv1.Reason]scheduler.Cause{
 	appv1.ReasonWaitingForDependency: scheduler.CauseDependency,
 	appv1.ReasonWaitingForCluster:    scheduler.CauseObstacle,
 	appv1.ReasonDeploying:            scheduler.CauseDelivery,
+	appv1.ReasonPaused:               scheduler.CausePausedPolicy,
 	appv1.ReasonDeleting:             scheduler.CauseDelivery,
 	appv1.ReasonFailed:               scheduler.CauseDelivery,
 	appv1.ReasonInvalid:              scheduler.CauseBadDependency,
 	appv1.ReasonConflict:             scheduler.CauseConflict,
-}
-
-func (m *Model) reportedPause(a *app) scheduler.Cause {
-	switch {
-	case pause.Of(a.Annotations).Holds(m.now):
-		return scheduler.CausePausedApp
-	case a.layer.cluster.paused(), saysClusterIsPaused(a.Message):
-		return scheduler.CausePausedCluster
-	case a.Status.Resolution.AdoptOnly && pausingPolicyIn(a.Message) == "":
-		return scheduler.CauseAdoptOnly
-	}
-	return scheduler.CausePausedPolicy
 }
 
 // isNewerThan reports whether the App has moved on since its layer was last written as stable.
@@ -127,43 +121,46 @@ func (a *app) isNewerThan(l *layer) bool {
 	return a.Reason != appv1.ReasonDeployed && a.Reason != appv1.ReasonPaused || deployedAt.After(l.Clocks.Members.Latest.Time)
 }
 
-// reportedRoots turns the layer's written blockers back into Apps, as far as the reader can see those.
-// The Apps' statuses are written sooner than their layer's, so they have the last word.
+// reportedRoots returns what keeps the layer from being stable. The Apps' statuses are written sooner than their
+// layer's, so they decide for the Apps that the reader can see. Any other root has no Kind: it cannot be followed.
 func reportedRoots(l *layer) (roots []scheduler.Blocker) {
 	for _, a := range l.apps {
 		if a.isMember() && a.Reason != appv1.ReasonDeployed {
-			roots = append(roots, scheduler.Blocker{Kind: scheduler.BlockerApp, Key: keyOf(a)})
+			roots = append(roots, scheduler.Blocker{Kind: scheduler.BlockerApp, Key: keys.Of(a)})
 		}
 	}
-	for _, text := range l.Blockers {
-		name := blockerName(text)
-		if !slices.ContainsFunc(l.apps, func(a *app) bool { return a.Name == name }) {
-			roots = append(roots, scheduler.Blocker{Detail: text})
+	for _, stored := range l.WaitingFor {
+		b := blockerOf(stored)
+		if b.Detail == "" {
+			b.Reason = appv1.ReasonDeploying
+		}
+		if !slices.ContainsFunc(l.apps, func(a *app) bool { return a.Name == b.Key.Name }) {
+			roots = append(roots, scheduler.Blocker{Detail: b.String(), Reason: b.Reason})
 		}
 	}
 	return roots
 }
 
-// followMessage links the App to what its message names, and to nothing else: the message is all that is known
-// of the controller's reasoning.
-func (a *app) followMessage() {
-	c := a.layer.cluster
-	switch a.cause {
-	case scheduler.CauseLayer:
-		for _, l := range c.layers {
-			if l.Name == holdingLayerIn(a.Message) {
-				a.heldBy = l
-			}
+func blockerOf(b appv1.Blocker) scheduler.Blocker {
+	return scheduler.Blocker{
+		Kind: scheduler.BlockerKind(b.Kind), Key: types.NamespacedName{Namespace: b.Namespace, Name: b.Name}, Detail: b.Detail, Reason: b.Reason,
+	}
+}
+
+// followWaitingFor links the App to the layer or the Apps that it waits for, as far as the reader can see them.
+func (a *app) followWaitingFor() {
+	c, w := a.layer.cluster, &a.waitingFor
+	if a.cause == scheduler.CauseLayer {
+		// A layer of the platform is not the reader's layer of that name.
+		if i := slices.IndexFunc(c.layers, func(l *layer) bool { return l.Name == w.Layer }); i >= 0 && !w.Platform {
+			a.heldBy = c.layers[i]
 		}
-	case scheduler.CauseDependency, scheduler.CauseBatch, scheduler.CauseTeardown:
-		for _, m := range mentionsIn(a.Message) {
-			for key := range c.apps {
-				if key.Name == m.name && key.Name != a.Name {
-					a.blockers = append(a.blockers, scheduler.Blocker{Kind: scheduler.BlockerApp, Key: key, Detail: m.detail})
-				}
-			}
+		return
+	}
+	for _, stored := range w.Blockers {
+		if b := blockerOf(stored); b.Kind == scheduler.BlockerApp && c.apps[b.Key] != nil {
+			a.blockers = append(a.blockers, b)
 		}
-	default:
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/scheduler"
 )
 
@@ -70,8 +71,8 @@ func (m *Model) Timeline(key types.NamespacedName) Timeline {
 		if len(stage.Runs) == 0 {
 			continue
 		}
-		if since := l.Clocks.DeployedSince.UTC(); !since.IsZero() && timeOf(l.StableAt).After(since) {
-			stage.Stabilising, stage.Stable = since, timeOf(l.StableAt)
+		if since := l.Clocks.DeployedSince.UTC(); !since.IsZero() && times.Of(l.StableAt).After(since) {
+			stage.Stabilising, stage.Stable = since, times.Of(l.StableAt)
 			t.End, running = latest(t.End, stage.Stable), running || stage.Stable.After(m.now)
 		}
 		t.Stages = append(t.Stages, stage)
@@ -105,7 +106,7 @@ func (m *Model) latestRuns(c *cluster) (runs []Run) {
 func (a *app) run() (Run, bool) {
 	s := &a.Status
 	run := Run{Namespace: a.Namespace, Name: a.Name, app: a}
-	admitted := timeOf(s.Admission.At)
+	admitted := times.Of(s.Admission.At)
 	// A change that is parked beside a running release holds nothing, and may stay for months.
 	parked := a.tone() == ToneHeld && a.cause != scheduler.CauseObstacle && s.DeployedRevision != ""
 	switch {
@@ -114,7 +115,7 @@ func (a *app) run() (Run, bool) {
 	case s.InFlight():
 		run.Admitted = admitted
 	case a.cause == scheduler.NoCause, a.cause == scheduler.CauseUnhealthy, parked:
-		run.Admitted, run.Deployed = admitted, latest(admitted, timeOf(s.Delivery.DeployedAt))
+		run.Admitted, run.Deployed = admitted, latest(admitted, times.Of(s.Delivery.DeployedAt))
 		run.Requested = a.waitedFrom(admitted)
 		return run, !admitted.IsZero()
 	case s.DeployedRevision == "":
@@ -136,7 +137,7 @@ func (a *app) waitedFrom(admitted time.Time) time.Time {
 	case s.Admission.Operation == appv1.OperationInstall:
 		from = a.CreationTimestamp.UTC()
 	case s.InFlight() && s.Resolution.RequestedAt != nil:
-		from = timeOf(s.Resolution.RequestedAt)
+		from = times.Of(s.Resolution.RequestedAt)
 	}
 	if from.IsZero() || from.After(admitted) {
 		return admitted

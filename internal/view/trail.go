@@ -8,7 +8,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/keys"
+	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/scheduler"
 )
@@ -73,7 +76,7 @@ func (t *trail) app(a *app, detail string) {
 	}
 	t.steps = append(t.steps, step)
 	c := a.layer.cluster
-	deadlock := slices.IndexFunc(c.deadlocks, func(d scheduler.Deadlock) bool { return d.App == keyOf(a) })
+	deadlock := slices.IndexFunc(c.deadlocks, func(d scheduler.Deadlock) bool { return d.App == keys.Of(a) })
 	switch {
 	case deadlock >= 0:
 		t.deadlock(c, c.deadlocks[deadlock])
@@ -94,7 +97,7 @@ func (t *trail) layer(l *layer) {
 		Message: fmt.Sprintf("%d of %d Apps deployed", l.Deployed, l.Apps),
 	}
 	if l.State == priorityv1.LayerStabilising {
-		step.Until, step.Message = timeOf(l.StableAt), "deployed, and must stay healthy for its stabilisation delay"
+		step.Until, step.Message = times.Of(l.StableAt), "deployed, and must stay healthy for its stabilisation delay"
 	} else if l.lacks() {
 		step.Message += ", and it expects more"
 	}
@@ -142,10 +145,10 @@ func (t *trail) toneOf(b scheduler.Blocker) Tone {
 	switch a := t.appOf(b); {
 	case a != nil && a.cause != scheduler.NoCause:
 		return a.tone()
-	case b.Kind == scheduler.BlockerPolicy, b.Kind == scheduler.BlockerMisplaced:
+	case b.Kind == scheduler.BlockerPolicy, b.Kind == scheduler.BlockerMisplaced, b.Kind == "" && b.Reason.IsTrouble():
 		return ToneTrouble
-	case b.Kind == "":
-		return blockerTone(b.Detail)
+	case b.Kind == "" && b.Reason == appv1.ReasonDeploying:
+		return ToneActive
 	}
 	return ToneHeld
 }

@@ -93,7 +93,7 @@ func (m *Model) Why(key types.NamespacedName) (Explanation, error) {
 	if ignored := meta.FindStatusCondition(a.Status.Conditions, appv1.ConditionDependencyIgnored); ignored != nil {
 		e.Warning = ignored.Message
 	}
-	if deadlock := c.reportedDeadlock(); deadlock != "" && a.cause != scheduler.NoCause && !strings.Contains(deadlock, a.Message) {
+	if deadlock := c.reportedDeadlock(); deadlock != "" && a.cause != scheduler.NoCause && a.cause != scheduler.CauseBadDependency {
 		e.Warning = "the cluster has a deadlock: " + deadlock
 	}
 	return e, nil

@@ -65,7 +65,7 @@ func withPauseSetTo(paused bool, env *environment, cmd *cobra.Command) *cobra.Co
 		if err := env.find(cmd.Context(), kube, clusterKind, args[0], cluster); err != nil {
 			return err
 		}
-		wasPaused := cluster.Annotations[appv1.PausedAnnotation] == "true"
+		wasPaused := cluster.Paused()
 		result := pauseResult{cluster.Namespace, cluster.Name, paused, wasPaused != paused}
 		if result.Changed {
 			// No lock: the brake must work at the first try, however busy the scheduler is with the status.

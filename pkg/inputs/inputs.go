@@ -34,6 +34,9 @@ type Problem struct {
 	State appv1.ReleaseState
 	// Missing is set if an object does not exist, as opposed to being refused.
 	Missing bool
+	// Object is the ConfigMap or Secret that does not exist, and Content what it should hold.
+	Object  Key
+	Content appv1.Content
 }
 
 // Set is what an App is resolved from.
@@ -84,7 +87,7 @@ func (s *Set) gather(app *appv1.App, where placement.Placement, trust placement.
 		version, found := source.Version(key)
 		if !found {
 			message := fmt.Sprintf("%s, which holds the credentials of Catalog %s, was not found", key, s.Catalog.Name)
-			return &Problem{Message: message, State: appv1.ReleaseResourceNotFound, Missing: true}
+			return &Problem{Message: message, State: appv1.ReleaseResourceNotFound, Missing: true, Object: key, Content: appv1.ContentCredentials}
 		}
 		s.Credentials = &Object{key, version}
 	}
@@ -105,7 +108,8 @@ func (s *Set) gatherValues(refs []reference, implied Key, source Source) *Proble
 		if found {
 			s.Values = append(s.Values, Object{ref.key, version})
 		} else if named || ref.key != implied {
-			return &Problem{Message: ref.key.String() + ", which holds values, was not found", State: MergeFailed(ref.key.Kind), Missing: true}
+			message := ref.key.String() + ", which holds values, was not found"
+			return &Problem{Message: message, State: MergeFailed(ref.key.Kind), Missing: true, Object: ref.key, Content: appv1.ContentValues}
 		}
 	}
 	return nil

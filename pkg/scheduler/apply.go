@@ -7,12 +7,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	"strata.dev/strata/pkg/readiness"
+	"strata.dev/strata/internal/member"
+	"strata.dev/strata/internal/text"
 )
 
-// AppStatus returns the status of the snapshot's i-th App once its decision has been carried out.
+// AppStatus returns the status of the snapshot's i-th member, which must be an App, once its decision has been carried out.
 // It shares what it does not change with the snapshot.
 func (r *Result) AppStatus(snapshot *Snapshot, i int) appv1.AppStatus {
 	app, d := &snapshot.Apps[i], &r.Apps[i]
@@ -38,7 +40,7 @@ func (r *Result) AppStatus(snapshot *Snapshot, i int) appv1.AppStatus {
 		s.AdmittedRevision = s.DesiredRevision
 		s.Admission = appv1.Admission{
 			At: r.admissionTime(&s), Operation: d.Action.operation(), Chart: s.Resolution.Chart, NoWait: layer.Policy.NoWait,
-			AfterFailure: upgradeFailed(&s),
+			AfterFailure: new(member.Of(&s)).UpgradeFailed(),
 		}
 		s.Delivery.Failure, s.Delivery.Progress = "", ""
 	case Uninstall:
@@ -53,10 +55,38 @@ func (r *Result) AppStatus(snapshot *Snapshot, i int) appv1.AppStatus {
 		return s
 	}
 	s.Conditions = slices.Clone(s.Conditions)
-	readiness.Set(&s, d.Verdict)
+	member.Ready{Reason: d.Reason, Message: d.Message}.Set(&s)
+	s.WaitingFor = d.waitingFor(layer)
 	r.setWarning(&s, appv1.ConditionUpgradePending, "AwaitingApproval", upgradePending(app, d))
 	r.setWarning(&s, appv1.ConditionDependencyIgnored, "NotInEarlierLayer", d.Ignored)
 	return s
+}
+
+// waitingFor holds no more than the message names, or it would cost a write where the message does not.
+func (d *Decision) waitingFor(own *Layer) appv1.WaitingFor {
+	w, all := appv1.WaitingFor{Cause: appv1.Cause(d.Cause), Layer: d.goesFirst}, d.Blockers
+	switch d.Cause {
+	case CauseLayer:
+		w.Layer, w.Platform = d.HeldBy.Name, d.HeldBy.Platform
+	case CauseTurn:
+		all = d.named
+	case CausePausedPolicy:
+		all = []Blocker{{Kind: BlockerPolicy, Key: types.NamespacedName{Name: own.Policy.PausedBy}}}
+	default:
+	}
+	for _, b := range all[:min(len(all), named)] {
+		w.Blockers = append(w.Blockers, b.stored())
+	}
+	w.More = int32(len(all) - len(w.Blockers)) //nolint:gosec // No cluster has that many Apps.
+	return w
+}
+
+func (b Blocker) stored() appv1.Blocker {
+	// Another cluster's namespace may be another tenant's.
+	if b.Kind == BlockerCluster {
+		b.Key.Namespace = ""
+	}
+	return appv1.Blocker{Kind: string(b.Kind), Namespace: b.Key.Namespace, Name: b.Key.Name, Reason: b.Reason, Detail: text.ForStatus(b.Detail)}
 }
 
 // admissionTime tells this admission from the App's last one, even if the clock has stood still or gone back.
@@ -86,7 +116,7 @@ func (r *Result) setWarning(s *appv1.AppStatus, conditionType, reason, message s
 		return
 	}
 	meta.SetStatusCondition(&s.Conditions, metav1.Condition{
-		Type: conditionType, Status: metav1.ConditionTrue, Reason: reason, Message: readiness.Shorten(message),
+		Type: conditionType, Status: metav1.ConditionTrue, Reason: reason, Message: text.ForStatus(message),
 		ObservedGeneration: max(s.ObservedGeneration, 0), LastTransitionTime: metav1.NewTime(r.Time).Rfc3339Copy(),
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/member"
 )
 
 // batch is the room that a layer has for upgrades.
@@ -16,8 +17,8 @@ type batch struct {
 	stuck []int
 }
 
-// ration admits as many of the upgrades as the cluster's turn and the layer's batch size allow.
-func (p *pass) ration(layer int, turn *turn, upgrades []int) {
+// admitBatch admits as many of the upgrades as the cluster's turn and the layer's batch size allow.
+func (p *pass) admitBatch(layer int, turn *turn, upgrades []int) {
 	if len(upgrades) == 0 {
 		return
 	}
@@ -26,11 +27,10 @@ func (p *pass) ration(layer int, turn *turn, upgrades []int) {
 	fresh := len(b.busy) == 0
 	var held []int
 	for _, i := range upgrades {
-		app, d := &p.Apps[i], &p.result.Apps[i]
-		s := app.Status
-		hasTurn := turn.granted || s.InFlight() && turn.covers(s)
+		app, f, d := &p.Apps[i], &p.facts[i], &p.result.Apps[i]
+		hasTurn := turn.granted || f.InFlight() && turn.covers(f)
 		// The fix of an upgrade that is in flight takes that upgrade's place in its batch.
-		hasRoom := s.InFlight() || b.room > 0 && (fresh || !p.healthy(app)) || app.Bundle && p.mends(i, b)
+		hasRoom := f.InFlight() || b.room > 0 && (fresh || !p.healthy(i)) || app.Bundle && p.fixes(i, b)
 		switch {
 		case hasTurn && hasRoom:
 			turn.start(p, l)
@@ -44,19 +44,19 @@ func (p *pass) ration(layer int, turn *turn, upgrades []int) {
 			continue
 		}
 		action := Upgrade
-		if resumes(s) {
+		if f.State() == member.Delivering {
 			action = Resume
 		}
-		if d.admit(app, action); !s.InFlight() && len(l.Policy.Batch) > 0 {
+		if d.admit(f, action); !f.InFlight() && len(l.Policy.Batch) > 0 {
 			b.room--
-			b.busy = append(b.busy, Blocker{Kind: BlockerApp, Key: app.Key})
+			b.busy = append(b.busy, p.blocker(i, ""))
 		}
 	}
 	p.holdForBatch(layer, b, held)
 }
 
-// mends reports whether only the bundle's own descendants have stopped the batch. Their fix comes through the bundle.
-func (p *pass) mends(bundle int, b batch) bool {
+// fixes reports whether only the bundle's own descendants have stopped the batch. Their fix comes through the bundle.
+func (p *pass) fixes(bundle int, b batch) bool {
 	return len(b.stuck) > 0 && len(b.stuck) == len(b.busy) &&
 		!slices.ContainsFunc(b.stuck, func(i int) bool { return !p.descends(i, bundle) })
 }
@@ -69,28 +69,27 @@ func (p *pass) batchOf(layer int, upgrades []int) batch {
 	nodes := 0
 	for _, i := range upgrades {
 		// Each App counted the nodes at its own time. The lowest count is the safe one.
-		if n := int(p.Apps[i].Status.Delivery.ReadyNodes); n > 0 && (nodes == 0 || n < nodes) {
+		if n := int(p.facts[i].ReadyNodes); n > 0 && (nodes == 0 || n < nodes) {
 			nodes = n
 		}
 	}
 	b := batch{size: limits.Of(len(p.members[layer]), nodes)}
 	b.room = b.size
 	for _, i := range p.members[layer] {
-		app := &p.Apps[i]
-		s := app.Status
+		app, f := &p.Apps[i], &p.facts[i]
 		switch {
-		case upgrading(s):
+		case f.Upgrading():
 			b.room--
 		// After a restore from backup, the last batch shows only in releases that are broken or not yet looked at.
-		case isUpgrade(s) && !p.healthy(app), app.Stale && s.Delivery.Installation == "":
+		case f.Deployed != "" && !p.healthy(i), app.Stale && f.Installation == "":
 		default:
 			continue
 		}
-		blocker := Blocker{Kind: BlockerApp, Key: app.Key}
-		if upgradeFailed(s) {
-			blocker.Detail = string(appv1.ReasonFailed)
+		blocker := p.blocker(i, "")
+		if f.UpgradeFailed() {
+			blocker.Reason, blocker.Detail = appv1.ReasonFailed, string(appv1.ReasonFailed)
 		}
-		if upgradeFailed(s) || !upgrading(s) || s.Admission.Suspended || s.Delivery.Obstacle != nil {
+		if f.UpgradeFailed() || !f.Upgrading() || f.Suspended || f.Obstacle != nil {
 			b.stuck = append(b.stuck, i)
 		}
 		b.busy = append(b.busy, blocker)
@@ -111,17 +110,4 @@ func (p *pass) holdForBatch(layer int, b batch, held []int) {
 		d.Blockers, d.Overridable = b.busy, l.AllowOverride
 	}
 	p.holding[layer] = p.holding[layer] || len(b.stuck) > 0
-}
-
-func upgrading(s *appv1.AppStatus) bool {
-	return s.InFlight() && s.Admission.Operation == appv1.OperationUpgrade
-}
-
-// upgradeFailed reports whether an upgrade has failed, be it Strata's or one that it found so, and has not been
-// mended. A fix that is merely under way has mended nothing yet.
-func upgradeFailed(s *appv1.AppStatus) bool {
-	if upgrading(s) {
-		return s.Delivery.Failure != "" || s.Admission.AfterFailure
-	}
-	return isUpgrade(s) && s.Delivery.Installation == appv1.InstallationIncomplete
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	"strata.dev/strata/pkg/readiness"
+	"strata.dev/strata/internal/member"
 )
 
 // settleClaims leaves each release to one App.
@@ -16,45 +16,46 @@ func (p *pass) settleClaims() {
 		if app.Deleting {
 			continue
 		}
-		if winner, lost := claimWinner(app); lost {
+		if winner, lost := p.claimWinner(i); lost {
 			d.wait(CauseClaim, appv1.ReasonConflict, fmt.Sprintf(
 				"the release %s belongs to the App %s; this App inherits it if that one is deleted", app.Release, winner.Key))
 			d.Blockers = []Blocker{{Kind: BlockerApp, Key: winner.Key}}
 			p.exclude(i)
-		} else if obstacle := app.Status.Delivery.Obstacle; obstacle != nil && obstacle.Reason == appv1.ReasonConflict && !app.Stale {
-			d.Cause, d.Verdict = CauseObstacle, readiness.Verdict(*obstacle)
+		} else if f := &p.facts[i]; f.Obstacle != nil && f.Obstacle.Reason == appv1.ReasonConflict && !app.Stale {
+			d.set(f.OfObstacle())
 			p.exclude(i)
 		}
 	}
 }
 
 func (p *pass) exclude(i int) {
-	p.standings[i], p.result.Apps[i].Suspended = outside, p.Apps[i].Status.InFlight()
+	p.states[i], p.result.Apps[i].Suspended = outside, p.facts[i].InFlight()
 }
 
 func (a *App) claimant() Claimant {
-	return Claimant{Key: a.Key, Created: a.Created, Deleting: a.Deleting, Status: a.Status}
+	return Claimant{Key: a.Key, Created: a.Created, Deleting: a.Deleting}
 }
 
 // claimWinner returns the App that has the best claim to the release, and whether that is another App.
-func claimWinner(app *App) (winner Claimant, lost bool) {
-	winner = app.claimant()
-	for _, rival := range app.Rivals {
-		if cmp.Or(cmp.Compare(hold(rival), hold(winner)), seniority(winner, rival)) > 0 {
-			winner, lost = rival, true
+func (p *pass) claimWinner(i int) (winner Claimant, lost bool) {
+	winner = p.Apps[i].claimant()
+	best := hold(&p.facts[i], winner.Deleting)
+	for _, rival := range p.Apps[i].Rivals {
+		if held := hold(new(member.Of(rival.Status)), rival.Deleting); cmp.Or(held-best, seniority(winner, rival)) > 0 {
+			winner, best, lost = rival, held, true
 		}
 	}
 	return winner, lost
 }
 
 // hold ranks how firmly an App has its release.
-func hold(c Claimant) int {
+func hold(f *member.Facts, deleting bool) int {
 	switch {
-	case c.Status.Delivery.Owned:
+	case f.Owned:
 		return 2
-	case c.Status.AdmittedRevision != "":
+	case f.Admitted != "":
 		return 1
-	case c.Deleting:
+	case deleting:
 		return -1
 	}
 	return 0
@@ -79,7 +80,7 @@ func (p *pass) settleConflicts() {
 				}
 				p.noteUnexamined(i, j)
 				p.noteUnexamined(j, i)
-				if !dep.allows(versionOf(p.Apps[j].Status)) {
+				if !dep.allows(versionOf(&p.facts[j])) {
 					continue
 				}
 				if p.excludes(i, j) {
@@ -96,41 +97,40 @@ func (p *pass) settleConflicts() {
 	})
 	for _, e := range exclusions {
 		winner := &p.Apps[e.winner]
-		stands := p.standings[e.winner] != outside || winner.Deleting && installed(winner)
-		if !stands || p.standings[e.loser] == outside {
+		stands := p.states[e.winner] != outside || winner.Deleting && p.installed(e.winner)
+		if !stands || p.states[e.loser] == outside {
 			continue
 		}
 		d := &p.result.Apps[e.loser]
 		d.wait(CauseConflict, appv1.ReasonConflict, fmt.Sprintf(
 			"cannot be installed beside %s: see dependencies.conflictsWith of %s", winner.Key.Name, p.Apps[e.declarer].Key.Name))
-		d.Blockers = []Blocker{{Kind: BlockerApp, Key: winner.Key}}
+		d.Blockers = []Blocker{p.blocker(e.winner, "")}
 		p.exclude(e.loser)
 	}
 }
 
 // excludes reports whether the first App keeps the second from being installed.
 func (p *pass) excludes(i, j int) bool {
-	a, b := &p.Apps[i], &p.Apps[j]
-	return !installed(b) && (installed(a) || seniority(a.claimant(), b.claimant()) < 0)
+	return !p.installed(j) && (p.installed(i) || seniority(p.Apps[i].claimant(), p.Apps[j].claimant()) < 0)
 }
 
-func installed(app *App) bool {
-	s := app.Status
-	return !app.Released && (s.InFlight() || s.Delivery.Installation != "" && s.Delivery.Installation != appv1.InstallationAbsent)
+func (p *pass) installed(i int) bool {
+	f := &p.facts[i]
+	return !p.Apps[i].Released && (f.InFlight() || f.Installation != "" && f.Installation != appv1.InstallationAbsent)
 }
 
 // versionOf returns the version that the App has, or else the one that it asks for.
-func versionOf(s *appv1.AppStatus) string {
-	if s.Version == "" && s.Resolution.Chart != nil {
-		return s.Resolution.Chart.Version
+func versionOf(f *member.Facts) string {
+	if f.Version == "" && f.DesiredChart != nil {
+		return f.DesiredChart.Version
 	}
-	return s.Version
+	return f.Version
 }
 
 // noteUnexamined keeps an App from being installed while the other of a conflicting pair may be installed for all
 // we know: its status is new, or was lost.
 func (p *pass) noteUnexamined(i, other int) {
-	if app := &p.Apps[other]; app.Stale && !app.Deleting && app.Status.Delivery.Installation == "" && !installed(&p.Apps[i]) {
+	if app := &p.Apps[other]; app.Stale && !app.Deleting && p.facts[other].Installation == "" && !p.installed(i) {
 		if p.undecided == nil {
 			p.undecided = map[int]bool{}
 		}

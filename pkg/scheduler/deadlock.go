@@ -36,9 +36,9 @@ func (p *pass) findDeadlocks() {
 func (p *pass) bundlesHeldBy(l *Layer) (held []Blocker) {
 	for i := range p.Apps {
 		switch d := &p.result.Apps[i]; {
-		case !p.Apps[i].Bundle || p.standings[i] == outside:
+		case !p.Apps[i].Bundle || p.states[i] == outside:
 		case d.HeldBy == l:
-			held = append(held, Blocker{Kind: BlockerApp, Key: p.Apps[i].Key})
+			held = append(held, p.blocker(i, ""))
 		case d.Cause == CauseStale, d.Cause == CauseSettle, d.Cause == CauseDelivery:
 			return nil
 		}
@@ -57,9 +57,9 @@ func (p *pass) blameBundles(layer int, bundles []Blocker) {
 		}
 		seen = append(seen, needs)
 		p.result.Deadlocks = append(p.result.Deadlocks, Deadlock{
-			Layer: layer, App: app, Needs: needs,
+			Layer: layer, App: app, Needs: needs, uncertain: true,
 			Message: fmt.Sprintf("%s, while layer %s holds the bundle that may create it: %s", lack, l.Name, blockers(bundles)),
-			Fix: fmt.Sprintf("if so, put the bundle in an earlier layer: add a policy with match: [{bundle: true}] and %s",
+			Fix: fmt.Sprintf("put the bundle in an earlier layer: add a policy with match: [{bundle: true}] and %s",
 				priorityBefore(l.Policy)),
 		})
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/member"
 	"strata.dev/strata/pkg/policy"
 )
 
@@ -17,9 +18,10 @@ type pass struct {
 	result *Result
 	now    time.Time
 	clocks priorityv1.ClusterClocks
-	// standings is parallel to Apps, and members to Layers.
-	standings []standing
-	members   [][]int
+	// facts and states are parallel to Apps, and members to Layers.
+	facts   []member.Facts
+	states  []memberState
+	members [][]int
 	// holding marks the layers that hold something.
 	holding []bool
 	// names finds Apps by any of their names. It holds only the names that are asked for.
@@ -29,12 +31,12 @@ type pass struct {
 	platform  *pass
 }
 
-// standing is how an App counts towards its layer.
-type standing uint8
+// memberState is how a member counts towards its layer.
+type memberState uint8
 
 const (
 	// unmet keeps the layer from being stable.
-	unmet standing = iota
+	unmet memberState = iota
 	// met is Deployed, or stands in as if it were.
 	met
 	// unsure was met when it was last resolved. It holds the gate, but does not restart the delay:
@@ -67,12 +69,12 @@ func decide(s *Snapshot, now time.Time, isPlatform bool) *pass {
 	// A layer's Apps depend on earlier layers alone, so one sweep decides them all.
 	for i := range s.Layers {
 		turn := p.turnIn(i)
-		p.ration(i, turn, p.judgeMembers(i, turn))
+		p.admitBatch(i, turn, p.judgeMembers(i, turn))
 		p.stabilise(i)
 		p.closeTurn(i, turn)
 	}
 	p.tearDown()
-	p.nudgeFailures()
+	p.retryFailures()
 	p.findDeadlocks()
 	p.report()
 	return p
@@ -80,13 +82,14 @@ func decide(s *Snapshot, now time.Time, isPlatform bool) *pass {
 
 func newPass(s *Snapshot, now time.Time, isPlatform bool) *pass {
 	p := &pass{
-		Snapshot:  s,
-		result:    &Result{Time: now, Apps: make([]Decision, len(s.Apps)), Layers: make([]Layer, len(s.Layers))},
-		now:       now,
-		clocks:    s.Previous.Clocks,
-		standings: make([]standing, len(s.Apps)),
-		members:   make([][]int, len(s.Layers)),
-		holding:   make([]bool, len(s.Layers)),
+		Snapshot: s,
+		result:   &Result{Time: now, Apps: make([]Decision, len(s.Apps)), Layers: make([]Layer, len(s.Layers))},
+		now:      now,
+		clocks:   s.Previous.Clocks,
+		states:   make([]memberState, len(s.Apps)),
+		facts:    make([]member.Facts, len(s.Apps)),
+		members:  make([][]int, len(s.Layers)),
+		holding:  make([]bool, len(s.Layers)),
 	}
 	for i := range s.Layers {
 		layer := &p.result.Layers[i]
@@ -99,8 +102,13 @@ func newPass(s *Snapshot, now time.Time, isPlatform bool) *pass {
 		}
 	}
 	for i := range s.Apps {
+		if app := &s.Apps[i]; app.Facts != nil {
+			p.facts[i] = *app.Facts
+		} else {
+			p.facts[i] = member.Of(app.Status)
+		}
 		if s.Apps[i].Deleting {
-			p.standings[i] = outside
+			p.states[i] = outside
 		}
 	}
 	return p
@@ -108,7 +116,7 @@ func newPass(s *Snapshot, now time.Time, isPlatform bool) *pass {
 
 func (p *pass) listMembers() {
 	for i := range p.Apps {
-		if layer := p.Apps[i].Layer; p.standings[i] != outside {
+		if layer := p.Apps[i].Layer; p.states[i] != outside {
 			p.members[layer] = append(p.members[layer], i)
 		}
 	}
@@ -124,11 +132,4 @@ func (p *pass) wakeAt(t time.Time) {
 	if t.After(p.now) && (p.result.Wake.IsZero() || t.Before(p.result.Wake)) {
 		p.result.Wake = t
 	}
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }

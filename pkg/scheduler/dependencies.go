@@ -26,17 +26,16 @@ func (p *pass) lookUp(i int, dep Dependency) lookup {
 	rank := p.Layers[p.Apps[i].Layer].Rank
 	for q := p; q != nil; q = q.platform {
 		for _, j := range q.names[dep.Name] {
-			other := &q.Apps[j]
-			switch layer := &q.Layers[other.Layer]; {
-			case q == p && j == i, q.standings[j] == outside:
+			switch layer := &q.Layers[q.Apps[j].Layer]; {
+			case q == p && j == i, q.states[j] == outside:
 			case q == p && p.descends(j, i):
 				return lookup{met: true}
 			case layer.Rank >= rank:
 				found.misplaced = layer
-			case q.standings[j] != met && q.standings[j] != queued:
-				found.blocker = &Blocker{BlockerApp, other.Key, "not Deployed"}
-			case !dep.allows(other.Status.Version):
-				found.blocker = &Blocker{BlockerApp, other.Key, fmt.Sprintf("version %s is not in %s", other.Status.Version, dep.Range)}
+			case q.states[j] != met && q.states[j] != queued:
+				found.blocker = new(q.blocker(j, "not Deployed"))
+			case !dep.allows(q.facts[j].Version):
+				found.blocker = new(q.blocker(j, fmt.Sprintf("version %s is not in %s", q.facts[j].Version, dep.Range)))
 			default:
 				return lookup{met: true}
 			}
@@ -55,7 +54,7 @@ func (p *pass) vetDependencies(i int) bool {
 	if len(app.DependsOn) > 0 {
 		d.Ignored = p.ignoredDependencies(i)
 	}
-	if overridden(app) {
+	if p.overridden(i) {
 		return true
 	}
 	for _, dep := range app.Conflicts {
@@ -131,7 +130,7 @@ func (p *pass) passesDependencies(i int) bool {
 	switch {
 	case len(needs) == 0:
 		return true
-	case overridden(app):
+	case p.overridden(i):
 		d.Overridden = true
 		return true
 	}
@@ -149,7 +148,7 @@ func (p *pass) unmetAlternatives(i int, alternatives []Dependency) (lacking []Bl
 		case found.blocker != nil:
 			lacking = append(lacking, *found.blocker)
 		default:
-			lacking = append(lacking, missing(dep.Name))
+			lacking = append(lacking, missing(dep.Name, "does not exist"))
 		}
 	}
 	return lacking
@@ -160,18 +159,17 @@ func (p *pass) unmetDependsOn(i int, dep DependsOn) *Blocker {
 		if release.Ready {
 			return nil
 		}
-		return &Blocker{BlockerHelmRelease, types.NamespacedName{Namespace: p.Apps[i].Key.Namespace, Name: dep.Name}, "not Ready"}
+		return &Blocker{Kind: BlockerHelmRelease, Key: types.NamespacedName{Namespace: p.Apps[i].Key.Namespace, Name: dep.Name}, Detail: "not Ready"}
 	}
 	found := p.lookUp(i, Dependency{Name: dep.Name})
 	if found == (lookup{}) && !dep.Elsewhere {
-		blocker := missing(dep.Name)
-		return &blocker
+		return new(missing(dep.Name, "does not exist"))
 	}
 	return found.blocker
 }
 
-func missing(name string) Blocker {
-	return Blocker{BlockerMissing, types.NamespacedName{Name: name}, "does not exist"}
+func missing(name, detail string) Blocker {
+	return Blocker{Kind: BlockerMissing, Key: types.NamespacedName{Name: name}, Detail: detail}
 }
 
 // ParseDependency reads NAME or NAME@RANGE.

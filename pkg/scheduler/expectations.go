@@ -16,20 +16,20 @@ func (p *pass) unmetExpectations(layer int) (lacking []Blocker) {
 	for _, name := range l.Expect.Apps {
 		switch i, found := p.earliest(name); {
 		case !found && slices.ContainsFunc(p.names[name], func(i int) bool { return p.Apps[i].Deleting }):
-			lacking = append(lacking, Blocker{BlockerMissing, types.NamespacedName{Name: name}, "expected, but is being deleted"})
+			lacking = append(lacking, missing(name, "expected, but is being deleted"))
 		case !found:
-			lacking = append(lacking, Blocker{BlockerMissing, types.NamespacedName{Name: name}, "expected, but does not exist"})
+			lacking = append(lacking, missing(name, "expected, but does not exist"))
 		case p.Apps[i].Layer > layer:
 			detail := "expected, but lies in the later layer " + p.Layers[p.Apps[i].Layer].Name
-			lacking = append(lacking, Blocker{BlockerMisplaced, p.Apps[i].Key, detail})
+			lacking = append(lacking, Blocker{Kind: BlockerMisplaced, Key: p.Apps[i].Key, Detail: detail})
 		}
 	}
 	for _, name := range l.Expect.HelmReleases {
 		switch release, key := p.expectedHelmRelease(name); {
 		case key.Namespace == "":
-			lacking = append(lacking, Blocker{BlockerHelmRelease, key, "expected, but does not exist"})
+			lacking = append(lacking, Blocker{Kind: BlockerHelmRelease, Key: key, Detail: "expected, but does not exist"})
 		case !release.Ready:
-			lacking = append(lacking, Blocker{BlockerHelmRelease, key, "not Ready"})
+			lacking = append(lacking, Blocker{Kind: BlockerHelmRelease, Key: key, Detail: "not Ready"})
 		}
 	}
 	if have := len(p.members[layer]); have < int(l.Expect.MinApps) {

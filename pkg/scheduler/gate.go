@@ -3,6 +3,8 @@ package scheduler
 import (
 	"slices"
 	"time"
+
+	"strata.dev/strata/internal/times"
 )
 
 // gate is what lies between a layer and its changes.
@@ -44,11 +46,11 @@ func (l *Layer) lapsed() bool { return l.Expired || l.Policy.Bootstrap && l.Cloc
 
 // overrides reports whether the App's override annotation counts in the layer.
 func (p *pass) overrides(i int, layer *Layer) bool {
-	return layer.Policy.AllowOverride && overridden(&p.Apps[i])
+	return layer.Policy.AllowOverride && p.overridden(i)
 }
 
-func overridden(app *App) bool {
-	return app.Override != "" && app.Override == app.Status.DesiredRevision
+func (p *pass) overridden(i int) bool {
+	return p.Apps[i].Override != "" && p.Apps[i].Override == p.facts[i].Desired
 }
 
 func (p *pass) passesGate(i int, g gate) bool {
@@ -75,7 +77,7 @@ func (p *pass) passesGate(i int, g gate) bool {
 }
 
 // stableWithoutChildren reports whether the layer is unstable only on account of the bundle's own descendants.
-// The bundle's next revision may be what mends them.
+// The bundle's next revision may be what fixes them.
 func (p *pass) stableWithoutChildren(layer, bundle int) bool {
 	l := &p.result.Layers[layer]
 	if len(p.unmetExpectations(layer)) > 0 {
@@ -87,10 +89,10 @@ func (p *pass) stableWithoutChildren(layer, bundle int) bool {
 		switch {
 		case p.descends(i, bundle):
 			children = true
-		case p.standings[i] != met && (p.standings[i] != queued || len(p.Layers[p.Apps[bundle].Layer].Clusters) > 0):
+		case p.states[i] != met && (p.states[i] != queued || len(p.Layers[p.Apps[bundle].Layer].Clusters) > 0):
 			return false
 		default:
-			since = later(since, deployedSince(p.Apps[i].Status))
+			since = times.Later(since, p.facts[i].HealthySince())
 		}
 	}
 	// The layer's own clock speaks of the children too, so the delay is counted from the others' stamps.

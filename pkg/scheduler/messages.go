@@ -13,12 +13,17 @@ import (
 // named is how many things a message names before it only counts the rest.
 const named = 5
 
+// blocker names a member.
+func (p *pass) blocker(i int, detail string) Blocker {
+	return Blocker{Kind: BlockerKind(p.facts[i].Kind), Key: p.Apps[i].Key, Detail: detail}
+}
+
 // blockerOf describes a decided App to those that wait for it.
 func (p *pass) blockerOf(i int) Blocker {
-	b := Blocker{Kind: BlockerApp, Key: p.Apps[i].Key}
-	switch d := &p.result.Apps[i]; {
+	b, d := p.blocker(i, ""), &p.result.Apps[i]
+	switch {
 	case d.Cause == CauseStale:
-		b.Detail = notResolved
+		b.Detail = "not resolved yet"
 	case d.Cause == CauseUnhealthy:
 		b.Detail = "unhealthy"
 	case d.Cause == CauseDependency:
@@ -27,11 +32,12 @@ func (p *pass) blockerOf(i int) Blocker {
 	case d.Reason.IsTrouble(), d.Reason == appv1.ReasonPaused, d.Reason == appv1.ReasonWaitingForCluster,
 		d.Reason == appv1.ReasonWaitingForDependency, d.Cause == CauseTurn:
 		b.Detail = string(d.Reason)
+	default:
+		return b
 	}
+	b.Reason = d.Reason
 	return b
 }
-
-const notResolved = "not resolved yet"
 
 // sortByUrgency puts the most troubling first. In a healthy rollout all are alike, and one look tells so.
 func sortByUrgency(all []Blocker) {
@@ -45,9 +51,9 @@ func urgency(b Blocker) int {
 	switch {
 	case b.Detail == "":
 		return 0
-	case b.Kind == BlockerPolicy, b.Kind == BlockerMisplaced, appv1.Reason(b.Detail).IsTrouble():
+	case b.Kind == BlockerPolicy, b.Kind == BlockerMisplaced, b.Reason.IsTrouble():
 		return 3
-	case b.Detail == notResolved:
+	case b.Reason == appv1.ReasonSettling:
 		return 1
 	}
 	return 2

@@ -59,7 +59,7 @@ func (p *pass) fillNames(names map[string][]int) {
 // earliest returns the member of that name which lies in the earliest layer.
 func (p *pass) earliest(name string) (app int, found bool) {
 	for _, i := range p.names[name] {
-		if p.standings[i] != outside && (!found || p.Apps[i].Layer < p.Apps[app].Layer) {
+		if p.states[i] != outside && (!found || p.Apps[i].Layer < p.Apps[app].Layer) {
 			app, found = i, true
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/text"
 	"strata.dev/strata/pkg/readiness"
 )
 
@@ -38,7 +39,8 @@ func (p *pass) report() {
 			current, status.CurrentLayer = l, l.Name
 		}
 		for _, root := range l.Roots[:min(len(l.Roots), maxBlockers)] {
-			l.Blockers = append(l.Blockers, readiness.Shorten(root.String()))
+			l.Blockers = append(l.Blockers, text.ForStatus(root.String()))
+			l.WaitingFor = append(l.WaitingFor, root.stored())
 		}
 		status.Apps += l.Apps
 		status.Deployed += l.Deployed
@@ -113,7 +115,7 @@ func (p *pass) setCondition(conditionType string, c condition) {
 		status = metav1.ConditionTrue
 	}
 	meta.SetStatusCondition(&p.result.Status.Conditions, metav1.Condition{
-		Type: conditionType, Status: status, Reason: c.reason, Message: readiness.Shorten(c.message),
+		Type: conditionType, Status: status, Reason: c.reason, Message: text.ForStatus(c.message),
 		LastTransitionTime: metav1.NewTime(p.now).Rfc3339Copy(),
 	})
 }

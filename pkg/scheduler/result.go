@@ -7,6 +7,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/member"
 	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/readiness"
 )
@@ -59,12 +60,12 @@ const (
 	// CauseStale is a change that the deployer has not resolved yet.
 	CauseStale Cause = "Stale"
 	// CauseProblem is the App's resolution.problem, and CauseObstacle its delivery.obstacle.
-	CauseProblem  Cause = "Problem"
-	CauseObstacle Cause = "Obstacle"
+	CauseProblem  = Cause(member.CauseProblem)
+	CauseObstacle = Cause(member.CauseObstacle)
 	// CauseDelivery is an install, upgrade or uninstall that is under way or being retried.
-	CauseDelivery Cause = "Delivery"
+	CauseDelivery = Cause(member.CauseDelivery)
 	// CauseUnhealthy is a workload that is not ready.
-	CauseUnhealthy Cause = "Unhealthy"
+	CauseUnhealthy = Cause(member.CauseUnhealthy)
 	// CauseClaim is another App that has the release, and CauseConflict one that excludes this App.
 	CauseClaim    Cause = "Claim"
 	CauseConflict Cause = "Conflict"
@@ -73,8 +74,8 @@ const (
 	CauseDependency    Cause = "Dependency"
 	// CauseLayer is the earlier layer in Decision.HeldBy.
 	CauseLayer    Cause = "Layer"
-	CauseSettle   Cause = "Settle"
-	CauseApproval Cause = "Approval"
+	CauseSettle         = Cause(member.CauseSettle)
+	CauseApproval       = Cause(member.CauseApproval)
 	// CauseBatch is other Apps of the layer, and CauseTurn other clusters.
 	CauseBatch Cause = "Batch"
 	CauseTurn  Cause = "Turn"
@@ -111,6 +112,10 @@ type Decision struct {
 	WatchUntil time.Time
 	// RetryAfter, unless zero, is when another App last became Deployed.
 	RetryAfter time.Time
+
+	// goesFirst is the layer that is uninstalled before the App, and named the clusters that the message names.
+	goesFirst string
+	named     []Blocker
 }
 
 // BlockerKind says what a Blocker is.
@@ -140,6 +145,8 @@ type Blocker struct {
 	Key types.NamespacedName
 	// Detail says what is wrong with it, if that is more than not being done yet.
 	Detail string
+	// Reason is that of a member's Ready condition, unless the member is making ordinary progress.
+	Reason appv1.Reason
 }
 
 func (b Blocker) String() string {
@@ -185,12 +192,22 @@ type Deadlock struct {
 	Needs string
 	// Message says what waits for what, and Fix what to change.
 	Message, Fix string
+
+	// uncertain is set if the wait is endless only if a bundle creates what is needed.
+	uncertain bool
 }
 
-func (d Deadlock) String() string { return d.Message + "; " + d.Fix }
+func (d Deadlock) String() string {
+	if d.uncertain {
+		return d.Message + "; if so, " + d.Fix
+	}
+	return d.Message + "; " + d.Fix
+}
 
 // Changes reports whether the action leads to a change on the target cluster.
 func (a Action) Changes() bool { return a == Install || a == Upgrade || a == Resume || a == Uninstall }
+
+func (d *Decision) set(ready member.Ready) { d.wait(Cause(ready.Cause), ready.Reason, ready.Message) }
 
 func (d *Decision) wait(cause Cause, reason appv1.Reason, message string) {
 	d.Cause, d.Verdict = cause, readiness.Verdict{Reason: reason, Message: message}

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"strata.dev/strata/internal/times"
 )
 
 // settleCap is how many settle windows a change waits at most, so that endless churn cannot starve it.
@@ -33,7 +35,7 @@ func (p *pass) settled(requested time.Time) bool {
 		requested = p.now
 	}
 	quiet := p.reached(p.clocks.LastChange.Add(settle)) ||
-		p.reached(later(requested, p.clocks.ChangingSince.Time).Add(settleCap*settle))
+		p.reached(times.Later(requested, p.clocks.ChangingSince.Time).Add(settleCap*settle))
 	return quiet && (p.platform == nil || p.platformSettled(requested))
 }
 
@@ -45,10 +47,3 @@ func (p *pass) platformSettled(requested time.Time) bool {
 
 // signed fits a digest into an integer that survives any JSON decoder, including those that use floats.
 func signed(digest uint64) int64 { return int64(digest & (1<<53 - 1)) }
-
-func timeOf(t *metav1.MicroTime) time.Time {
-	if t == nil {
-		return time.Time{}
-	}
-	return t.Time
-}

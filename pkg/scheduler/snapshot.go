@@ -8,6 +8,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/member"
 	"strata.dev/strata/pkg/pause"
 	"strata.dev/strata/pkg/policy"
 )
@@ -42,7 +43,7 @@ type HelmRelease struct {
 	Managed bool
 }
 
-// App is an App as the scheduler sees it.
+// App is a member of a layer as the scheduler sees it.
 type App struct {
 	Key types.NamespacedName
 	// Chart and Release are the other names that the App goes by.
@@ -51,7 +52,9 @@ type App struct {
 	// Layer is an index into Snapshot.Layers, and Policy is the policy that put the App there.
 	Layer  int
 	Policy string
+	// Status is that of an App. A member of another kind has Facts instead.
 	Status *appv1.AppStatus
+	Facts  *member.Facts
 	// Stamp changes when the App is replaced, delivered anew, or recovers.
 	Stamp uint64
 	// Identity changes only when the App is replaced.

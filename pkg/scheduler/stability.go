@@ -8,6 +8,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/times"
 )
 
 // census sums up a layer's members.
@@ -62,9 +63,9 @@ func (p *pass) takeCensus(layer int) census {
 	for n, i := range p.members[layer] {
 		app, d := &p.Apps[i], &p.result.Apps[i]
 		digest += app.Stamp
-		c.roster.Latest.Time = later(c.roster.Latest.Time, deployedSince(app.Status))
+		c.roster.Latest.Time = times.Later(c.roster.Latest.Time, p.facts[i].HealthySince())
 		l.Apps++
-		switch p.standings[i] {
+		switch p.states[i] {
 		case met, outside:
 			l.Deployed++
 			continue
@@ -125,13 +126,12 @@ func (p *pass) watch(layer int, end time.Time) bool {
 	l := &p.result.Layers[layer]
 	watched := true
 	for _, i := range p.members[layer] {
-		app := &p.Apps[i]
-		if !p.waits(app) || timeOf(app.Status.Delivery.WatchedUntil).Equal(end) {
+		if !p.waits(&p.Apps[i]) || p.facts[i].WatchedUntil.Equal(end) {
 			continue
 		}
 		p.result.Apps[i].WatchUntil, watched = end, false
 		if !p.now.Before(end.Add(confirmationGrace)) {
-			l.Roots = append(l.Roots, Blocker{BlockerApp, app.Key, "its health has not been confirmed"})
+			l.Roots = append(l.Roots, p.blocker(i, "its health has not been confirmed"))
 		}
 	}
 	if !watched {
@@ -140,16 +140,12 @@ func (p *pass) watch(layer int, end time.Time) bool {
 	return watched
 }
 
-// confirmationGrace is how late the deployer's word on a member's health may be before that is worth a mention.
+// confirmationGrace is how late the deployer may confirm a member's health before messages mention it.
 const confirmationGrace = 5 * time.Second
 
 // grew reports whether a member has been added or has changed. Losing members is neither.
 func grew(before, after priorityv1.Roster) bool {
 	return after.Digest != before.Digest && (after.Count >= before.Count || after.Latest.After(before.Latest.Time))
-}
-
-func deployedSince(s *appv1.AppStatus) time.Time {
-	return later(timeOf(s.Delivery.DeployedAt), timeOf(s.Delivery.RecoveredAt))
 }
 
 func stateOf(l *Layer, c census, stable bool) priorityv1.LayerState {

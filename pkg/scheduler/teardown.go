@@ -7,7 +7,8 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
-	"strata.dev/strata/pkg/readiness"
+	"strata.dev/strata/internal/member"
+	"strata.dev/strata/internal/times"
 )
 
 // tearDown decides the deleted Apps: bundles go first, then the last layer, and so on back to the first.
@@ -27,23 +28,24 @@ func (p *pass) tearDown() {
 	var ahead []Blocker
 	for _, i := range line {
 		if p.teardownStep(i) == p.teardownStep(first) {
-			ahead = append(ahead, Blocker{Kind: BlockerApp, Key: p.Apps[i].Key})
+			ahead = append(ahead, p.blocker(i, ""))
 		}
 	}
-	step := "layer " + p.Layers[p.Apps[first].Layer].Name
-	if p.Apps[first].Bundle {
-		step = "the bundles"
+	step, layer := "the bundles", ""
+	if !p.Apps[first].Bundle {
+		layer = p.Layers[p.Apps[first].Layer].Name
+		step = "layer " + layer
 	}
 	message := "waiting for " + step + " to be uninstalled first: " + blockers(ahead)
 
 	for _, i := range line {
-		s, d := p.Apps[i].Status, &p.result.Apps[i]
+		f, d := &p.facts[i], &p.result.Apps[i]
 		switch {
-		case s.Admission.Removal != "":
-			d.Cause, d.Verdict = CauseDelivery, readiness.OfRemoval(s)
+		case f.Removal != "":
+			d.set(f.OfRemoval())
 		case p.teardownStep(i) != p.teardownStep(first):
 			d.wait(CauseTeardown, appv1.ReasonDeleting, message)
-			d.Blockers, p.holding[p.Apps[first].Layer] = ahead, true
+			d.Blockers, d.goesFirst, p.holding[p.Apps[first].Layer] = ahead, layer, true
 		case !settled:
 			d.awaitDeletions()
 		default:
@@ -60,7 +62,7 @@ func (p *pass) noteDeletions() (settled bool) {
 		if app := &p.Apps[i]; app.Deleting {
 			digest += app.Identity
 			roster.Count++
-			roster.Latest.Time = later(roster.Latest.Time, app.Deleted)
+			roster.Latest.Time = times.Later(roster.Latest.Time, app.Deleted)
 		}
 	}
 	roster.Digest = signed(digest)
@@ -81,18 +83,17 @@ func (p *pass) teardownStep(i int) int {
 
 // awaitsUninstall decides a deleted App that has no place in the order of uninstalls, and returns true for the rest.
 func (p *pass) awaitsUninstall(i int, settled bool) bool {
-	app, d := &p.Apps[i], &p.result.Apps[i]
-	s := app.Status
-	cause, by := p.pauseOf(app)
-	inherited := s.Admission.Removal == "" && slices.ContainsFunc(app.Rivals, func(rival Claimant) bool { return !rival.Deleting })
+	app, f, d := &p.Apps[i], &p.facts[i], &p.result.Apps[i]
+	cause, by := p.pauseOf(i)
+	inherited := f.Removal == "" && slices.ContainsFunc(app.Rivals, func(rival Claimant) bool { return !rival.Deleting })
 	switch {
 	case app.Released:
 		d.wait(CauseDelivery, appv1.ReasonDeleting, "Strata is done with the App; it is kept by other finalizers")
-	case s.Admission.Removal == appv1.RemovalHandOver:
-		d.Cause, d.Verdict = CauseDelivery, readiness.OfRemoval(s)
-	case app.Orphan, s.Admission.Removal == "" && neverHeld(s), inherited && settled:
+	case f.Removal == appv1.RemovalHandOver:
+		d.set(f.OfRemoval())
+	case app.Orphan, f.Removal == "" && neverHeld(f), inherited && settled:
 		d.remove(HandOver)
-	// The heir may be deleted by the same command, and the release would then be left to nobody.
+	// The App that would inherit the release may be deleted by the same command, and the release would then be left to nobody.
 	case inherited:
 		d.awaitDeletions()
 	case cause != NoCause:
@@ -105,8 +106,8 @@ func (p *pass) awaitsUninstall(i int, settled bool) bool {
 }
 
 // neverHeld reports whether the App is known to have neither installed nor adopted its release.
-func neverHeld(s *appv1.AppStatus) bool {
-	return s.AdmittedRevision == "" && !s.Delivery.Owned && s.Delivery.Installation != ""
+func neverHeld(f *member.Facts) bool {
+	return f.Admitted == "" && !f.Owned && f.Installation != ""
 }
 
 func (d *Decision) awaitDeletions() {
@@ -114,5 +115,6 @@ func (d *Decision) awaitDeletions() {
 }
 
 func (d *Decision) remove(action Action) {
-	d.Action, d.Cause, d.Verdict = action, CauseDelivery, readiness.OfRemoval(&appv1.AppStatus{})
+	d.Action = action
+	d.set(new(member.Facts).OfRemoval())
 }

@@ -9,6 +9,8 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/member"
+	"strata.dev/strata/internal/times"
 )
 
 // turn is the cluster's place in one layer's rollout across the fleet.
@@ -62,37 +64,37 @@ func (p *pass) endTurn(clocks *priorityv1.LayerClocks, expired bool) {
 }
 
 // covers reports whether the App's admission may be delivered without a new turn.
-func (t *turn) covers(s *appv1.AppStatus) bool {
-	return !t.limited || !upgrading(s) || s.Admission.At.After(t.ended)
+func (t *turn) covers(f *member.Facts) bool {
+	return !t.limited || !f.Upgrading() || f.AdmittedAt.After(t.ended)
 }
 
 // count notes what a member is doing. An upgrade in flight takes up a turn even if the clocks have been lost.
 func (t *turn) count(p *pass, i int) {
 	app := &p.Apps[i]
-	if s := app.Status; t.limited && t.covers(s) && (app.Override == "" || app.Override != s.AdmittedRevision) {
-		t.Active = t.Active || upgrading(s) || upgradeFailed(s) && t.ended.IsZero()
-		t.Failed = t.Failed || upgradeFailed(s)
+	if f := &p.facts[i]; t.limited && t.covers(f) && (app.Override == "" || app.Override != f.Admitted) {
+		t.Active = t.Active || f.Upgrading() || f.UpgradeFailed() && t.ended.IsZero()
+		t.Failed = t.Failed || f.UpgradeFailed()
 	}
 }
 
 // suspect notes a member that may turn out to have an upgrade pending. It keeps the cluster's place in line,
 // or the order of turns would be the order in which the deployer happens to resolve Apps.
-func (t *turn) suspect(s *appv1.AppStatus) {
-	unexamined := s.Delivery.Installation == ""
-	t.Pending = t.Pending || isUpgrade(s) || unexamined
+func (t *turn) suspect(f *member.Facts) {
+	unexamined := f.Installation == ""
+	t.Pending = t.Pending || f.Deployed != "" || unexamined
 	t.Unknown = t.Unknown || unexamined && t.unproven
 }
 
 // request notes a member that has an upgrade pending.
 func (t *turn) request(p *pass, i int) {
 	t.Pending = true
-	if t.granted || !p.healthy(&p.Apps[i]) {
+	if t.granted || !p.healthy(i) {
 		return
 	}
 	// Until the fleet has answered, the turn may well be free, and then the layer holds all later ones.
-	p.standings[i] = unsure
+	p.states[i] = unsure
 	if _, answered := p.Turns[t.Rank]; answered {
-		p.standings[i] = queued
+		p.states[i] = queued
 	}
 }
 
@@ -108,8 +110,10 @@ func (t *turn) hold(d *Decision, l *Layer) {
 	message := fmt.Sprintf("layer %s upgrades only some clusters at a time; waiting for this cluster's turn", l.Name)
 	if len(t.fleet.Failed) > 0 {
 		message = fmt.Sprintf("the rollout of layer %s has stopped: an upgrade has failed on %s", l.Name, blockers(t.fleet.Failed))
+		d.named = t.fleet.Failed
 	} else if len(t.fleet.Blocked) > 0 {
 		message += ": the turn is with " + blockers(t.fleet.Blocked) + ", which cannot go on"
+		d.named = t.fleet.Blocked
 	}
 	d.wait(CauseTurn, appv1.ReasonWaitingForBatch, message)
 	d.Blockers, d.Overridable = t.fleet.Ahead, l.Policy.AllowOverride
@@ -135,7 +139,7 @@ func (p *pass) closeTurn(layer int, t *turn) {
 		t.Active = false
 	// A cluster that cannot use its reservation must not keep it for longer than it could keep a turn.
 	case (t.Active || t.Unknown || t.granted && t.Pending) && l.Policy.MaxWait > 0 && !clocks.UnstableSince.IsZero() &&
-		p.reached(later(clocks.UnstableSince.Time, t.ended).Add(l.Policy.MaxWait)):
+		p.reached(times.Later(clocks.UnstableSince.Time, t.ended).Add(l.Policy.MaxWait)):
 		p.endTurn(clocks, true)
 		t.Active = false
 	}

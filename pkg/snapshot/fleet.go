@@ -2,13 +2,13 @@
 package snapshot
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/keys"
 	"strata.dev/strata/pkg/placement"
 )
 
@@ -38,7 +38,7 @@ func NewFleet(trust placement.Trust, apps ...*appv1.App) *Fleet {
 	}
 	// In order, each insertion is an append.
 	sorted := slices.Clone(apps)
-	slices.SortStableFunc(sorted, func(a, b *appv1.App) int { return compareKeys(keyOf(a), keyOf(b)) })
+	slices.SortStableFunc(sorted, func(a, b *appv1.App) int { return keys.Compare(keys.Of(a), keys.Of(b)) })
 	for _, app := range sorted {
 		f.Set(app)
 	}
@@ -48,7 +48,7 @@ func NewFleet(trust placement.Trust, apps ...*appv1.App) *Fleet {
 // Set adds or replaces an App.
 func (f *Fleet) Set(app *appv1.App) {
 	where := placement.Of(app, f.trust)
-	key := keyOf(app)
+	key := keys.Of(app)
 	if e := f.apps[key]; e != nil && e.where == where {
 		e.app = app
 		return
@@ -87,7 +87,7 @@ func (f *Fleet) ClusterOf(key types.NamespacedName) types.NamespacedName {
 
 // Clusters returns the clusters that have Apps, by namespace and name.
 func (f *Fleet) Clusters() []types.NamespacedName {
-	return slices.SortedFunc(maps.Keys(f.clusters), compareKeys)
+	return slices.SortedFunc(maps.Keys(f.clusters), keys.Compare)
 }
 
 // Apps returns a cluster's Apps in the order of its snapshot.
@@ -127,12 +127,4 @@ func remove[K comparable](index map[K][]*entry, key K, e *entry) {
 	}
 }
 
-func compareEntries(a, b *entry) int { return compareKeys(a.key, b.key) }
-
-func compareKeys(a, b types.NamespacedName) int {
-	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
-}
-
-func keyOf(app *appv1.App) types.NamespacedName {
-	return types.NamespacedName{Namespace: app.Namespace, Name: app.Name}
-}
+func compareEntries(a, b *entry) int { return keys.Compare(a.key, b.key) }

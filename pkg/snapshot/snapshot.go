@@ -10,6 +10,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/keys"
 	"strata.dev/strata/pkg/inputs"
 	"strata.dev/strata/pkg/placement"
 	"strata.dev/strata/pkg/policy"
@@ -44,7 +45,7 @@ func (f *Fleet) Snapshot(cluster types.NamespacedName, world World) *scheduler.S
 	}
 	if world.ClusterLayers != nil {
 		if layers := world.ClusterLayers(cluster); layers != nil {
-			s.Previous, s.Paused = layers.Status, layers.Annotations[appv1.PausedAnnotation] == "true"
+			s.Previous, s.Paused = layers.Status, layers.Paused()
 		}
 	}
 	if f.IsTenant(cluster) {
@@ -109,22 +110,22 @@ func linkParents(apps []scheduler.App, entries []*entry) {
 }
 
 // HelmReleaseKeys returns the HelmReleases that a snapshot asks after, whether they exist or not.
-func HelmReleaseKeys(s *scheduler.Snapshot) (keys []types.NamespacedName) {
+func HelmReleaseKeys(s *scheduler.Snapshot) (asked []types.NamespacedName) {
 	for i := range s.Layers {
 		for _, name := range s.Layers[i].Expect.HelmReleases {
 			both := scheduler.ExpectedHelmReleases(s.Cluster, name)
-			keys = append(keys, both[:]...)
+			asked = append(asked, both[:]...)
 		}
 	}
 	for i := range s.Apps {
 		for _, dep := range s.Apps[i].DependsOn {
 			if dep.HelmRelease {
-				keys = append(keys, types.NamespacedName{Namespace: s.Apps[i].Key.Namespace, Name: dep.Name})
+				asked = append(asked, types.NamespacedName{Namespace: s.Apps[i].Key.Namespace, Name: dep.Name})
 			}
 		}
 	}
-	slices.SortFunc(keys, compareKeys)
-	return slices.Compact(keys)
+	slices.SortFunc(asked, keys.Compare)
+	return slices.Compact(asked)
 }
 
 func observeHelmReleases(s *scheduler.Snapshot, get func(types.NamespacedName) *helmv2.HelmRelease) {

@@ -54,6 +54,8 @@ type Error struct {
 	// State is the app platform's word for the failure.
 	State   appv1.ReleaseState
 	Message string
+	// Object is the ConfigMap or Secret at fault, if one is.
+	Object appv1.ObjectReference
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -62,6 +64,9 @@ func (s Source) failure(err error) *Error {
 	failure := &Error{
 		State:   appv1.ReleaseConfigMapMergeFailed,
 		Message: fmt.Sprintf("%s: %v", strings.TrimSpace(string(s.Kind)+" "+s.Name), err),
+	}
+	if namespace, name, ok := strings.Cut(s.Name, "/"); ok {
+		failure.Object = appv1.ObjectReference{Kind: string(s.Kind), Namespace: namespace, Name: name}
 	}
 	if s.Kind == Secret {
 		failure.State = appv1.ReleaseSecretMergeFailed

@@ -70,6 +70,9 @@ type AppStatus struct {
 	// +optional
 	Delivery Delivery `json:"delivery,omitzero"`
 
+	// WaitingFor is the cause of the Ready condition as data. It is absent while nothing is left to do.
+	// +optional
+	WaitingFor WaitingFor `json:"waitingFor,omitzero"`
 	// Conditions are Ready, and where they apply UpgradePending and DependencyIgnored.
 	// +optional
 	// +listType=map
@@ -142,14 +145,6 @@ type Chart struct {
 	Name string `json:"name"`
 	// Version is the exact version.
 	Version string `json:"version"`
-}
-
-// Problem says why an App cannot go on.
-type Problem struct {
-	// Reason is the reason that the Ready condition takes.
-	Reason Reason `json:"reason"`
-	// Message names the object and the cause.
-	Message string `json:"message"`
 }
 
 // Resolution is what the deployer made of an App's spec and inputs.

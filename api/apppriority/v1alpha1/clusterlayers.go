@@ -2,6 +2,8 @@ package v1alpha1
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
 )
 
 // ClusterLayers shows the layers of one target cluster, and holds the scheduler's clocks. Strata writes it.
@@ -24,6 +26,11 @@ type ClusterLayers struct {
 
 	// +optional
 	Status ClusterLayersStatus `json:"status,omitzero"`
+}
+
+// Paused reports whether the cluster is paused. A ClusterLayers that is nil is not.
+func (c *ClusterLayers) Paused() bool {
+	return c != nil && c.Annotations[appv1.PausedAnnotation] == "true"
 }
 
 // ClusterLayersList is a list of ClusterLayers.
@@ -117,6 +124,10 @@ type LayerStatus struct {
 	// +optional
 	// +kubebuilder:validation:MaxItems=10
 	Blockers []string `json:"blockers,omitempty"`
+	// WaitingFor is Blockers as data.
+	// +optional
+	// +kubebuilder:validation:MaxItems=10
+	WaitingFor []appv1.Blocker `json:"waitingFor,omitempty"`
 	// StableAt is when the layer became stable, or will if nothing breaks.
 	// +optional
 	StableAt *metav1.MicroTime `json:"stableAt,omitempty"`

@@ -20,7 +20,7 @@ const parallelRequests = 16
 
 // writeApps stores the decisions that are due, actions first. Those that change a target cluster need confirmed.
 func (c *Controller) writeApps(ctx context.Context, p *pass, confirmed bool) error {
-	now, rush := time.Now(), c.state.currentRush()
+	now, burst := time.Now(), c.state.currentBurst()
 	pacing := &p.record.pacing
 	var drafts map[types.NamespacedName]draft
 	var actions, others []func() error
@@ -33,7 +33,7 @@ func (c *Controller) writeApps(ctx context.Context, p *pass, confirmed bool) err
 		d := pacing.drafts[p.Apps[i].Key].revised(decision.Message, now)
 		at := due(&app.Status, &next, decision, d, c.Settings.Settle.Duration)
 		if at.After(d.since) {
-			at = rush.postpone(at, d.since)
+			at = burst.postpone(at, d.since)
 		}
 		switch {
 		case at.IsZero():

@@ -128,7 +128,7 @@ func (c *Controller) confirmPause(ctx context.Context, p *pass) error {
 		return err
 	}
 	c.state.observeLayers(&layers)
-	return staleUnless((layers.Annotations[appv1.PausedAnnotation] == "true") == p.Paused)
+	return staleUnless(layers.Paused() == p.Paused)
 }
 
 func (c *Controller) confirmHelmRelease(ctx context.Context, s *scheduler.Snapshot, key types.NamespacedName) error {

@@ -24,7 +24,7 @@ const (
 	reasonStable      = "LayerStable"
 )
 
-// announce tells, in events, what a write has changed about an App.
+// announce emits the events for what a write has changed about an App.
 func (c *Controller) announce(ctx context.Context, before, app *appv1.App, d *scheduler.Decision) {
 	s := &app.Status
 	if d.Action.Changes() {
@@ -39,7 +39,7 @@ func (c *Controller) announce(ctx context.Context, before, app *appv1.App, d *sc
 		}
 	}
 
-	if is := s.Ready(); isWorthTelling(&before.Status, s) || d.Action.Changes() {
+	if is := s.Ready(); needsEvent(&before.Status, s) || d.Action.Changes() {
 		c.Recorder.Event(app, eventType(appv1.Reason(is.Reason).IsTrouble()), is.Reason, is.Message)
 	}
 	for _, conditionType := range []string{appv1.ConditionUpgradePending, appv1.ConditionDependencyIgnored} {
@@ -50,19 +50,24 @@ func (c *Controller) announce(ctx context.Context, before, app *appv1.App, d *sc
 	}
 }
 
-// isWorthTelling reports whether the Ready condition says something that no event has said.
-func isWorthTelling(before, after *appv1.AppStatus) bool {
+// needsEvent reports whether the Ready condition says something that no event has said.
+func needsEvent(before, after *appv1.AppStatus) bool {
 	was, is := before.Ready(), after.Ready()
 	if appv1.Reason(is.Reason) == appv1.ReasonSettling {
-		// The deployer tells of each change, but not of a new App: most are admitted before anyone could look.
+		// The deployer emits this event for each change, but not for a new App: most are admitted at once.
 		return before.Layer == ""
 	}
-	// A message's first clause says what is waited for. The list after it changes too often to tell.
-	return was.Reason != is.Reason || firstClause(was.Message) != firstClause(is.Message)
+	old, now := &before.WaitingFor, &after.WaitingFor
+	if was.Reason != is.Reason || old.Cause != now.Cause || old.Layer != now.Layer || old.Platform != now.Platform {
+		return true
+	}
+	// The Apps of a layer or a batch finish one by one, which is too often for an event each.
+	return now.Layer == "" && !slices.Contains([]scheduler.Cause{scheduler.CauseBatch, scheduler.CauseTeardown}, scheduler.Cause(now.Cause)) &&
+		!slices.Equal(old.Blockers, now.Blockers)
 }
 
-// announceDoubt explains, on the Apps that would have gone ahead, why they have not.
-func (c *Controller) announceDoubt(p *pass, err error) {
+// announceUnconfirmed explains, on the Apps that would have gone ahead, why they have not.
+func (c *Controller) announceUnconfirmed(p *pass, err error) {
 	for i, app := range p.objects {
 		if p.result.Apps[i].Action.Changes() {
 			c.Recorder.Eventf(app, corev1.EventTypeWarning, reasonUnconfirmed, "waiting until the API server confirms that nothing holds the App: %v", err)
@@ -70,7 +75,7 @@ func (c *Controller) announceDoubt(p *pass, err error) {
 	}
 }
 
-// announceLayers tells, in events, what a write has changed about a cluster.
+// announceLayers emits the events for what a write has changed about a cluster.
 func (c *Controller) announceLayers(before, layers *priorityv1.ClusterLayers) {
 	for _, layer := range layers.Status.Layers {
 		var old priorityv1.LayerStatus
@@ -90,13 +95,6 @@ func (c *Controller) announceLayers(before, layers *priorityv1.ClusterLayers) {
 			c.Recorder.Event(layers, eventType(condition.Type == priorityv1.ConditionStalled), condition.Type, condition.Message)
 		}
 	}
-}
-
-func firstClause(message string) string {
-	if end := strings.IndexAny(message, ":;"); end >= 0 {
-		return message[:end]
-	}
-	return message
 }
 
 func eventType(warning bool) string {

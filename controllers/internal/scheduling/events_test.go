@@ -29,6 +29,6 @@ func TestAnEventTellsOnlyWhatIsNew(t *testing.T) {
 		"the layer is another":     {waiting("waiting for layer core: cni"), waiting("waiting for layer defaults: logs"), true},
 		"only its blockers change": {waiting("waiting for layer core: cni, dns"), waiting("waiting for layer core: dns"), false},
 	} {
-		t.Run(name, func(t *testing.T) { NewWithT(t).Expect(isWorthTelling(c.before, c.after)).To(Equal(c.told)) })
+		t.Run(name, func(t *testing.T) { NewWithT(t).Expect(needsEvent(c.before, c.after)).To(Equal(c.told)) })
 	}
 }

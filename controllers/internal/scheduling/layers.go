@@ -26,7 +26,7 @@ func (s *state) stored(c *cluster) *priorityv1.ClusterLayers {
 // writeLayers stores the pass in the ClusterLayers. Unless it is urgent, mere progress may be left for later.
 func (c *Controller) writeLayers(ctx context.Context, p *pass, urgent bool) error {
 	stored, next, pacing := c.state.stored(p.record), &p.result.Status, &p.record.pacing
-	dueAt := c.state.currentRush().postpone(pacing.layersWritten.Add(countsInterval), pacing.layersWritten)
+	dueAt := c.state.currentBurst().postpone(pacing.layersWritten.Add(countsInterval), pacing.layersWritten)
 	switch {
 	case equality.Semantic.DeepEqual(&stored.Status, next):
 	case !urgent && time.Now().Before(dueAt) && onlyProgress(&stored.Status, next):

@@ -10,21 +10,22 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
-	"strata.dev/strata/pkg/readiness"
+	"strata.dev/strata/internal/member"
+	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/scheduler"
 )
 
-// What only informs is written late, so that it can be overtaken. Else each App that becomes Deployed would
-// rewrite the message of every App that waits for its layer.
+// Status messages are written late, so that a newer one can replace them first. Otherwise each App that becomes
+// Deployed would rewrite the message of every App that waits for its layer.
 const (
-	// firstWords is how long the deployer's "Settling" stands beyond the settle window, or beyond quietWords if that
-	// is shorter, before it is replaced with more.
-	firstWords = 500 * time.Millisecond
-	// unresolvedWords is how long the deployer gets to write a new App's first status.
-	unresolvedWords = 10 * time.Second
-	// A new message is written once it has stood for quietWords, or the old one has been wrong for lateWords.
-	quietWords = 2 * time.Second
-	lateWords  = 20 * time.Second
+	// settlingDelay is how long the deployer's Settling stays after the settle window, or after debounce if that is
+	// shorter. Most Apps are admitted by then, and need no message that says what they wait for.
+	settlingDelay = 500 * time.Millisecond
+	// unresolvedDelay is how long the deployer gets to write a new App's first status.
+	unresolvedDelay = 10 * time.Second
+	// A new message is written once it has not changed for debounce, or the old one has been wrong for maxDelay.
+	debounce = 2 * time.Second
+	maxDelay = 20 * time.Second
 	// countsInterval is the least time between two writes of a ClusterLayers that differ only in progress.
 	countsInterval = 2 * time.Second
 )
@@ -62,14 +63,14 @@ func due(stored, next *appv1.AppStatus, decision *scheduler.Decision, d draft, s
 	switch {
 	case decision.Action != scheduler.NoAction, !sameAdmission(&stored.Admission, &next.Admission):
 		return d.since
-	case placed && slices.Equal(stored.Conditions, next.Conditions):
+	case placed && slices.Equal(stored.Conditions, next.Conditions) && sameWait(&stored.WaitingFor, &next.WaitingFor):
 		return time.Time{}
 	case decision.Cause == scheduler.CauseStale:
-		return d.since.Add(unresolvedWords)
-	case was.Message == readiness.Settling.Message && isQueueing(decision):
-		return d.since.Add(min(settle, quietWords) + firstWords)
+		return d.since.Add(unresolvedDelay)
+	case stored.WaitingFor.Cause == member.CauseSettle && was.Reason == string(appv1.ReasonSettling) && isQueueing(decision):
+		return d.since.Add(min(settle, debounce) + settlingDelay)
 	case placed && slices.EqualFunc(stored.Conditions, next.Conditions, sameState) && now.Status != metav1.ConditionTrue && isQueueing(decision):
-		return earlier(d.changed.Add(quietWords), d.since.Add(lateWords))
+		return times.Earlier(d.changed.Add(debounce), d.since.Add(maxDelay))
 	}
 	return d.since
 }
@@ -86,6 +87,10 @@ func sameAdmission(a, b *appv1.Admission) bool {
 	return a.Suspended == b.Suspended && a.NoWait == b.NoWait && a.WatchUntil.Equal(b.WatchUntil) && a.RetryAfter.Equal(b.RetryAfter)
 }
 
+func sameWait(a, b *appv1.WaitingFor) bool {
+	return a.Cause == b.Cause && a.Layer == b.Layer && a.Platform == b.Platform && a.More == b.More && slices.Equal(a.Blockers, b.Blockers)
+}
+
 func sameState(a, b metav1.Condition) bool {
 	return a.Type == b.Type && a.Status == b.Status && a.Reason == b.Reason && a.ObservedGeneration == b.ObservedGeneration
 }
@@ -97,11 +102,4 @@ func onlyProgress(a, b *priorityv1.ClusterLayersStatus) bool {
 			a.Clocks.HoldingSince, b.Clocks.HoldingSince = metav1.MicroTime{}, metav1.MicroTime{}
 			return a.Name == b.Name && a.Expired == b.Expired && equality.Semantic.DeepEqual(a.Clocks, b.Clocks)
 		})
-}
-
-func earlier(a, b time.Time) time.Time {
-	if a.Before(b) {
-		return a
-	}
-	return b
 }

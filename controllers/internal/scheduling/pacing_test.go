@@ -29,9 +29,9 @@ func TestOnlyWhatMerelyInformsIsWrittenLate(t *testing.T) {
 		"a suspension":               {waiting, scheduler.Decision{Suspended: true, Cause: scheduler.CauseStale, Verdict: waiting}, 0, 0},
 		"a new reason":               {waiting, scheduler.Decision{Cause: scheduler.CauseLayer, Verdict: readiness.Verdict{Reason: appv1.ReasonStabilising}}, 0, 0},
 		"trouble after settling":     {readiness.Settling, scheduler.Decision{Cause: scheduler.CauseClaim, Verdict: readiness.Verdict{Reason: appv1.ReasonConflict}}, 0, 0},
-		"a wait after settling":      {readiness.Settling, scheduler.Decision{Cause: scheduler.CauseLayer, Verdict: waiting}, 0, time.Second + firstWords},
-		"a new message":              {waiting, scheduler.Decision{Cause: scheduler.CauseLayer, Verdict: fewer}, 0, quietWords},
-		"a message that never rests": {waiting, scheduler.Decision{Cause: scheduler.CauseLayer, Verdict: fewer}, lateWords, 0},
+		"a wait after settling":      {readiness.Settling, scheduler.Decision{Cause: scheduler.CauseLayer, Verdict: waiting}, 0, time.Second + settlingDelay},
+		"a new message":              {waiting, scheduler.Decision{Cause: scheduler.CauseLayer, Verdict: fewer}, 0, debounce},
+		"a message that never rests": {waiting, scheduler.Decision{Cause: scheduler.CauseLayer, Verdict: fewer}, maxDelay, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var stored appv1.AppStatus

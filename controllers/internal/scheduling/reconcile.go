@@ -55,7 +55,7 @@ func (c *Controller) reconcile(ctx context.Context, key types.NamespacedName) er
 func (c *Controller) act(ctx context.Context, first *pass) error {
 	if err := c.confirm(ctx, first); err != nil {
 		if !errors.Is(err, errStale) && ctx.Err() == nil {
-			c.announceDoubt(first, err)
+			c.announceUnconfirmed(first, err)
 		}
 		return err
 	}

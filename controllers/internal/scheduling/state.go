@@ -32,7 +32,7 @@ type state struct {
 	barriers map[types.NamespacedName][]barrier
 	// interested holds the clusters that ask after a HelmRelease, or another cluster's App, of each key.
 	interested map[types.NamespacedName]sets.Set[types.NamespacedName]
-	rush       rush
+	burst      burst
 }
 
 // cluster is what is kept of one cluster between passes.
@@ -83,7 +83,7 @@ func (s *state) observe(key types.NamespacedName, app *appv1.App) []types.Namesp
 		return nil
 	}
 	delete(s.assumed, key)
-	s.rush.note(known, app, time.Now())
+	s.burst.note(known, app, time.Now())
 
 	affected, from := s.fleet.Affected(key), s.fleet.ClusterOf(key)
 	if app == nil {
@@ -154,7 +154,7 @@ func (s *state) observeLayers(layers *priorityv1.ClusterLayers) bool {
 	if c.stored != nil && sources.Newer(c.stored.ResourceVersion, layers.ResourceVersion) {
 		return false
 	}
-	paused := layers.Annotations[appv1.PausedAnnotation] == "true"
+	paused := layers.Paused()
 	changed := c.stored == nil || paused != c.paused
 	if c.memory.Clocks.LastChange.IsZero() {
 		c.memory = layers.Status

@@ -9,7 +9,7 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 )
 
-func TestOnlyARushPostponesWhatInforms(t *testing.T) {
+func TestOnlyABurstPostponesWhatInforms(t *testing.T) {
 	created, resolved := &appv1.App{}, &appv1.App{Status: appv1.AppStatus{DesiredRevision: "a"}}
 	taken := &appv1.App{}
 	taken.Finalizers = []string{appv1.Finalizer}
@@ -20,15 +20,15 @@ func TestOnlyARushPostponesWhatInforms(t *testing.T) {
 		postponed     time.Duration
 	}{
 		"a few clusters":                 {nil, created, 200, 0, 0},
-		"a fleet is created":             {nil, created, 5000, 0, rushTail},
-		"a fleet gets its finalizers":    {created, taken, 5000, 0, rushTail},
-		"a fleet is resolved":            {created, resolved, 5000, 0, rushTail},
+		"a fleet is created":             {nil, created, 5000, 0, burstTail},
+		"a fleet gets its finalizers":    {created, taken, 5000, 0, burstTail},
+		"a fleet is resolved":            {created, resolved, 5000, 0, burstTail},
 		"a fleet is listed":              {nil, resolved, 5000, 0, 0},
 		"a fleet's messages are written": {resolved, resolved, 5000, 0, 0},
-		"a rush that does not end":       {nil, created, 5000, rushWords, 0},
+		"a burst that does not end":      {nil, created, 5000, maxBurstDelay, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var r rush
+			var r burst
 			now := time.Now()
 			for range c.count {
 				r.note(c.before, c.after, now)

@@ -1,0 +1,139 @@
+// Package member describes the members of layers in terms that do not depend on their kind.
+//
+// Of is the only translation of an App's status into those terms. The scheduler's rules read nothing else of it.
+package member
+
+import (
+	"cmp"
+	"time"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/times"
+)
+
+// Kind is the kind of object that a member is.
+type Kind string
+
+// App is the kind of member that Strata delivers itself.
+const App Kind = "App"
+
+// Facts are what is known of a member and its release. What they point to must not be modified.
+type Facts struct {
+	Kind Kind
+
+	// Desired is what the member asks for since RequestedAt, and DesiredChart its chart. Problem says why there is none.
+	Desired      appv1.Revision
+	DesiredChart *appv1.Chart
+	RequestedAt  time.Time
+	Problem      *appv1.Problem
+	// AdoptOnly is set while no release may be changed. Differences then lists what would change.
+	AdoptOnly   bool
+	Differences []string
+
+	// Admitted is the last revision that was let through the gate at AdmittedAt, or adopted.
+	Admitted      appv1.Revision
+	AdmittedChart *appv1.Chart
+	AdmittedAt    time.Time
+	// Operation is the admitted change, until it has been delivered.
+	Operation               appv1.Operation
+	Suspended, AfterFailure bool
+	RetryAfter              time.Time
+	Removal                 appv1.Removal
+	// Progress and Failure describe the last attempt.
+	Progress, Failure string
+
+	// Installation is empty until the release has been read, and Obstacle says why it cannot be.
+	Installation appv1.Installation
+	Obstacle     *appv1.Problem
+	Owned        bool
+	// Deployed is the last revision that succeeded, and Version its chart's.
+	Deployed                appv1.Revision
+	Version                 string
+	DeployedAt, RecoveredAt time.Time
+	// Unhealthy names a workload that is not ready. WatchedUntil is when all were last confirmed to be.
+	Unhealthy    string
+	WatchedUntil time.Time
+	ReadyNodes   int32
+}
+
+// Of returns the facts in an App's status.
+func Of(s *appv1.AppStatus) Facts {
+	r, a, d := &s.Resolution, &s.Admission, &s.Delivery
+	f := Facts{
+		Kind:    App,
+		Desired: s.DesiredRevision, DesiredChart: r.Chart, RequestedAt: times.Of(r.RequestedAt), Problem: r.Problem,
+		AdoptOnly: r.AdoptOnly, Differences: r.Differences,
+		Admitted: s.AdmittedRevision, AdmittedChart: a.Chart, AdmittedAt: times.Of(a.At),
+		Suspended: a.Suspended, AfterFailure: a.AfterFailure, RetryAfter: times.Of(a.RetryAfter), Removal: a.Removal,
+		Progress: d.Progress, Failure: d.Failure,
+		Installation: d.Installation, Obstacle: d.Obstacle, Owned: d.Owned,
+		Deployed: s.DeployedRevision, Version: s.Version, DeployedAt: times.Of(d.DeployedAt), RecoveredAt: times.Of(d.RecoveredAt),
+		Unhealthy: d.Unhealthy, WatchedUntil: times.Of(d.WatchedUntil), ReadyNodes: d.ReadyNodes,
+	}
+	if s.InFlight() {
+		f.Operation = cmp.Or(a.Operation, appv1.OperationInstall)
+	}
+	return f
+}
+
+// State is how a member's release stands to what the member asks for.
+type State uint8
+
+// The states.
+const (
+	// Outdated has a change that is not admitted.
+	Outdated State = iota
+	// Unresolvable has a Problem in place of a desired revision.
+	Unresolvable
+	// Delivering has its desired revision admitted, and not delivered yet.
+	Delivering
+	// Current runs its desired revision.
+	Current
+)
+
+// State sums the facts up.
+func (f *Facts) State() State {
+	switch {
+	case f.Problem != nil:
+		return Unresolvable
+	case f.Running() && f.Deployed == f.Desired:
+		return Current
+	case f.InFlight() && f.Admitted == f.Desired:
+		return Delivering
+	}
+	return Outdated
+}
+
+// InFlight reports whether the admitted revision has yet to be delivered.
+func (f *Facts) InFlight() bool { return f.Operation != "" }
+
+// Upgrading reports whether an upgrade is in flight.
+func (f *Facts) Upgrading() bool { return f.Operation == appv1.OperationUpgrade }
+
+// Running reports whether the release's last operation succeeded and no other has been asked for.
+func (f *Facts) Running() bool {
+	return f.Installation == appv1.InstallationComplete && f.Deployed != "" && !f.InFlight()
+}
+
+// Vanished reports whether the member had a release that is now gone, and no new one has been admitted.
+func (f *Facts) Vanished() bool {
+	return f.Admitted != "" && f.Installation == appv1.InstallationAbsent && !f.InFlight()
+}
+
+// UpgradeFailed reports whether an upgrade has failed, be it Strata's or one that it found so, and has not been
+// fixed. A fix that is merely under way has fixed nothing yet.
+func (f *Facts) UpgradeFailed() bool {
+	if f.Upgrading() {
+		return f.Failure != "" || f.AfterFailure
+	}
+	return f.Deployed != "" && f.Installation == appv1.InstallationIncomplete
+}
+
+// NeedsApproval reports whether a member that upgrades only on approval has a change that lacks it. Going back to
+// the deployed revision after a failed upgrade is no such change.
+func (f *Facts) NeedsApproval(approved appv1.Revision) bool {
+	return f.Deployed != "" && f.State() != Delivering && f.Desired != f.Deployed && f.Desired != approved
+}
+
+// HealthySince returns when the release was deployed or last recovered.
+func (f *Facts) HealthySince() time.Time { return times.Later(f.DeployedAt, f.RecoveredAt) }
