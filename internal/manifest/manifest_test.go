@@ -11,7 +11,9 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
 	"sigs.k8s.io/yaml"
 
 	"strata.dev/strata/config/crd"
@@ -122,6 +124,19 @@ func TestWhatOnlyLooksOddIsRead(t *testing.T) {
 			NewWithT(t).Expect(set.Problems).To(BeEmpty())
 			NewWithT(t).Expect(set.Apps).To(HaveLen(1))
 		})
+	}
+}
+
+func TestOtherEncodingsAreRefusedWithTheCause(t *testing.T) {
+	for _, e := range []encoding.Encoding{
+		unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
+		utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), utf32.UTF32(utf32.BigEndian, utf32.UseBOM),
+	} {
+		g := NewWithT(t)
+		text, err := e.NewEncoder().String(cleanApp)
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(read(t, text).Problems).To(ConsistOf(WithTransform(Problem.String,
+			Equal("stdin:1: this is not UTF-8 text, nor UTF-16 with a byte order mark; save the file as UTF-8"))))
 	}
 }
 

@@ -93,20 +93,19 @@ func TestFilesAsPeopleSaveThemGiveTheSamePlan(t *testing.T) {
 	want, _ := planOf(t, clean)
 	NewWithT(t).Expect(want.layers(0)).To(HaveLen(2))
 	for name, text := range map[string]string{
-		"BOM":                "\uFEFF" + clean,
-		"joined BOMs":        strings.ReplaceAll(clean, "---\n", "---\n\uFEFF"),
-		"CRLF":               windows,
-		"UTF-16LE":           encode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), windows),
-		"UTF-16BE":           encode(unicode.UTF16(unicode.BigEndian, unicode.UseBOM), clean),
-		"UTF-16 without BOM": encode(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), clean),
-		"empty documents":    strings.ReplaceAll(clean, "---\n", "---\n# Source: empty\n\n--- # note\nnull\n---\n") + "---",
-		"YAML List":          string(yamlList),
-		"JSON List":          list,
-		"JSON in UTF-16":     encode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), list),
-		"JSON stream":        strings.Join(objects, "\n"),
-		"JSON documents":     strings.Join(objects, "\n---\n"),
-		"other kinds":        "apiVersion: v1\nkind: ConfigMap\ndata: {rule: '{{ $value }}'}\n" + clean + "---\nkind: Kustomization\nresources: [a]\n",
-		"no namespace":       strings.ReplaceAll(clean, ", namespace: org-acme,\n", ",\n"),
+		"BOM":             "\uFEFF" + clean,
+		"joined BOMs":     strings.ReplaceAll(clean, "---\n", "---\n\uFEFF"),
+		"CRLF":            windows,
+		"UTF-16LE":        encode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), windows),
+		"UTF-16BE":        encode(unicode.UTF16(unicode.BigEndian, unicode.UseBOM), clean),
+		"empty documents": strings.ReplaceAll(clean, "---\n", "---\n# Source: empty\n\n--- # note\nnull\n---\n") + "---",
+		"YAML List":       string(yamlList),
+		"JSON List":       list,
+		"JSON in UTF-16":  encode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), list),
+		"JSON stream":     strings.Join(objects, "\n"),
+		"JSON documents":  strings.Join(objects, "\n---\n"),
+		"other kinds":     "apiVersion: v1\nkind: ConfigMap\ndata: {rule: '{{ $value }}'}\n" + clean + "---\nkind: Kustomization\nresources: [a]\n",
+		"no namespace":    strings.ReplaceAll(clean, ", namespace: org-acme,\n", ",\n"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
