@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the programs that the tests and the demo need into the user's cache, and links them from bin/tools.
-# Usage: make/tools.sh cluster|helm|kustomize|golangci-lint|chromium...
+# Usage: make/tools.sh cluster|helm|kustomize|golangci-lint|apidiff|chromium...
 set -euo pipefail
 
 kubernetes=1.34.3
@@ -9,6 +9,7 @@ setup_envtest=v0.25.3
 helm=4.2.0
 kustomize=5.8.1
 golangci_lint=2.12.2
+apidiff=0.0.0-20261211212107-2c960c75c82f
 
 links=$(cd "$(dirname "$0")/.." && pwd)/bin/tools
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/strata
@@ -39,10 +40,10 @@ from_conda() {
 	micromamba create --yes --quiet --prefix "$1" --channel conda-forge "${@:2}" >&2 && touch "$1/.complete"
 }
 
-# tool PROGRAM VERSION CONDA_PACKAGE GO_PACKAGE
+# tool PROGRAM VERSION CONDA_PACKAGE GO_PACKAGE, where CONDA_PACKAGE is empty if conda-forge has none.
 tool() {
 	local folder=$cache/$1-$2
-	if ! from_conda "$folder" "$3=$2"; then
+	if [[ ! -e $folder/.complete ]] && ! { [[ -n $3 ]] && from_conda "$folder" "$3=$2"; }; then
 		echo "Building $1 $2 from source" >&2
 		GOBIN=$folder/bin go install "$4@v$2"
 		touch "$folder/.complete"
@@ -82,6 +83,7 @@ for name in "$@"; do
 	helm) tool helm "$helm" kubernetes-helm helm.sh/helm/v4/cmd/helm ;;
 	kustomize) tool kustomize "$kustomize" kustomize sigs.k8s.io/kustomize/kustomize/v5 ;;
 	golangci-lint) tool golangci-lint "$golangci_lint" golangci-lint github.com/golangci/golangci-lint/v2/cmd/golangci-lint ;;
+	apidiff) tool apidiff "$apidiff" "" golang.org/x/exp/cmd/apidiff ;;
 	chromium) browser ;;
 	*)
 		echo "unknown tool $name" >&2
