@@ -22,7 +22,7 @@ const never = time.Hour
 const century = 100 * 365 * 24 * time.Hour
 
 func testCache(tune ...func(*timing)) *Cache {
-	quick := timing{hedge: never, silence: never, pause: time.Nanosecond, patience: never}
+	quick := timing{hedge: never, silence: never, pause: time.Nanosecond, staleAfter: never}
 	for _, change := range tune {
 		change(&quick)
 	}
@@ -227,7 +227,7 @@ func TestMissingVersionsDoNotReloadACostlyIndex(t *testing.T) {
 func TestKnownChartOutlivesItsRepository(t *testing.T) {
 	for name, fault := range map[string]localcluster.Fault{"down": localcluster.Down, "hanging": localcluster.Hang} {
 		t.Run(name, func(t *testing.T) {
-			repository, c := serveVersions(t, "1.0.0"), testCache(func(t *timing) { t.patience = 10 * time.Millisecond })
+			repository, c := serveVersions(t, "1.0.0"), testCache(func(t *timing) { t.staleAfter = 10 * time.Millisecond })
 			before, _ := mustGet(t, c, sourceOf(repository.URL), "1.0.0")
 			c.interval = time.Nanosecond
 			repository.SetFault(fault)
@@ -322,18 +322,18 @@ func TestMemoKeepsToItsBudget(t *testing.T) {
 	g := NewWithT(t)
 	m := newMemo[blob](3*(slotSize+100), 0)
 	use := func(key string, size blob) {
-		g.Expect(m.get(t.Context(), key, need{}, func(context.Context, blob) (blob, error) { return size, nil })).To(Equal(size))
+		g.Expect(m.get(t.Context(), key, freshness{}, func(context.Context, blob) (blob, error) { return size, nil })).To(Equal(size))
 	}
 	for _, key := range []string{"a", "b", "c", "a", "d"} {
 		use(key, 100)
 	}
-	g.Expect(m.slots).To(And(HaveLen(3), Not(HaveKey("b"))))
+	g.Expect(m.slots.Keys()).To(And(HaveLen(3), Not(ContainElement("b"))))
 	use("huge", 1<<30)
-	g.Expect(m.slots).To(HaveLen(1))
+	g.Expect(m.slots.Keys()).To(HaveLen(1))
 
 	for i := range 100 {
-		_, err := m.get(t.Context(), fmt.Sprint(i), need{}, func(context.Context, blob) (blob, error) { panic("bad input") })
+		_, err := m.get(t.Context(), fmt.Sprint(i), freshness{}, func(context.Context, blob) (blob, error) { panic("bad input") })
 		g.Expect(err).To(MatchError(ContainSubstring("bad input")))
 	}
-	g.Expect(m.slots).To(HaveLen(3))
+	g.Expect(m.slots.Keys()).To(HaveLen(3))
 }

@@ -6,7 +6,7 @@ import (
 	"context"
 	"time"
 
-	"k8s.io/utils/lru"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 )
@@ -62,11 +62,11 @@ type timing struct {
 	silence time.Duration
 	// pause is the least time between two requests for one thing.
 	pause time.Duration
-	// patience is how long a chart that is in memory waits to be confirmed by its repository.
-	patience time.Duration
+	// staleAfter is how long a chart that is in memory waits to be confirmed by its repository.
+	staleAfter time.Duration
 }
 
-var defaultTiming = timing{hedge: 3 * time.Second, silence: 30 * time.Second, pause: time.Second, patience: 2 * time.Second}
+var defaultTiming = timing{hedge: 3 * time.Second, silence: 30 * time.Second, pause: time.Second, staleAfter: 2 * time.Second}
 
 // Cache fetches indexes and charts once for all callers. Two Sources share an entry only if they have
 // the same URL and the same credentials. It is safe for concurrent use.
@@ -77,22 +77,26 @@ type Cache struct {
 	timing   timing
 	indexes  *memo[*index]
 	charts   *memo[fetched]
-	mirrors  *lru.Cache // mirror key to *mirror
-	inUse    *lru.Cache // all of a Source's mirror keys to the position of the one in use
-	heavy    heavyWork
+	mirrors  *lru.Cache[string, *mirror]
+	// inUse maps all of a Source's mirror keys to the position of the one in use.
+	inUse *lru.Cache[string, int]
+	heavy heavyWork
 }
 
 // NewCache returns an empty Cache.
 func NewCache(options Options) *Cache { return newCache(options, defaultTiming) }
 
 func newCache(options Options, timing timing) *Cache {
+	// New fails only on a size below 1.
+	mirrors, _ := lru.New[string, *mirror](maxCatalogs)
+	inUse, _ := lru.New[string, int](maxCatalogs)
 	return &Cache{
 		interval: cmp.Or(max(options.Interval, 0), defaultInterval),
 		timing:   timing,
 		indexes:  newMemo[*index](indexBudget, timing.pause),
 		charts:   newMemo[fetched](chartBudget, timing.pause),
-		mirrors:  lru.New(maxCatalogs),
-		inUse:    lru.New(maxCatalogs),
+		mirrors:  mirrors,
+		inUse:    inUse,
 		heavy:    newHeavyWork(),
 	}
 }
@@ -120,13 +124,13 @@ func (c *Cache) Resolve(ctx context.Context, source Source, name, version, deplo
 
 // Get returns an exact version of a chart. A chart that is in memory is returned even while its repository is down.
 func (c *Cache) Get(ctx context.Context, source Source, name, version string) (*Chart, Repository, error) {
-	return c.get(ctx, source, name, version, need{since: time.Now().Add(-c.interval), patience: c.timing.patience})
+	return c.get(ctx, source, name, version, freshness{since: time.Now().Add(-c.interval), staleAfter: c.timing.staleAfter})
 }
 
 // Refresh is Get for a retry: it asks the repository again, at a limited rate, and so notices a chart that was
 // published anew or a mirror that has gone down.
 func (c *Cache) Refresh(ctx context.Context, source Source, name, version string) (*Chart, Repository, error) {
-	chart, repository, err := c.get(ctx, source, name, version, need{since: time.Now().Add(-c.timing.pause)})
+	chart, repository, err := c.get(ctx, source, name, version, freshness{since: time.Now().Add(-c.timing.pause)})
 	if isDown(err) {
 		if mirrors, err := c.mirrorsOf(source); err == nil {
 			for _, m := range mirrors {
@@ -139,14 +143,14 @@ func (c *Cache) Refresh(ctx context.Context, source Source, name, version string
 	return chart, repository, err
 }
 
-func (c *Cache) get(ctx context.Context, source Source, name, version string, need need) (*Chart, Repository, error) {
+func (c *Cache) get(ctx context.Context, source Source, name, version string, want freshness) (*Chart, Repository, error) {
 	if err := checkRequest(name, version); err != nil {
 		return nil, Repository{}, err
 	}
 	got, err := tryMirrors(ctx, c, source, func(ctx context.Context, m *mirror) (fetched, error) {
-		return c.charts.get(ctx, chartKey(m, name, version), need, func(ctx context.Context, known fetched) (fetched, error) {
+		return c.charts.get(ctx, chartKey(m, name, version), want, func(ctx context.Context, known fetched) (fetched, error) {
 			began := time.Now()
-			got, err := c.fetch(ctx, m, request{name: name, version: version, since: need.since, known: known})
+			got, err := c.fetch(ctx, m, request{name: name, version: version, since: want.since, known: known})
 			if err == nil {
 				// Once admitted, the chart is asked for as it spells its own version.
 				c.charts.offer(chartKey(m, name, got.chart.Version), got, began)

@@ -172,13 +172,13 @@ func (c *Cache) find(ctx context.Context, m *mirror, name, wanted string, since 
 func (c *Cache) list(ctx context.Context, m *mirror, name string, since time.Time) (*index, error) {
 	switch {
 	case m.isOCI():
-		return c.indexes.get(ctx, m.key+name, need{since: since}, func(ctx context.Context, _ *index) (*index, error) {
+		return c.indexes.get(ctx, m.key+name, freshness{since: since}, func(ctx context.Context, _ *index) (*index, error) {
 			return m.listTags(ctx, name)
 		})
 	case m.internal:
 		return nil, invalid(appv1.ReleaseAppVersionNotFound, "an internal Catalog has no index to resolve a range in: give an exact version")
 	}
-	return c.indexes.get(ctx, m.key, need{since: since}, func(ctx context.Context, known *index) (*index, error) {
+	return c.indexes.get(ctx, m.key, freshness{since: since}, func(ctx context.Context, known *index) (*index, error) {
 		address := m.url.JoinPath("index.yaml")
 		loaded, err := c.fetchIndex(ctx, m, address, known)
 		if err != nil {

@@ -48,8 +48,7 @@ func (c *Cache) mirrorsOf(source Source) ([]*mirror, error) {
 	for i, location := range locations {
 		sum := sha256.Sum256(fmt.Appendf(nil, "%x %t %s", prefix, internal, location))
 		key := string(sum[:])
-		known, _ := c.mirrors.Get(key)
-		if mirrors[i], _ = known.(*mirror); mirrors[i] == nil {
+		if mirrors[i], _ = c.mirrors.Get(key); mirrors[i] == nil {
 			mirrors[i] = c.newMirror(key, location, internal, source.Secret)
 			c.mirrors.Add(key, mirrors[i])
 		}
@@ -99,8 +98,7 @@ func tryMirrors[T any](ctx context.Context, c *Cache, source Source, ask func(co
 	for _, m := range mirrors {
 		group.WriteString(m.key)
 	}
-	remembered, _ := c.inUse.Get(group.String())
-	first, _ := remembered.(int)
+	first, _ := c.inUse.Get(group.String())
 
 	type answer struct {
 		position int

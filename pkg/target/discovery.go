@@ -37,14 +37,14 @@ type APIs struct {
 // concurrent callers share. Asking the cluster is what makes CRDs count whoever installed them.
 func (c *Client) APIs(ctx context.Context) (*APIs, error) {
 	asked := time.Now()
-	return c.conn.apis.get(ctx, func(f *flight[*APIs]) bool { return f.started.After(asked) }, c.conn.discover)
+	return c.conn.apis.get(ctx, func(f *fetched[*APIs]) bool { return f.started.After(asked) }, c.conn.discover)
 }
 
 // Mapping returns the resource of a kind. It asks the cluster only about a kind that it has not seen there.
 // An empty version means the preferred one. Only for a kind that is really not served does the error
 // satisfy meta.IsNoMatchError.
 func (c *Client) Mapping(ctx context.Context, gvk schema.GroupVersionKind) (*meta.RESTMapping, error) {
-	apis, err := c.conn.apis.get(ctx, func(f *flight[*APIs]) bool { return f.err == nil }, c.conn.discover)
+	apis, err := c.conn.apis.get(ctx, func(f *fetched[*APIs]) bool { return f.err == nil }, c.conn.discover)
 	if err != nil {
 		return nil, err
 	}
