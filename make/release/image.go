@@ -7,12 +7,17 @@ import (
 	"encoding/json"
 	"encoding/pem"
 	"io"
+	"io/fs"
 	"os"
 	"path"
 	"strings"
 
-	"github.com/opencontainers/go-digest"
-	"github.com/opencontainers/image-spec/specs-go"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/layout"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 	"golang.org/x/crypto/x509roots/fallback/bundle"
 )
@@ -28,103 +33,85 @@ type tarEntry struct {
 	data []byte
 }
 
-// dockerManifest is what `docker load` reads where it does not understand an OCI layout.
-type dockerManifest struct {
-	Config   string
-	RepoTags []string
-	Layers   []string
-}
-
-// layout collects the files of an OCI image layout. It keeps its first error, to be checked once at the end.
-type layout struct {
-	entries []tarEntry
-	err     error
-}
-
 // writeImage writes an archive of one multi-platform image. It holds what the Dockerfile's image does.
 func writeImage(file, repository, version string, binaries []imageBinary) error {
 	// A tag cannot hold a plus sign. Helm and the chart spell it the same way.
 	tag := strings.ReplaceAll(version, "+", "_")
 	reference := repository + ":" + tag
 
-	var l layout
-	var images []oci.Descriptor
-	var docker []dockerManifest
+	var images []mutate.IndexAddendum
+	var docker []byte
 	for _, binary := range binaries {
-		layer, diffID, err := rootFilesystem(binary.path)
+		platform := &v1.Platform{OS: "linux", Architecture: binary.arch}
+		image, err := buildImage(binary.path, version, platform)
+		// Docker's format has one platform per tag, so it gets the first.
+		if err == nil && docker == nil {
+			docker, err = dockerManifest(image, reference)
+		}
 		if err != nil {
 			return err
 		}
-		platform := oci.Platform{OS: "linux", Architecture: binary.arch}
-		manifest := oci.Manifest{
-			Versioned: specs.Versioned{SchemaVersion: 2},
-			MediaType: oci.MediaTypeImageManifest,
-			Config:    l.blob(oci.MediaTypeImageConfig, l.json(imageConfig(platform, version, diffID))),
-			Layers:    []oci.Descriptor{l.blob(oci.MediaTypeImageLayerGzip, layer)},
-		}
-		image := l.blob(oci.MediaTypeImageManifest, l.json(manifest))
-		image.Platform = &platform
-		images = append(images, image)
-		// That format has one platform per tag, so it gets the first.
-		if docker == nil {
-			docker = []dockerManifest{{blobPath(manifest.Config), []string{reference}, []string{blobPath(manifest.Layers[0])}}}
-		}
+		images = append(images, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: platform}})
 	}
 
-	index := l.blob(oci.MediaTypeImageIndex, l.json(indexOf(images...)))
-	index.Annotations = map[string]string{oci.AnnotationRefName: tag, "io.containerd.image.name": reference}
-	l.add(oci.ImageLayoutFile, l.json(oci.ImageLayout{Version: oci.ImageLayoutVersion}))
-	l.add(oci.ImageIndexFile, l.json(indexOf(index)))
-	l.add("manifest.json", l.json(docker))
-	if l.err != nil {
-		return l.err
-	}
-
-	var archive bytes.Buffer
-	dirs := []tarEntry{{name: "blobs/", mode: 0o755}, {name: "blobs/sha256/", mode: 0o755}}
-	if err := writeTar(&archive, append(dirs, l.entries...)); err != nil {
+	dir, err := os.MkdirTemp("", "strata-image-")
+	if err != nil {
 		return err
 	}
-	return writeFile(file, archive.Bytes())
-}
-
-func imageConfig(platform oci.Platform, version string, diffID digest.Digest) oci.Image {
-	return oci.Image{
-		Created:  &epoch,
-		Platform: platform,
-		Config: oci.ImageConfig{
-			User:       imageUser,
-			Env:        []string{"HOME=/tmp"},
-			Entrypoint: []string{"/strata"},
-			Labels:     map[string]string{oci.AnnotationTitle: "strata", oci.AnnotationVersion: version},
-		},
-		RootFS: oci.RootFS{Type: "layers", DiffIDs: []digest.Digest{diffID}},
+	defer func() { _ = os.RemoveAll(dir) }()
+	written, err := layout.Write(dir, mutate.AppendManifests(empty.Index, mutate.IndexAddendum{
+		Add:        mutate.AppendManifests(empty.Index, images...),
+		Descriptor: v1.Descriptor{Annotations: map[string]string{oci.AnnotationRefName: tag, "io.containerd.image.name": reference}},
+	}))
+	if err != nil {
+		return err
 	}
+	if err := written.WriteFile("manifest.json", docker, 0o600); err != nil {
+		return err
+	}
+	return archiveDir(file, dir)
 }
 
-// rootFilesystem returns the image's one layer, compressed, and the digest of its uncompressed form.
-func rootFilesystem(binary string) ([]byte, digest.Digest, error) {
+func buildImage(binary, version string, platform *v1.Platform) (v1.Image, error) {
 	program, err := os.ReadFile(binary) //nolint:gosec // It was just built.
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	var layer bytes.Buffer
-	compressed := gzip.NewWriter(&layer)
-	diffID := digest.Canonical.Digester()
-	if err := writeTar(io.MultiWriter(compressed, diffID.Hash()), []tarEntry{
+	files, err := tarOf([]tarEntry{
 		{name: "etc/", mode: 0o755},
 		{name: "etc/ssl/", mode: 0o755},
 		{name: "etc/ssl/certs/", mode: 0o755},
 		{name: "etc/ssl/certs/ca-certificates.crt", mode: 0o644, data: certificates()},
 		{name: "strata", mode: 0o755, data: program},
 		{name: "tmp/", mode: 0o1777},
-	}); err != nil {
-		return nil, "", err
+	})
+	if err != nil {
+		return nil, err
 	}
-	if err := compressed.Close(); err != nil {
-		return nil, "", err
+	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(files)), nil },
+		tarball.WithMediaType(types.OCILayer), tarball.WithCompressionLevel(gzip.DefaultCompression), tarball.WithCompressedCaching)
+	if err != nil {
+		return nil, err
 	}
-	return layer.Bytes(), diffID.Digest(), nil
+	base := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
+	image, err := mutate.AppendLayers(base, layer)
+	if err != nil {
+		return nil, err
+	}
+	diffID, err := layer.DiffID()
+	if err != nil {
+		return nil, err
+	}
+	return mutate.ConfigFile(image, &v1.ConfigFile{
+		Created: v1.Time{Time: epoch}, OS: platform.OS, Architecture: platform.Architecture,
+		Config: v1.Config{
+			User:       imageUser,
+			Env:        []string{"HOME=/tmp"},
+			Entrypoint: []string{"/strata"},
+			Labels:     map[string]string{oci.AnnotationTitle: "strata", oci.AnnotationVersion: version},
+		},
+		RootFS: v1.RootFS{Type: "layers", DiffIDs: []v1.Hash{diffID}},
+	})
 }
 
 // certificates returns Mozilla's roots. They come from a Go module, because the build machine's own
@@ -139,43 +126,54 @@ func certificates() []byte {
 	return out
 }
 
-func indexOf(manifests ...oci.Descriptor) oci.Index {
-	return oci.Index{Versioned: specs.Versioned{SchemaVersion: 2}, MediaType: oci.MediaTypeImageIndex, Manifests: manifests}
-}
-
-func (l *layout) add(name string, data []byte) {
-	l.entries = append(l.entries, tarEntry{name: name, mode: 0o644, data: data})
-}
-
-func (l *layout) blob(mediaType string, data []byte) oci.Descriptor {
-	descriptor := oci.Descriptor{MediaType: mediaType, Digest: digest.FromBytes(data), Size: int64(len(data))}
-	l.add(blobPath(descriptor), data)
-	return descriptor
-}
-
-func (l *layout) json(value any) []byte {
-	data, err := json.Marshal(value)
-	if l.err == nil {
-		l.err = err
+// dockerManifest returns what `docker load` reads where it does not understand an OCI layout. It names the
+// layout's blobs, where tarball.Write would store the image a second time.
+func dockerManifest(image v1.Image, reference string) ([]byte, error) {
+	manifest, err := image.Manifest()
+	if err != nil {
+		return nil, err
 	}
-	return data
+	blob := func(d v1.Descriptor) string { return path.Join(oci.ImageBlobsDir, d.Digest.Algorithm, d.Digest.Hex) }
+	return json.Marshal(tarball.Manifest{{Config: blob(manifest.Config), RepoTags: []string{reference}, Layers: []string{blob(manifest.Layers[0])}}})
 }
 
-func blobPath(d oci.Descriptor) string {
-	return path.Join(oci.ImageBlobsDir, d.Digest.Algorithm().String(), d.Digest.Encoded())
+// archiveDir leaves out the files' owners, modes and times, which tar's AddFS would take from the build machine.
+func archiveDir(file, dir string) error {
+	var entries []tarEntry
+	if err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil, name == ".":
+		case entry.IsDir():
+			entries = append(entries, tarEntry{name: name + "/", mode: 0o755})
+		default:
+			var data []byte
+			data, err = readFile(dir, name)
+			entries = append(entries, tarEntry{name: name, mode: 0o644, data: data})
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	archive, err := tarOf(entries)
+	if err != nil {
+		return err
+	}
+	return writeFile(file, archive)
 }
 
-// writeTar takes a name that ends in a slash for a directory.
-func writeTar(w io.Writer, entries []tarEntry) error {
-	archive := tar.NewWriter(w)
+// tarOf takes a name that ends in a slash for a directory.
+func tarOf(entries []tarEntry) ([]byte, error) {
+	var out bytes.Buffer
+	archive := tar.NewWriter(&out)
 	for _, entry := range entries {
 		header := &tar.Header{Name: entry.name, Mode: entry.mode, Size: int64(len(entry.data)), ModTime: epoch}
 		if err := archive.WriteHeader(header); err != nil {
-			return err
+			return nil, err
 		}
 		if _, err := archive.Write(entry.data); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return archive.Close()
+	err := archive.Close()
+	return out.Bytes(), err
 }
