@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"testing"
 
+	"github.com/chromedp/chromedp/kb"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
 
@@ -17,9 +18,7 @@ import (
 // openDashboard serves a dashboard with the administrator's kubeconfig, and opens it in a browser.
 func openDashboard(s *Scenario, flags ...string) (*browser.Page, runningStrata) {
 	s.T.Helper()
-	profile, err := os.MkdirTemp(s.Management.Dir, "browser-")
-	s.Must(err)
-	page, err := browser.Open(profile)
+	page, err := browser.Open()
 	if errors.Is(err, browser.ErrNotInstalled) && os.Getenv("CI") != "true" {
 		s.T.Skip(err)
 	}
@@ -55,20 +54,20 @@ func TestDashboardFollowsARolloutByKeyboard(t *testing.T) {
 		const rows = `[...document.querySelectorAll("tbody tr")].map(row => row.cells[0].firstChild.text + " " + row.cells[1].firstChild.lastChild.data)`
 		eval(rows).Should(Equal(stuck.ClusterName + " Stuck," + s.ClusterName + " Up"))
 		expectMarkupAsText()
-		s.Must(page.Press("Tab", " "))
+		s.Must(page.Press(kb.Tab, " "))
 		eval(rows).Should(Equal(s.ClusterName+" Up,"+stuck.ClusterName+" Stuck"), "by name")
 
-		s.Must(page.Press("j", "ArrowDown", "Enter"))
+		s.Must(page.Press("j", kb.ArrowDown, kb.Enter))
 		s.Eventually(page.Text).Should(ContainSubstring("Rollout in progress"))
 		expectMarkupAsText()
 
-		s.Must(page.Press("j", "j", "j", "Enter"))
+		s.Must(page.Press("j", "j", "j", kb.Enter))
 		eval(`[...document.querySelectorAll(".chain .name")].map(name => name.textContent)`).Should(
 			Equal(stuck.AppName("shop") + ",Layer " + s.LayerName(Core) + "," + stuck.AppName("cni")))
 		expectMarkupAsText()
 		s.Expect(page.Text()).To(ContainSubstring("strata override " + stuck.AppName("shop")))
 
-		s.Must(page.Press("Escape"))
+		s.Must(page.Press(kb.Escape))
 		s.Eventually(page.Text).Should(ContainSubstring("Rollout in progress"))
 		s.Must(page.Press("j"))
 		stuck.Edit("cni", Values(""))
@@ -80,7 +79,7 @@ func TestDashboardFollowsARolloutByKeyboard(t *testing.T) {
 			s.Must(page.PreferScheme(scheme))
 			eval(`getComputedStyle(document.body).backgroundColor`).Should(Equal(background))
 		}
-		s.Expect(page.Complaints()).To(BeEmpty())
+		s.Expect(page.Errors()).To(BeEmpty())
 		_, err := page.Eval(`document.body.innerHTML = "<b></b>"`)
 		s.Expect(err).To(MatchError(ContainSubstring("TrustedHTML")), "the browser enforces the content policy")
 
@@ -109,7 +108,7 @@ func TestDashboardShowsEachViewerOnlyWhatTheirTokenMayRead(t *testing.T) {
 				s.Must(err)
 				s.Must(page.Paste(text))
 			}
-			s.Must(page.Press("Enter"))
+			s.Must(page.Press(kb.Enter))
 		}
 		expectNothing := func(because string) {
 			s.T.Helper()
@@ -132,6 +131,6 @@ func TestDashboardShowsEachViewerOnlyWhatTheirTokenMayRead(t *testing.T) {
 		_, err = page.Eval(`document.getElementById("sign-out").click()`)
 		s.Must(err)
 		expectNothing("Sign in")
-		s.Expect(page.Complaints()).To(BeEmpty())
+		s.Expect(page.Errors()).To(BeEmpty())
 	}, Only(appv1.BackendHelm))
 }
