@@ -2,10 +2,11 @@ package catalog
 
 import (
 	"cmp"
+	"context"
 	"crypto/x509"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"net"
 	"net/url"
@@ -13,6 +14,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"oras.land/oras-go/v2/registry/remote/credentials"
 )
 
 // Credentials give access to one repository. Each part may be empty.
@@ -108,24 +110,20 @@ func (k *keyring) addDockerConfig(text []byte, repository *url.URL) error {
 	if len(text) == 0 {
 		return nil
 	}
-	var config struct {
-		Auths map[string]struct{ Username, Password, Auth string }
-	}
+	var config struct{ Auths map[string]json.RawMessage }
 	if json.Unmarshal(text, &config) != nil {
 		return errors.New("the Docker config is not valid JSON")
 	}
 	// Sorted, so that of two entries for one host the one with the longer path wins, and always the same one.
 	for _, server := range slices.Sorted(maps.Keys(config.Auths)) {
-		entry := config.Auths[server]
-		found := login{entry.Username, entry.Password}
-		if entry.Auth != "" {
-			decoded, err := base64.StdEncoding.DecodeString(entry.Auth)
-			username, password, ok := strings.Cut(string(decoded), ":")
-			if err != nil || !ok {
-				return errors.New("an auth entry of the Docker config is not the base64 of username:password")
-			}
-			found = login{username, password}
+		// oras gets one entry at a time. Of a whole config it keeps a random entry per host, whatever its scheme and path,
+		// and so would send one team's login to another's repository. Its memory store runs no helper and reads no file.
+		store, err := credentials.NewMemoryStoreFromDockerConfig(fmt.Appendf(nil, `{"auths":{"host":%s}}`, config.Auths[server]))
+		if err != nil {
+			// oras' error quotes the password.
+			return errors.New("an auth entry of the Docker config is not the base64 of username:password")
 		}
+		found, _ := store.Get(context.Background(), "host") // A store in memory does not fail.
 		if !strings.Contains(server, "://") {
 			server = "https://" + server
 		}
@@ -136,7 +134,7 @@ func (k *keyring) addDockerConfig(text []byte, repository *url.URL) error {
 		if strings.EqualFold(address.Host, repository.Host) {
 			address.Scheme = repository.Scheme
 		}
-		k.logins[origin(address)] = found
+		k.logins[origin(address)] = login{found.Username, found.Password}
 	}
 	return nil
 }
