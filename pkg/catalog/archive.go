@@ -12,6 +12,8 @@ import (
 	"regexp"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"strata.dev/strata/internal/safeyaml"
@@ -119,14 +121,20 @@ func (s *survey) parsed(content io.Reader, size int64, isValues bool) error {
 	if err != nil {
 		return err
 	}
-	documents := [][]byte{bytes.TrimPrefix(text, []byte("\ufeff"))}
+	documents := [][]byte{text}
 	if isValues {
-		if documents, err = splitDocuments(documents[0]); err != nil {
+		if documents, err = splitDocuments(text); err != nil {
 			return err
 		}
 	}
 	for _, document := range documents {
-		expanded, err := safeyaml.Check(document, maxChartYAML)
+		// Helm splits the bytes and then decodes each document, so one file can mix encodings. Decoding the whole
+		// file would turn a UTF-8 document that follows a UTF-16 one into noise, and hide its aliases.
+		decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), document)
+		if err != nil {
+			return err
+		}
+		expanded, err := safeyaml.Check(decoded, maxChartYAML)
 		if err != nil {
 			return err
 		}

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"bufio"
 	"compress/flate"
 	"context"
 	"crypto/sha256"
@@ -80,7 +79,7 @@ func (c *Cache) fetchIndex(ctx context.Context, m *mirror, address *url.URL, kno
 		return nil, err
 	}
 	defer leave()
-	parsed, err := parseIndex(bufio.NewReader(flate.NewReader(&packed.Buffers)), indexPiece)
+	parsed, err := parseIndex(flate.NewReader(&packed.Buffers), indexPiece)
 	if errors.Is(err, safeyaml.ErrTooLarge) {
 		return nil, invalid(appv1.ReleaseIndexNotFound, "it is %v", err)
 	} else if err != nil {

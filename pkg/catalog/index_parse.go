@@ -9,6 +9,8 @@ import (
 	"io"
 
 	"go.yaml.in/yaml/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"strata.dev/strata/internal/safeyaml"
 )
@@ -38,10 +40,8 @@ func (l listedChart) entry() entry {
 }
 
 // parseIndex reads an index in YAML or JSON, in memory that does not grow with the parts that it skips.
-func parseIndex(text *bufio.Reader, pieceSize int) (*index, error) {
-	if head, _ := text.Peek(3); bytes.Equal(head, []byte("\ufeff")) {
-		_, _ = text.Discard(3)
-	}
+func parseIndex(file io.Reader, pieceSize int) (*index, error) {
+	text := bufio.NewReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
 	parser := indexParser{index: newIndex()}
 	var err error
 	if head, _ := text.Peek(64); bytes.HasPrefix(bytes.Join(bytes.Fields(head), nil), []byte(`{"`)) {

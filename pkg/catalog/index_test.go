@@ -1,16 +1,21 @@
 package catalog
 
 import (
-	"bufio"
 	"fmt"
 	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
+	"golang.org/x/text/encoding/unicode"
 )
 
 func parseText(text string, pieceSize int) (*index, error) {
-	return parseIndex(bufio.NewReader(strings.NewReader(text)), pieceSize)
+	return parseIndex(strings.NewReader(text), pieceSize)
+}
+
+func inUTF16(text string) string {
+	encoded, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(text) // Any valid UTF-8 can be encoded.
+	return encoded
 }
 
 const helmIndex = `apiVersion: v1
@@ -59,6 +64,7 @@ func TestParseIndex(t *testing.T) {
 	}
 	for name, text := range map[string]string{
 		"YAML": helmIndex, "BOM and CRLF": "\ufeff---\r\n" + strings.ReplaceAll(helmIndex, "\n", "\r\n"), "JSON": jsonIndex,
+		"UTF-16": inUTF16(helmIndex), "JSON in UTF-16": inUTF16(jsonIndex),
 	} {
 		for pieceSize := range len(text) + 1 {
 			parsed, err := parseText(text, pieceSize)

@@ -1,10 +1,11 @@
 package target
 
 import (
-	"bytes"
 	"fmt"
 	"net/url"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
@@ -36,8 +37,9 @@ func parseKubeConfig(secret *corev1.Secret) (*rest.Config, string, error) {
 	if len(secret.Data[key]) == 0 {
 		return nil, "", refuse(secret, `the Secret has neither the key "kubeConfig" nor "value"`)
 	}
-	file, err := clientcmd.Load(bytes.TrimPrefix(secret.Data[key], []byte("\xef\xbb\xbf")))
-	if err != nil {
+	text, _, decodeErr := transform.Bytes(unicode.BOMOverride(transform.Nop), secret.Data[key])
+	file, err := clientcmd.Load(text)
+	if decodeErr != nil || err != nil {
 		return nil, "", refuse(secret, fmt.Sprintf("the key %q does not hold a kubeconfig in YAML or JSON", key))
 	}
 	// This comes first because merely validating a kubeconfig opens the files that it names.
