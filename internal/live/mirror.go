@@ -16,8 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"strata.dev/strata/internal/watches"
 )
 
 const (
@@ -48,8 +49,8 @@ type source struct {
 	need                        need
 }
 
-// mirror holds the objects of one kind. An informer would do, but that it hides its errors and keeps its objects
-// through a refusal, and a view must own up to the first and forget at the second.
+// mirror holds the objects of one kind. It is no informer, because a view must say when it is out of date, and must
+// drop its objects when the reader's rights are withdrawn. An informer hides watch errors and keeps its objects.
 type mirror[T client.Object] struct {
 	source
 	trim func(T)
@@ -117,7 +118,7 @@ func (m *mirror[T]) follow(ctx context.Context) {
 		pause := retryAfter
 		if m.version != "" {
 			began := time.Now()
-			if err := m.watch(ctx); apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
+			if err := m.watch(ctx); watches.Expired(err) {
 				m.version = ""
 			} else if err != nil && ctx.Err() == nil {
 				_ = m.fail("watch", err) // Objects reports it.
@@ -126,10 +127,8 @@ func (m *mirror[T]) follow(ctx context.Context) {
 		} else if m.err == nil || Denied(m.err) {
 			pause = askAgainAfter
 		}
-		select {
-		case <-ctx.Done():
+		if !watches.Pause(ctx, pause) {
 			return
-		case <-time.After(pause):
 		}
 		if m.version == "" {
 			_ = m.list(ctx) // Objects reports it.
@@ -141,31 +140,26 @@ func (m *mirror[T]) watch(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	began := time.Now()
-	options := &metav1.ListOptions{Watch: true, ResourceVersion: m.version, AllowWatchBookmarks: true, TimeoutSeconds: ptr.To[int64](watchSeconds)}
-	watcher, err := m.request(options).Watch(ctx)
-	if err != nil {
-		return err
+	open := func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+		return m.request(&options).Watch(ctx)
 	}
-	defer watcher.Stop()
-	for event := range watcher.ResultChan() {
-		object, ok := event.Object.(T)
-		if !ok {
-			return apierrors.FromObject(event.Object)
-		}
+	options := metav1.ListOptions{Watch: true, ResourceVersion: m.version, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(watchSeconds))}
+	err := watches.Until(ctx, open, options, func(event watch.EventType, object T) (bool, error) {
 		m.version = object.GetResourceVersion()
-		switch key := client.ObjectKeyFromObject(object); event.Type {
+		switch key := client.ObjectKeyFromObject(object); event {
 		case watch.Added, watch.Modified:
 			m.feed.update(func() { m.objects[key] = m.slim(object) })
 		case watch.Deleted:
 			m.feed.update(func() { delete(m.objects, key) })
 		case watch.Bookmark, watch.Error:
 		}
-	}
-	// The client passes a broken connection off as a watch that ended at once. A list tells the two apart.
+		return false, nil
+	})
+	// client-go reports a broken connection as a watch that ended at once. A list tells the two apart.
 	if time.Since(began) < retryAfter {
 		m.version = ""
 	}
-	return ctx.Err()
+	return err
 }
 
 func (m *mirror[T]) slim(object T) T {

@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	toolscache "k8s.io/client-go/tools/cache"
+
+	"strata.dev/strata/internal/watches"
 )
 
 const (
@@ -35,7 +37,7 @@ func (c *Cache[T]) Start(ctx context.Context) error {
 	for c.awaitServed(ctx) {
 		c.fill(ctx)
 		// Informers may be refused what the probe was granted. That must not become a busy loop.
-		if !sleep(ctx, time.Second) {
+		if !watches.Pause(ctx, time.Second) {
 			break
 		}
 	}
@@ -89,7 +91,8 @@ func (c *Cache[T]) probe(ctx context.Context) error {
 	return nil
 }
 
-// watchCRD signals each event of the resource's CRD, and each end of the watch.
+// watchCRD signals each event of the resource's CRD, and each end of the watch. It is no informer, which would need
+// the right to list CRDs on servers that cannot stream a list, and would not say whether it is watching just now.
 func (c *Cache[T]) watchCRD(ctx context.Context, watching *atomic.Bool, changed chan<- struct{}) {
 	signal := func() {
 		select {
@@ -110,7 +113,7 @@ func (c *Cache[T]) watchCRD(ctx context.Context, watching *atomic.Bool, changed 
 			signal()
 			retry = probeInterval
 		}
-		if !sleep(ctx, retry) {
+		if !watches.Pause(ctx, retry) {
 			return
 		}
 	}
@@ -212,15 +215,5 @@ func (c *Cache[T]) publish(stores map[string]toolscache.Indexer, err error) {
 		for _, notify := range listeners {
 			notify()
 		}
-	}
-}
-
-// sleep returns false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 
+	"strata.dev/strata/internal/watches"
 	"strata.dev/strata/pkg/target"
 )
 
@@ -77,6 +78,9 @@ func Get(ctx context.Context, c *target.Client, o Object) (*unstructured.Unstruc
 }
 
 // follow reports the subject's verdicts and the errors in getting them, until one is final or the context ends.
+//
+// An informer or a RetryWatcher would retry in silence, which would pass for health. An informer would also list
+// first, a request more per object and hand-off, where this watches from the version that a write returned.
 func (s *subject) follow(ctx context.Context, c *target.Client, report func(verdict, error)) {
 	if s.verdict.final {
 		report(s.verdict, nil)
@@ -91,19 +95,15 @@ func (s *subject) follow(ctx context.Context, c *target.Client, report func(verd
 		}
 		// However the watch ended, a gap may follow it, and a restarted server may not know its version any more.
 		s.resourceVersion = ""
-		expired := apierrors.IsResourceExpired(err) || apierrors.IsGone(err)
-		if err != nil && !expired {
+		failed := err != nil && !watches.Expired(err)
+		if failed {
 			report(s.verdict, fmt.Errorf("watching %s: %w", s.Object, err))
 		}
 		if time.Since(began) > maxReconnect {
 			delay = minReconnect
 		}
-		if err != nil && !expired || delay > minReconnect {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(wait.Jitter(delay, 0.5)):
-			}
+		if (failed || delay > minReconnect) && !watches.Pause(ctx, wait.Jitter(delay, 0.5)) {
+			return
 		}
 		delay = min(2*delay, maxReconnect)
 	}
@@ -127,29 +127,17 @@ func (s *subject) followOnce(ctx context.Context, c *target.Client, report func(
 	}
 
 	options.ResourceVersion = s.resourceVersion
-	watcher, err := resource.Watch(ctx, options)
-	if err != nil {
-		return err
-	}
-	defer watcher.Stop()
-	for event := range watcher.ResultChan() {
-		u, ok := event.Object.(*unstructured.Unstructured)
-		if event.Type == watch.Error || !ok {
-			return apierrors.FromObject(event.Object)
-		}
+	return watches.Until(ctx, resource.Watch, options, func(event watch.EventType, u *unstructured.Unstructured) (bool, error) {
 		before := s.verdict
 		s.see(u) // A deletion carries the last state, which tells a finished Job from an aborted one.
-		if event.Type == watch.Deleted {
+		if event == watch.Deleted {
 			s.see(nil)
 		}
 		if s.verdict != before {
 			report(s.verdict, nil)
 		}
-		if s.verdict.final {
-			break
-		}
-	}
-	return nil
+		return s.verdict.final, nil
+	})
 }
 
 // list reads the object as a list of one, which unlike a get yields a version to watch from.

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/watches"
 	"strata.dev/strata/pkg/backend"
 )
 
@@ -22,7 +23,8 @@ const (
 // guardNamespaces suspends Strata's HelmReleases in namespaces that begin to terminate.
 //
 // Kubernetes empties such a namespace a few seconds later, in no order, and Flux would take the deletion of a
-// HelmRelease for a request to uninstall. When the App's own deletion is seen, it is too late.
+// HelmRelease for a request to uninstall. When the App's own deletion is seen, it is too late. So is an
+// informer, which after an outage of the API server can take a minute to reconnect.
 func (b *Backend) guardNamespaces(ctx context.Context) {
 	for {
 		retry := guardRetry
@@ -34,34 +36,27 @@ func (b *Backend) guardNamespaces(ctx context.Context) {
 				log.FromContext(ctx).Error(err, "Cannot guard the releases of terminating namespaces")
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if !watches.Pause(ctx, retry) {
 			return
-		case <-time.After(retry):
 		}
 	}
 }
 
 // watchTerminating begins with the namespaces that are terminating already, so a new watch makes up for a failure.
 func (b *Backend) watchTerminating(ctx context.Context) error {
-	events, err := b.namespaces.Watch(ctx, metav1.ListOptions{FieldSelector: "status.phase=" + string(corev1.NamespaceTerminating), ResourceVersion: "0"})
-	if err != nil {
-		return err
-	}
-	defer events.Stop()
-	for event := range events.ResultChan() {
-		namespace, ok := event.Object.(*corev1.Namespace)
-		if !ok || event.Type == watch.Deleted {
-			continue
+	options := metav1.ListOptions{FieldSelector: "status.phase=" + string(corev1.NamespaceTerminating), ResourceVersion: "0"}
+	return watches.Until(ctx, b.namespaces.Watch, options, func(event watch.EventType, namespace *corev1.Namespace) (bool, error) {
+		if event == watch.Deleted {
+			return false, nil
 		}
 		for _, hr := range b.releases.List(namespace.Name) {
 			if backend.OwnerIn(hr.Labels) == (backend.Owner{}) || hr.Labels[appv1.ShardLabel] != b.options.Shard {
 				continue
 			}
 			if err := b.suspend(ctx, hr); err != nil {
-				return err
+				return false, err
 			}
 		}
-	}
-	return nil
+		return false, nil
+	})
 }

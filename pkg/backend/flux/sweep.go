@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/watches"
 )
 
 const (
@@ -115,10 +116,8 @@ func (b *Backend) sweepOnDemand(ctx context.Context) error {
 			pause = sweepRetry
 			signal(b.sweepDue)
 		}
-		select {
-		case <-ctx.Done():
+		if !watches.Pause(ctx, pause) {
 			return nil
-		case <-time.After(pause):
 		}
 		select {
 		case <-ctx.Done():
