@@ -16,8 +16,8 @@ import (
 const (
 	// maxSessions bounds memory: each session holds a copy of all that its viewer may see.
 	maxSessions = 64
-	// linger keeps a session between two pages, so that a click does not list the fleet again.
-	linger = 30 * time.Second
+	// idleTimeout keeps a session between two pages, so that a click does not list the fleet again.
+	idleTimeout = 30 * time.Second
 )
 
 var errBusy = errors.New("this dashboard has too many viewers; try again later")
@@ -131,7 +131,7 @@ func (s *sessions) leave(left *session) {
 	case !works:
 		s.close(left)
 	default:
-		left.idle = time.AfterFunc(linger, func() {
+		left.idle = time.AfterFunc(idleTimeout, func() {
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			if left.users == 0 {
@@ -164,8 +164,8 @@ func (s *session) works() bool {
 	}
 }
 
-// look calls read with the present model, and returns a channel that is closed when that is out of date.
-func (s *session) look(read func(model *view.Model, outage error)) <-chan struct{} {
+// withModel calls read with the present model, and returns a channel that is closed when that is out of date.
+func (s *session) withModel(read func(model *view.Model, outage error)) <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if changed := s.feed.Changed(); changed != s.changed || time.Since(s.built) >= refreshInterval/2 {

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// frameInterval is the least time between two looks, and refreshInterval the most: time alone moves a layer on.
+	// frameInterval is the least time between two frames, and refreshInterval the most: delays expire without an event.
 	frameInterval   = 250 * time.Millisecond
 	refreshInterval = 2 * time.Second
 	// heartbeat keeps proxies from closing a quiet stream, and lets the page tell quiet from cut off.
@@ -52,7 +52,7 @@ func (s *server) stream(build func(*view.Model, types.NamespacedName) page) http
 		defer context.AfterFunc(s.sessions.ctx, cancel)()
 
 		key := types.NamespacedName{Namespace: r.PathValue("namespace"), Name: r.PathValue("name")}
-		joined, err := s.admit(ctx, r, cmp.Or(key.Namespace, r.URL.Query().Get("namespace"), s.Namespace))
+		joined, err := s.sessionFor(ctx, r, cmp.Or(key.Namespace, r.URL.Query().Get("namespace"), s.Namespace))
 		if err != nil {
 			s.refuse(w, err)
 			return
@@ -63,7 +63,7 @@ func (s *server) stream(build func(*view.Model, types.NamespacedName) page) http
 		for {
 			var current page
 			var outage error
-			changed := joined.look(func(model *view.Model, err error) { current, outage = build(model, key), err })
+			changed := joined.withModel(func(model *view.Model, err error) { current, outage = build(model, key), err })
 			if live.Denied(outage) {
 				// A stream that has begun just ends. The page asks again, and is refused.
 				if out.sent.IsZero() {
@@ -78,7 +78,7 @@ func (s *server) stream(build func(*view.Model, types.NamespacedName) page) http
 	}
 }
 
-func (s *server) admit(ctx context.Context, r *http.Request, namespace string) (*session, error) {
+func (s *server) sessionFor(ctx context.Context, r *http.Request, namespace string) (*session, error) {
 	if namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0 {
 		return nil, apierrors.NewBadRequest("that is not the name of a namespace")
 	}

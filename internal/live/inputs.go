@@ -18,7 +18,7 @@ import (
 )
 
 // Outdated returns the Apps whose values or Catalog have been edited since they were resolved, which shows
-// nowhere on the App. It reads only the metadata of ConfigMaps and Secrets, and takes an App at its word if the
+// nowhere on the App. It reads only the metadata of ConfigMaps and Secrets, and counts an App as current if the
 // reader may not do that.
 func (f *Feed) Outdated(ctx context.Context, apps []*appv1.App, trust placement.Trust) (map[types.NamespacedName]bool, error) {
 	client, err := metadata.NewForConfigAndClient(f.config, f.httpClient)

@@ -29,12 +29,12 @@ type Feed struct {
 	config     *rest.Config
 	httpClient *http.Client
 
-	apps         *mirror[*appv1.App]
-	layers       *mirror[*priorityv1.ClusterLayers]
-	policies     *mirror[*priorityv1.AppPriority]
-	helmReleases *mirror[*helmv2.HelmRelease]
+	apps         *store[*appv1.App]
+	layers       *store[*priorityv1.ClusterLayers]
+	policies     *store[*priorityv1.AppPriority]
+	helmReleases *store[*helmv2.HelmRelease]
 
-	// mu guards changed, and the mirrors' contents.
+	// mu guards changed, and the stores' contents.
 	mu      sync.Mutex
 	changed chan struct{}
 }
@@ -71,22 +71,22 @@ func (f *Feed) connect() (err error) {
 	if f.httpClient, err = rest.HTTPClientFor(f.config); err != nil {
 		return fmt.Errorf("connect to %s: %w", f.config.Host, err)
 	}
-	sourceOf := func(version schema.GroupVersion, resource, plural string, need need) source {
+	sourceOf := func(version schema.GroupVersion, resource, plural string, requirement requirement) source {
 		metav1.AddToGroupVersion(scheme, version)
 		config := rest.CopyConfig(f.config)
 		config.APIPath, config.GroupVersion = "/apis", &version
 		config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 		client, clientErr := rest.RESTClientForConfigAndClient(config, f.httpClient)
 		err = cmp.Or(err, clientErr)
-		return source{feed: f, client: client, resource: resource, plural: plural, need: need}
+		return source{feed: f, client: client, resource: resource, plural: plural, requirement: requirement}
 	}
-	f.apps = &mirror[*appv1.App]{
+	f.apps = &store[*appv1.App]{
 		source: sourceOf(appv1.GroupVersion, "apps", "Apps", required),
 		trim:   func(app *appv1.App) { app.Spec.Values = nil },
 	}
-	f.layers = &mirror[*priorityv1.ClusterLayers]{source: sourceOf(priorityv1.GroupVersion, "clusterlayers", "ClusterLayers", mayBeHidden)}
-	f.policies = &mirror[*priorityv1.AppPriority]{source: sourceOf(priorityv1.GroupVersion, "apppriorities", "AppPriority policies", mayBeHidden)}
-	f.helmReleases = &mirror[*helmv2.HelmRelease]{
+	f.layers = &store[*priorityv1.ClusterLayers]{source: sourceOf(priorityv1.GroupVersion, "clusterlayers", "ClusterLayers", mayBeHidden)}
+	f.policies = &store[*priorityv1.AppPriority]{source: sourceOf(priorityv1.GroupVersion, "apppriorities", "AppPriority policies", mayBeHidden)}
+	f.helmReleases = &store[*helmv2.HelmRelease]{
 		source: sourceOf(helmv2.GroupVersion, "helmreleases", "HelmReleases", mayBeAbsent),
 		trim: func(release *helmv2.HelmRelease) {
 			release.Spec, release.Status.History, release.Status.Inventory = helmv2.HelmReleaseSpec{}, nil, nil

@@ -39,28 +39,28 @@ var (
 	subchartFolders = regexp.MustCompile(`^(charts/[^/]+/)*`)
 )
 
-// survey walks a chart's archive without keeping it, to refuse what Helm's loader would choke on. The loader's own
+// archiveCheck walks a chart's archive without keeping it, to refuse what Helm's loader would choke on. The loader's own
 // limit begins anew for each packed subchart, counts no empty files, and is only reached by holding all that fits.
-type survey struct {
+type archiveCheck struct {
 	// unpacked counts the files' sizes, and inflated what was decompressed, headers and padding included.
 	unpacked, inflated int64
 	files, yaml        int
 }
 
-func (s *survey) Write(p []byte) (int, error) {
+func (c *archiveCheck) Write(p []byte) (int, error) {
 	const headers = maxFiles * 2048
-	if s.inflated += int64(len(p)); s.inflated > maxUnpacked+headers {
+	if c.inflated += int64(len(p)); c.inflated > maxUnpacked+headers {
 		return 0, errUnpacked
 	}
 	return len(p), nil
 }
 
-func (s *survey) archive(packed io.Reader, depth int) error {
+func (c *archiveCheck) archive(packed io.Reader, depth int) error {
 	unzipped, err := gzip.NewReader(packed)
 	if err != nil {
 		return errors.New("it is not a chart: the file is not a gzipped archive")
 	}
-	for files := tar.NewReader(io.TeeReader(unzipped, s)); ; {
+	for files := tar.NewReader(io.TeeReader(unzipped, c)); ; {
 		header, err := files.Next()
 		switch {
 		case errors.Is(err, io.EOF):
@@ -70,20 +70,20 @@ func (s *survey) archive(packed io.Reader, depth int) error {
 		case err != nil:
 			return fmt.Errorf("the chart's archive is damaged: %w", err)
 		}
-		if err := s.file(header, files, depth); err != nil {
+		if err := c.file(header, files, depth); err != nil {
 			return err
 		}
 	}
 }
 
-func (s *survey) file(header *tar.Header, content io.Reader, depth int) error {
-	if s.files++; s.files > maxFiles {
+func (c *archiveCheck) file(header *tar.Header, content io.Reader, depth int) error {
+	if c.files++; c.files > maxFiles {
 		return fmt.Errorf("the chart is too large: the limit is %d files", maxFiles)
 	}
-	if header.Size > maxUnpacked-s.unpacked {
+	if header.Size > maxUnpacked-c.unpacked {
 		return errUnpacked
 	}
-	s.unpacked += max(header.Size, 0) + int64(len(header.Name))
+	c.unpacked += max(header.Size, 0) + int64(len(header.Name))
 	name := nameInChart(header.Name)
 	if depth += strings.Count(subchartFolders.FindString(name), "/") / 2; depth > maxNesting {
 		return fmt.Errorf("the chart's subcharts are nested more than %d deep", maxNesting)
@@ -92,9 +92,9 @@ func (s *survey) file(header *tar.Header, content io.Reader, depth int) error {
 	switch {
 	case header.FileInfo().IsDir():
 	case parsedFile.MatchString(name):
-		err = s.parsed(content, header.Size, path.Base(name) == "values.yaml")
+		err = c.parsed(content, header.Size, path.Base(name) == "values.yaml")
 	case subchartArchive.MatchString(name):
-		err = s.archive(content, depth+1)
+		err = c.archive(content, depth+1)
 	}
 	if err != nil {
 		return fmt.Errorf("%.100s: %w", name, err)
@@ -112,9 +112,9 @@ func nameInChart(name string) string {
 	return path.Clean(strings.ReplaceAll(inside, delimiter, "/"))
 }
 
-func (s *survey) parsed(content io.Reader, size int64, isValues bool) error {
+func (c *archiveCheck) parsed(content io.Reader, size int64, isValues bool) error {
 	tooLarge := fmt.Errorf("too large: a chart's values and metadata are limited to %s, with aliases expanded", safeyaml.Size(maxChartYAML))
-	if size > int64(maxChartYAML-s.yaml) {
+	if size > int64(maxChartYAML-c.yaml) {
 		return tooLarge
 	}
 	text, err := io.ReadAll(content)
@@ -138,7 +138,7 @@ func (s *survey) parsed(content io.Reader, size int64, isValues bool) error {
 		if err != nil {
 			return err
 		}
-		if s.yaml += expanded; s.yaml > maxChartYAML {
+		if c.yaml += expanded; c.yaml > maxChartYAML {
 			return tooLarge
 		}
 	}

@@ -62,7 +62,7 @@ type timing struct {
 	silence time.Duration
 	// pause is the least time between two requests for one thing.
 	pause time.Duration
-	// staleAfter is how long a chart that is in memory waits to be confirmed by its repository.
+	// staleAfter is how long to wait for a repository before an expired chart is returned from memory.
 	staleAfter time.Duration
 }
 
@@ -79,8 +79,8 @@ type Cache struct {
 	charts   *memo[fetched]
 	mirrors  *lru.Cache[string, *mirror]
 	// inUse maps all of a Source's mirror keys to the position of the one in use.
-	inUse *lru.Cache[string, int]
-	heavy heavyWork
+	inUse   *lru.Cache[string, int]
+	parsing parseLimiter
 }
 
 // NewCache returns an empty Cache.
@@ -97,7 +97,7 @@ func newCache(options Options, timing timing) *Cache {
 		charts:   newMemo[fetched](chartBudget, timing.pause),
 		mirrors:  mirrors,
 		inUse:    inUse,
-		heavy:    newHeavyWork(),
+		parsing:  newParseLimiter(),
 	}
 }
 
@@ -165,20 +165,22 @@ func chartKey(m *mirror, name, version string) string {
 	return m.key + "\x00" + name + "\x00" + version
 }
 
-// heavyWork bounds the memory of parsing: it takes one large and one huge input at a time. The two have
+// parseLimiter bounds the memory of parsing: it takes one large and one huge input at a time. The two have
 // separate queues, so that an ordinary index never waits the many seconds that a huge one takes.
-type heavyWork struct{ large, huge chan struct{} }
+type parseLimiter struct{ large, huge chan struct{} }
 
-func newHeavyWork() heavyWork { return heavyWork{make(chan struct{}, 1), make(chan struct{}, 1)} }
+func newParseLimiter() parseLimiter {
+	return parseLimiter{make(chan struct{}, 1), make(chan struct{}, 1)}
+}
 
-func (h heavyWork) enter(ctx context.Context, size int64) (leave func(), err error) {
+func (p parseLimiter) acquire(ctx context.Context, size int64) (done func(), err error) {
 	const large, huge = 1 << 20, 12 << 20
 	if size < large {
 		return func() {}, nil
 	}
-	queue := h.large
+	queue := p.large
 	if size >= huge {
-		queue = h.huge
+		queue = p.huge
 	}
 	select {
 	case queue <- struct{}{}:

@@ -13,6 +13,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 )
@@ -39,25 +40,25 @@ func Load(archive []byte) (*Chart, error) {
 	if len(archive) > maxArchive {
 		return nil, tooLarge(maxArchive)
 	}
-	return loadChart(context.Background(), archive, newHeavyWork())
+	return loadChart(context.Background(), archive, newParseLimiter())
 }
 
-func loadChart(ctx context.Context, archive []byte, heavy heavyWork) (*Chart, error) {
-	var survey survey
-	if err := survey.archive(bytes.NewReader(archive), 0); err != nil {
+func loadChart(ctx context.Context, archive []byte, parsing parseLimiter) (*Chart, error) {
+	var checked archiveCheck
+	if err := checked.archive(bytes.NewReader(archive), 0); err != nil {
 		return nil, invalid(appv1.ReleaseChartPullFailed, "%v", err)
 	}
-	leave, err := heavy.enter(ctx, survey.unpacked)
+	done, err := parsing.acquire(ctx, checked.unpacked)
 	if err != nil {
 		return nil, err
 	}
-	defer leave()
+	defer done()
 	parsed, err := loader.LoadArchive(bytes.NewReader(archive))
 	if err != nil {
 		return nil, invalid(appv1.ReleaseChartPullFailed, "the chart is not valid: %.500v", err)
 	}
 	// Helm's buffers are up to twice as large as the files, and parsed YAML several times.
-	size := int(survey.unpacked)*3/2 + 4*survey.yaml
+	size := int(checked.unpacked)*3/2 + 4*checked.yaml
 	return &Chart{
 		Name: parsed.Name(), Version: parsed.Metadata.Version, AppVersion: parsed.AppVersion(),
 		Digest:  fmt.Sprintf("sha256:%x", sha256.Sum256(archive)),
@@ -78,38 +79,13 @@ func copyChart(original *chart.Chart) *chart.Chart {
 	}
 	copied := *original
 	copied.Metadata = &metadata
-	copied.Values = copyMap(original.Values)
+	copied.Values = runtime.DeepCopyJSON(original.Values) // Helm decodes them by way of JSON.
 	copied.Raw, copied.Templates, copied.Files = slices.Clone(original.Raw), slices.Clone(original.Templates), slices.Clone(original.Files)
 	copied.SetDependencies()
 	for _, subchart := range original.Dependencies() {
 		copied.AddDependency(copyChart(subchart))
 	}
 	return &copied
-}
-
-func copyMap(original map[string]any) map[string]any {
-	if original == nil {
-		return nil
-	}
-	copied := make(map[string]any, len(original))
-	for key, value := range original {
-		copied[key] = copyValue(value)
-	}
-	return copied
-}
-
-func copyValue(value any) any {
-	switch original := value.(type) {
-	case map[string]any:
-		return copyMap(original)
-	case []any:
-		copied := make([]any, len(original))
-		for i, member := range original {
-			copied[i] = copyValue(member)
-		}
-		return copied
-	}
-	return value
 }
 
 // CheckSchemas refuses a chart if validating values against its values.schema.json, or a subchart's, would make

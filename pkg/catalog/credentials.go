@@ -84,15 +84,15 @@ func newKeyring(repository *url.URL, secret map[string][]byte) (*keyring, error)
 	}
 	own = cmp.Or(own, ring.logins[origin(repository)])
 	if own != (login{}) {
-		for _, home := range homes(repository) {
-			ring.logins[home] = own
+		for _, o := range ownOrigins(repository) {
+			ring.logins[o] = own
 		}
 	}
 	return ring, nil
 }
 
-// homes returns the origins that count as the repository's own.
-func homes(repository *url.URL) []string {
+// ownOrigins returns the origins that count as the repository's own.
+func ownOrigins(repository *url.URL) []string {
 	all := []string{origin(repository)}
 	switch {
 	case all[0] == dockerHub:

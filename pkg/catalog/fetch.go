@@ -136,7 +136,7 @@ func (c *Cache) fetchArchive(ctx context.Context, m *mirror, address *url.URL, k
 	}
 	if sum := sha256.Sum256(archive.Bytes()); sum != got.sha256 {
 		got.sha256 = sum
-		got.chart, err = loadChart(ctx, archive.Bytes(), c.heavy)
+		got.chart, err = loadChart(ctx, archive.Bytes(), c.parsing)
 	}
 	return got, err
 }

@@ -74,16 +74,16 @@ func (c *Cache) fetchIndex(ctx context.Context, m *mirror, address *url.URL, kno
 		return &index{charts: known.charts, bytes: known.bytes, validator: served}, nil
 	}
 
-	leave, err := c.heavy.enter(ctx, int64(length))
+	done, err := c.parsing.acquire(ctx, int64(length))
 	if err != nil {
 		return nil, err
 	}
-	defer leave()
+	defer done()
 	parsed, err := parseIndex(flate.NewReader(&packed.Buffers), indexPiece)
 	if errors.Is(err, safeyaml.ErrTooLarge) {
 		return nil, invalid(appv1.ReleaseIndexNotFound, "it is %v", err)
 	} else if err != nil {
-		// Often a proxy's error page, so this is an outage.
+		// This is often a proxy's error page, so it counts as an outage.
 		return nil, within("it is not a chart repository's index", err, appv1.ReleaseIndexNotFound)
 	}
 	parsed.validator = served

@@ -108,7 +108,7 @@ func TestHugeIndexHoldsUpNoSmallerOne(t *testing.T) {
 	g := NewWithT(t)
 	repository, c := serveVersions(t), testCache()
 	repository.SetFile("index.yaml", []byte(largeIndex(2<<20)))
-	leave, err := c.heavy.enter(t.Context(), maxIndex)
+	leave, err := c.parsing.enter(t.Context(), maxIndex)
 	g.Expect(err).NotTo(HaveOccurred())
 	defer leave()
 	g.Expect(c.Resolve(t.Context(), sourceOf(repository.URL), "web", "<=1.0.5", "")).To(Equal("1.0.5"))

@@ -87,7 +87,7 @@ func checkURL(address *url.URL) *Error {
 }
 
 // tryMirrors asks the mirror in use, then the others in circular order, and stays with the first that answers.
-// A mirror that is slow keeps its chance while the next is asked.
+// A request to a slow mirror stays open while the next is asked.
 func tryMirrors[T any](ctx context.Context, c *Cache, source Source, ask func(context.Context, *mirror) (T, error)) (T, error) {
 	var none T
 	mirrors, err := c.mirrorsOf(source)

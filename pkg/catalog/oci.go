@@ -93,7 +93,7 @@ func (c *Cache) pull(ctx context.Context, m *mirror, address *url.URL, tag strin
 		return err
 	})
 	if err == nil && got.chart == nil {
-		got.chart, err = loadChart(ctx, archive, c.heavy)
+		got.chart, err = loadChart(ctx, archive, c.parsing)
 	}
 	return got, err
 }

@@ -91,7 +91,7 @@ func (c *Cache[T]) probe(ctx context.Context) error {
 	return nil
 }
 
-// watchCRD signals each event of the resource's CRD, and each end of the watch. It is no informer, which would need
+// watchCRD signals each event of the resource's CRD, and each end of the watch. It is not an informer, which would need
 // the right to list CRDs on servers that cannot stream a list, and would not say whether it is watching just now.
 func (c *Cache[T]) watchCRD(ctx context.Context, watching *atomic.Bool, changed chan<- struct{}) {
 	signal := func() {

@@ -24,26 +24,26 @@ const (
 	maxReconnect = 5 * time.Second
 )
 
-// subject is an object under a judge.
-type subject struct {
+// tracker holds the latest result of checking one object.
+type tracker struct {
 	Object
-	judge   judge
-	verdict verdict
+	check  checker
+	result result
 	// resourceVersion is where a watch can resume. It is empty while the object must be read anew.
 	resourceVersion string
 }
 
-func (s *subject) see(u *unstructured.Unstructured) {
-	if !s.verdict.final {
-		s.verdict = s.judge(u)
+func (t *tracker) observe(u *unstructured.Unstructured) {
+	if !t.result.final {
+		t.result = t.check(u)
 	}
 }
 
-// update is news of the subject at an index: its verdict, and the error that keeps that from being up to date.
+// update is the result of the tracker at an index, and the error that keeps it from being up to date.
 type update struct {
-	index   int
-	verdict verdict
-	err     error
+	index  int
+	result result
+	err    error
 }
 
 func resourceOf(ctx context.Context, c *target.Client, o Object) (dynamic.ResourceInterface, error) {
@@ -77,27 +77,27 @@ func Get(ctx context.Context, c *target.Client, o Object) (*unstructured.Unstruc
 	return u, nil
 }
 
-// follow reports the subject's verdicts and the errors in getting them, until one is final or the context ends.
+// follow reports the tracker's results and the errors in getting them, until one is final or the context ends.
 //
-// An informer or a RetryWatcher would retry in silence, which would pass for health. An informer would also list
+// An informer or a RetryWatcher would retry in silence, which would look like health. An informer would also list
 // first, a request more per object and hand-off, where this watches from the version that a write returned.
-func (s *subject) follow(ctx context.Context, c *target.Client, report func(verdict, error)) {
-	if s.verdict.final {
-		report(s.verdict, nil)
+func (t *tracker) follow(ctx context.Context, c *target.Client, report func(result, error)) {
+	if t.result.final {
+		report(t.result, nil)
 		return
 	}
 	delay := minReconnect
 	for {
 		began := time.Now()
-		err := s.followOnce(ctx, c, report)
-		if s.verdict.final || ctx.Err() != nil {
+		err := t.followOnce(ctx, c, report)
+		if t.result.final || ctx.Err() != nil {
 			return
 		}
-		// However the watch ended, a gap may follow it, and a restarted server may not know its version any more.
-		s.resourceVersion = ""
+		// Read the object anew however the watch ended: a restarted server may not know the version any more.
+		t.resourceVersion = ""
 		failed := err != nil && !watches.Expired(err)
 		if failed {
-			report(s.verdict, fmt.Errorf("watching %s: %w", s.Object, err))
+			report(t.result, fmt.Errorf("watching %s: %w", t.Object, err))
 		}
 		if time.Since(began) > maxReconnect {
 			delay = minReconnect
@@ -109,63 +109,63 @@ func (s *subject) follow(ctx context.Context, c *target.Client, report func(verd
 	}
 }
 
-func (s *subject) followOnce(ctx context.Context, c *target.Client, report func(verdict, error)) error {
-	options := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", s.Name).String()}
-	resource, err := resourceOf(ctx, c, s.Object)
-	if err == nil && s.resourceVersion == "" {
-		if err = s.list(ctx, resource, options); err == nil {
-			report(s.verdict, nil)
+func (t *tracker) followOnce(ctx context.Context, c *target.Client, report func(result, error)) error {
+	options := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", t.Name).String()}
+	resource, err := resourceOf(ctx, c, t.Object)
+	if err == nil && t.resourceVersion == "" {
+		if err = t.list(ctx, resource, options); err == nil {
+			report(t.result, nil)
 		}
 	}
 	if meta.IsNoMatchError(err) || apierrors.IsNotFound(err) {
-		s.see(nil) // The object went with its kind.
-		report(s.verdict, nil)
+		t.observe(nil) // The object went with its kind.
+		report(t.result, nil)
 		return nil
 	}
-	if err != nil || s.verdict.final {
+	if err != nil || t.result.final {
 		return err
 	}
 
-	options.ResourceVersion = s.resourceVersion
+	options.ResourceVersion = t.resourceVersion
 	return watches.Until(ctx, resource.Watch, options, func(event watch.EventType, u *unstructured.Unstructured) (bool, error) {
-		before := s.verdict
-		s.see(u) // A deletion carries the last state, which tells a finished Job from an aborted one.
+		before := t.result
+		t.observe(u) // A deletion carries the last state, which tells a finished Job from an aborted one.
 		if event == watch.Deleted {
-			s.see(nil)
+			t.observe(nil)
 		}
-		if s.verdict != before {
-			report(s.verdict, nil)
+		if t.result != before {
+			report(t.result, nil)
 		}
-		return s.verdict.final, nil
+		return t.result.final, nil
 	})
 }
 
 // list reads the object as a list of one, which unlike a get yields a version to watch from.
-func (s *subject) list(ctx context.Context, resource dynamic.ResourceInterface, options metav1.ListOptions) error {
+func (t *tracker) list(ctx context.Context, resource dynamic.ResourceInterface, options metav1.ListOptions) error {
 	list, err := resource.List(ctx, options)
 	if err != nil {
 		return err
 	}
-	s.resourceVersion = list.GetResourceVersion()
+	t.resourceVersion = list.GetResourceVersion()
 	if len(list.Items) == 0 {
-		s.see(nil)
+		t.observe(nil)
 	} else {
-		s.see(&list.Items[0])
+		t.observe(&list.Items[0])
 	}
 	return nil
 }
 
-// followAll follows the subjects until the context ends or stop is called. They belong to their goroutines until
+// followAll follows the trackers until the context ends or stop is called. They belong to their goroutines until
 // stop has returned.
-func followAll(ctx context.Context, c *target.Client, subjects []*subject) (_ <-chan update, stop func()) {
+func followAll(ctx context.Context, c *target.Client, trackers []*tracker) (_ <-chan update, stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var following sync.WaitGroup
 	updates := make(chan update)
-	for i, s := range subjects {
+	for i, t := range trackers {
 		following.Go(func() {
-			s.follow(ctx, c, func(v verdict, err error) {
+			t.follow(ctx, c, func(r result, err error) {
 				select {
-				case updates <- update{index: i, verdict: v, err: err}:
+				case updates <- update{index: i, result: r, err: err}:
 				case <-ctx.Done():
 				}
 			})

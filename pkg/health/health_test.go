@@ -136,7 +136,7 @@ func TestARereadAsksTheClusterOnceAndLeavesNoWatchBehind(t *testing.T) {
 	g, ctx := NewWithT(t), t.Context()
 	pool, count := connect(g)
 	_, objects := createHeld(t)
-	// A Job that is gone has a final verdict, which is never read again but must still be counted.
+	// A Job that is gone has a final result, which is never read again but must still be counted.
 	objects = append(objects, Object{GVK: jobKind.WithVersion("v1"), Namespace: "default", Name: "finished"})
 	reread, states := make(chan time.Time), make(chan State, 10)
 	go Watch(ctx, pool.Local(), objects, reread, func(state State) { states <- state })

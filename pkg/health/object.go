@@ -67,8 +67,9 @@ func (o Object) hasReadiness() bool {
 	return o.Name != "" && !o.IsApp()
 }
 
-// canFallIll leaves out definitions, and the kinds whose status merely follows a workload's.
-func (o Object) canFallIll() bool {
+// monitored reports whether Watch follows the object. CRDs, Namespaces, and the kinds whose status only
+// reflects a workload's are left out.
+func (o Object) monitored() bool {
 	switch o.GVK.Group {
 	case crdKind.Group, "apiregistration.k8s.io", "autoscaling", "policy":
 		return false

@@ -45,8 +45,8 @@ func Check(ctx context.Context, c *target.Client, objects []Object) (string, err
 		if err != nil {
 			return "", err
 		}
-		if v := readiness(o)(u); v.problem != "" {
-			return v.problem, nil
+		if r := readiness(o)(u); r.problem != "" {
+			return r.problem, nil
 		}
 	}
 	return "", nil
@@ -56,27 +56,27 @@ func Check(ctx context.Context, c *target.Client, objects []Object) (string, err
 // only on a failed Job, on missing rights, or with a *NotReadyError when the context ends.
 // Unless it is nil, waiting is called on the caller's goroutine with each new thing that is waited for.
 func Wait(ctx context.Context, c *target.Client, objects []Object, waiting func(what string)) error {
-	var subjects []*subject
+	var trackers []*tracker
 	for _, o := range objects {
 		if o.hasReadiness() {
-			subjects = append(subjects, &subject{Object: o, judge: readiness(o), verdict: unread(o)})
+			trackers = append(trackers, &tracker{Object: o, check: readiness(o), result: unread(o)})
 		}
 	}
-	return await(ctx, c, subjects, waiting)
+	return await(ctx, c, trackers, waiting)
 }
 
 // WaitApplied is Wait for objects as the server returned them from a write. Those that are ready cost no request.
 // A CRD is ready only once discovery lists it, since that is where the next chart will look.
 func WaitApplied(ctx context.Context, c *target.Client, applied []*unstructured.Unstructured, waiting func(what string)) error {
-	var subjects []*subject
+	var trackers []*tracker
 	var kinds []schema.GroupVersionKind
 	for _, u := range applied {
 		if o := ObjectOf(u, ""); o.hasReadiness() {
-			subjects = appendSeen(subjects, o, readiness(o), u)
+			trackers = appendPending(trackers, o, readiness(o), u)
 			kinds = append(kinds, definedKinds(u)...)
 		}
 	}
-	if err := await(ctx, c, subjects, waiting); err != nil {
+	if err := await(ctx, c, trackers, waiting); err != nil {
 		return err
 	}
 	return awaitDiscovery(ctx, c, kinds)
@@ -84,18 +84,18 @@ func WaitApplied(ctx context.Context, c *target.Client, applied []*unstructured.
 
 // WaitHooks is WaitApplied for a hook's objects: Jobs and Pods must run to their end, and CRDs be served.
 func WaitHooks(ctx context.Context, c *target.Client, applied []*unstructured.Unstructured, waiting func(what string)) error {
-	var subjects []*subject
+	var trackers []*tracker
 	var kinds []schema.GroupVersionKind
 	for _, u := range applied {
 		switch o := ObjectOf(u, ""); o.GVK.GroupKind() {
 		case jobKind, crdKind:
-			subjects = appendSeen(subjects, o, readiness(o), u)
+			trackers = appendPending(trackers, o, readiness(o), u)
 			kinds = append(kinds, definedKinds(u)...)
 		case podKind:
-			subjects = appendSeen(subjects, o, termination(o), u)
+			trackers = appendPending(trackers, o, termination(o), u)
 		}
 	}
-	if err := await(ctx, c, subjects, waiting); err != nil {
+	if err := await(ctx, c, trackers, waiting); err != nil {
 		return err
 	}
 	return awaitDiscovery(ctx, c, kinds)
@@ -103,7 +103,7 @@ func WaitHooks(ctx context.Context, c *target.Client, applied []*unstructured.Un
 
 // WaitGone is like Wait, and returns once the objects do not exist. Apps are not waited for.
 func WaitGone(ctx context.Context, c *target.Client, objects []Object, waiting func(what string)) error {
-	var subjects []*subject
+	var trackers []*tracker
 	for _, o := range objects {
 		if o.IsApp() || o.Name == "" {
 			continue
@@ -113,70 +113,70 @@ func WaitGone(ctx context.Context, c *target.Client, objects []Object, waiting f
 		if err != nil {
 			return err
 		}
-		subjects = appendSeen(subjects, o, absence(o), u)
+		trackers = appendPending(trackers, o, absence(o), u)
 	}
-	return await(ctx, c, subjects, waiting)
+	return await(ctx, c, trackers, waiting)
 }
 
-func unread(o Object) verdict { return verdict{problem: o.String() + " has not been read yet"} }
+func unread(o Object) result { return result{problem: o.String() + " has not been read yet"} }
 
-// appendSeen adds a subject for the object, unless the state at hand is good already.
-func appendSeen(subjects []*subject, o Object, j judge, u *unstructured.Unstructured) []*subject {
-	s := &subject{Object: o, judge: j}
-	if s.see(u); s.verdict.problem == "" {
-		return subjects
+// appendPending adds a tracker for the object, unless its known state passes the check.
+func appendPending(trackers []*tracker, o Object, check checker, u *unstructured.Unstructured) []*tracker {
+	t := &tracker{Object: o, check: check}
+	if t.observe(u); t.result.problem == "" {
+		return trackers
 	}
-	s.resourceVersion = u.GetResourceVersion()
-	return append(subjects, s)
+	t.resourceVersion = u.GetResourceVersion()
+	return append(trackers, t)
 }
 
-// await returns when all subjects are good at the same time.
-func await(ctx context.Context, c *target.Client, subjects []*subject, waiting func(string)) error {
-	states := make([]update, len(subjects))
-	for i, s := range subjects {
-		if s.verdict.final {
-			return errors.New(s.verdict.problem)
+// await returns when no tracker has a problem.
+func await(ctx context.Context, c *target.Client, trackers []*tracker, waiting func(string)) error {
+	states := make([]update, len(trackers))
+	for i, t := range trackers {
+		if t.result.final {
+			return errors.New(t.result.problem)
 		}
-		states[i].verdict = s.verdict
+		states[i].result = t.result
 	}
-	updates, stop := followAll(ctx, c, subjects)
+	updates, stop := followAll(ctx, c, trackers)
 	defer stop()
-	told, disturbed := "", false
+	reported, sawOutage := "", false
 	for {
-		first := slices.IndexFunc(states, func(u update) bool { return u.verdict.problem != "" })
+		first := slices.IndexFunc(states, func(u update) bool { return u.result.problem != "" })
 		if first < 0 {
 			return nil
 		}
-		problem := states[first].verdict.problem
-		if waiting != nil && problem != told {
-			told = problem
+		problem := states[first].result.problem
+		if waiting != nil && problem != reported {
+			reported = problem
 			waiting(problem)
 		}
 		select {
 		case u := <-updates:
-			// A server that has just restarted refuses everyone until it has loaded its roles.
-			disturbed = disturbed || u.err != nil && !apierrors.IsForbidden(u.err)
-			if apierrors.IsForbidden(u.err) && !disturbed {
+			// Forbidden ends the wait only before any outage: a restarted server refuses everyone until it has loaded its roles.
+			sawOutage = sawOutage || u.err != nil && !apierrors.IsForbidden(u.err)
+			if apierrors.IsForbidden(u.err) && !sawOutage {
 				return u.err
 			}
-			if u.verdict.final && u.verdict.problem != "" {
-				return errors.New(u.verdict.problem)
+			if u.result.final && u.result.problem != "" {
+				return errors.New(u.result.problem)
 			}
 			states[u.index] = u
 		case <-ctx.Done():
-			return notReady(ctx.Err(), subjects, states, first)
+			return notReady(ctx.Err(), trackers, states, first)
 		}
 	}
 }
 
-func notReady(cause error, subjects []*subject, states []update, first int) error {
-	err := &NotReadyError{Problem: states[first].verdict.problem, Err: cause}
+func notReady(cause error, trackers []*tracker, states []update, first int) error {
+	err := &NotReadyError{Problem: states[first].result.problem, Err: cause}
 	if states[first].err != nil {
 		err.Problem += fmt.Sprintf(" (%v)", states[first].err)
 	}
-	for i, s := range subjects {
-		if states[i].verdict.problem != "" {
-			err.Objects = append(err.Objects, s.Object)
+	for i, t := range trackers {
+		if states[i].result.problem != "" {
+			err.Objects = append(err.Objects, t.Object)
 		}
 	}
 	return err

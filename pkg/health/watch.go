@@ -25,29 +25,29 @@ type State struct {
 // Scaling up is not ill health: a workload is healthy while it has as many ready replicas as it has had
 // since the watch began, and as its manifest asks for, but never more than it wants now.
 func Watch(ctx context.Context, c *target.Client, objects []Object, reread <-chan time.Time, report func(State)) {
-	var subjects []*subject
+	var trackers []*tracker
 	for _, o := range objects {
-		if o.canFallIll() {
-			subjects = append(subjects, &subject{Object: o, judge: wellbeing(o)})
+		if o.monitored() {
+			trackers = append(trackers, &tracker{Object: o, check: stillHealthy(o)})
 		}
 	}
 	for ctx.Err() == nil {
-		readAndFollow(ctx, c, subjects, reread, report)
+		readAndFollow(ctx, c, trackers, reread, report)
 	}
 }
 
 // readAndFollow returns when the context ends, or when its read has become too old.
-func readAndFollow(ctx context.Context, c *target.Client, subjects []*subject, reread <-chan time.Time, report func(State)) {
+func readAndFollow(ctx context.Context, c *target.Client, trackers []*tracker, reread <-chan time.Time, report func(State)) {
 	readAt := time.Now()
-	for _, s := range subjects {
-		s.resourceVersion = ""
+	for _, t := range trackers {
+		t.resourceVersion = ""
 	}
-	updates, stop := followAll(ctx, c, subjects)
+	updates, stop := followAll(ctx, c, trackers)
 	defer stop()
-	states := make(map[int]update, len(subjects))
+	states := make(map[int]update, len(trackers))
 	var reported *State
 	for {
-		if len(states) == len(subjects) {
+		if len(states) == len(trackers) {
 			if state := summarise(states, readAt); reported == nil || !state.same(*reported) {
 				reported = &state
 				report(state)
@@ -70,7 +70,7 @@ func summarise(states map[int]update, readAt time.Time) State {
 	state := State{ReadAt: readAt}
 	for i := range len(states) {
 		if state.Unhealthy == "" {
-			state.Unhealthy = states[i].verdict.problem
+			state.Unhealthy = states[i].result.problem
 		}
 		if state.Err == nil {
 			state.Err = states[i].err

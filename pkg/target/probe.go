@@ -24,7 +24,7 @@ const (
 )
 
 // Reachable returns an *UnreachableError unless the cluster answers and accepts the credentials.
-// All Apps of a cluster share one probe, and a request that got no answer ends the trust in the last one.
+// All Apps of a cluster share one probe, and a request that got no answer has the next call probe again.
 func (c *Client) Reachable(ctx context.Context) error {
 	_, err := c.Version(ctx)
 	return err

@@ -14,9 +14,9 @@ import (
 	"strata.dev/strata/pkg/backend"
 )
 
-// patience is how long a HelmRelease may stay blocked before the attempt has failed. What it says at first may be
-// about the spec before.
-const patience = 3 * time.Second
+// blockedTimeout is how long a HelmRelease may stay blocked before the attempt has failed. Right after a write,
+// its status may still describe the previous spec.
+const blockedTimeout = 3 * time.Second
 
 // attempt follows Flux through one try at a revision.
 type attempt struct {
@@ -34,18 +34,18 @@ type attempt struct {
 	reconcile, refreshIndex, refetchChart request
 }
 
-// step is the outcome of one look at Flux's objects: the release as delivered, or what to wait for.
+// step is the outcome of evaluating Flux's objects once: the release as delivered, or what to wait for.
 type step struct {
 	delivered *backend.Observation
 	waitFor   string
-	// within, if set, is when to look again though nothing has changed.
+	// within, if set, is when to evaluate again though nothing has changed.
 	within time.Duration
 }
 
 func (a *attempt) follow(ctx context.Context, changed <-chan struct{}) (backend.Observation, error) {
 	var reported string
 	for {
-		next, err := a.look(ctx)
+		next, err := a.evaluate(ctx)
 		if err != nil {
 			return backend.Observation{}, err
 		}
@@ -99,43 +99,43 @@ func (a *attempt) catchUp(ctx context.Context) error {
 	return nil
 }
 
-func (a *attempt) judge() verdict {
-	return judgeRelease(a.hr, a.change.Chart.Name, a.change.Chart.Version)
+func (a *attempt) progress() progress {
+	return releaseProgress(a.hr, a.change.Chart.Name, a.change.Chart.Version)
 }
 
-func (a *attempt) askAgain(ctx context.Context) error {
+func (a *attempt) requestReconcile(ctx context.Context) error {
 	return a.reconcile.ask(ctx, a.backend.client, a.hr, a.hr.Status.LastHandledReconcileAt)
 }
 
-func (a *attempt) look(ctx context.Context) (step, error) {
-	v := a.judge()
-	if v.phase != working && a.reconcile.pending(a.hr.Status.LastHandledReconcileAt) {
-		v = verdict{working, "helm-controller has not answered the request to reconcile it yet"}
+func (a *attempt) evaluate(ctx context.Context) (step, error) {
+	p := a.progress()
+	if p.phase != working && a.reconcile.pending(a.hr.Status.LastHandledReconcileAt) {
+		p = progress{working, "helm-controller has not answered the request to reconcile it yet"}
 	}
-	if v.phase != a.phase {
-		a.phase, a.since = v.phase, time.Now()
+	if p.phase != a.phase {
+		a.phase, a.since = p.phase, time.Now()
 	}
-	switch v.phase {
+	switch p.phase {
 	case done:
 		return a.confirm(ctx)
 	case failed:
-		return step{}, errors.New(v.message)
+		return step{}, errors.New(p.message)
 	case blocked:
-		return a.endure(v.message, patience)
-	case sourcing:
+		return a.failAfter(p.message, blockedTimeout)
+	case awaitingSource:
 		// helm-controller looks again by itself. Asking it to could cancel an install that has just begun.
 		if !a.backend.cached(a.source) {
-			if err := a.backend.provide(ctx, a.source); err != nil {
+			if err := a.backend.ensureSource(ctx, a.source); err != nil {
 				return step{}, err
 			}
 		}
-		return a.endure(v.message, a.sourceTimeout())
+		return a.failAfter(p.message, a.sourceTimeout())
 	case working:
 	}
-	return step{waitFor: v.message}, nil
+	return step{waitFor: p.message}, nil
 }
 
-// confirm checks Flux's word against Helm's storage: Ready may date from before the release was tampered with.
+// confirm checks Flux's status against Helm's storage: Ready may date from before the release was tampered with.
 func (a *attempt) confirm(ctx context.Context) (step, error) {
 	stored, err := a.backend.options.Storage.Observe(ctx, a.release)
 	if err != nil {
@@ -144,18 +144,18 @@ func (a *attempt) confirm(ctx context.Context) (step, error) {
 	observed := observation(stored, a.hr)
 	delivered := observed.Installation == appv1.InstallationComplete && observed.Running != nil
 	switch {
-	case delivered && a.owesSecondStep(a.hr) && !a.hr.GetUpgrade().DisableHooks:
+	case delivered && a.needsSecondStep(a.hr) && !a.hr.GetUpgrade().DisableHooks:
 		return step{waitFor: "the second step of the install"}, a.forceSecondStep(ctx)
 	case delivered:
 		return step{delivered: &observed}, nil
 	case !a.reconcile.made:
-		return step{waitFor: "Helm's storage does not hold the admitted revision"}, a.askAgain(ctx)
+		return step{waitFor: "Helm's storage does not hold the admitted revision"}, a.requestReconcile(ctx)
 	}
 	return step{}, fmt.Errorf("HelmRelease %s is Ready, but Helm's storage does not hold the admitted revision", client.ObjectKeyFromObject(a.hr))
 }
 
-// endure waits until the phase has lasted for the limit, and then fails with its message.
-func (a *attempt) endure(message string, limit time.Duration) (step, error) {
+// failAfter waits until the phase has lasted for the limit, and then fails with its message.
+func (a *attempt) failAfter(message string, limit time.Duration) (step, error) {
 	if left := limit - time.Since(a.since); left > 0 {
 		return step{waitFor: message, within: left}, nil
 	}

@@ -28,8 +28,8 @@ import (
 )
 
 const (
-	claimIndex = "claim"
-	chartIndex = "chart"
+	releaseIndex = "release"
+	chartIndex   = "chart"
 
 	sourceLockCount = 256
 )
@@ -63,10 +63,11 @@ type Backend struct {
 	artifacts    *fluxwatch.Cache[*sourcev1.ExternalArtifact]
 
 	signals signals
-	// sourceLocks keeps the Apps of a layer from all creating one source, and the sweeper from removing it meanwhile.
-	sourceLocks keymutex.KeyMutex
-	leases      leases
-	sweepDue    chan struct{}
+	// sourceLocks keeps the Apps of a layer from all creating one source, and the sweep from removing it meanwhile.
+	// It is held only across requests to Strata's own cluster, so no repository or target can delay an App that shares a hash.
+	sourceLocks  keymutex.KeyMutex
+	reservations reservations
+	sweepDue     chan struct{}
 }
 
 var (
@@ -96,7 +97,7 @@ func New(options Options) (*Backend, error) {
 	}
 	b.namespaces = core.Namespaces()
 
-	b.releases.AddIndex(claimIndex, claimOf)
+	b.releases.AddIndex(releaseIndex, releaseIDOf)
 	b.releases.AddIndex(chartIndex, func(hr *helmv2.HelmRelease) string { return chartOf(hr).String() })
 	b.releases.OnChange(func(before, after *helmv2.HelmRelease) {
 		if before != nil && chartOf(before) != chartOf(after) {
@@ -149,7 +150,7 @@ func newClient(config *rest.Config) (client.Client, error) {
 }
 
 // Start watches Flux's sources, removes the unused ones and guards the releases of terminating namespaces, until
-// ctx ends. It writes, so only the leader may run it. The HelmRelease cache is its owner's to start.
+// ctx ends. It writes, so only the leader may run it. The caller starts the HelmRelease cache.
 func (b *Backend) Start(ctx context.Context) error {
 	workers, ctx := errgroup.WithContext(ctx)
 	for _, run := range []func(context.Context) error{b.repositories.Start, b.charts.Start, b.artifacts.Start, b.sweepOnDemand} {

@@ -31,14 +31,14 @@ func (b *Backend) deploy(ctx context.Context, release backend.Release, change ba
 	if err := b.available(ctx); err != nil {
 		return backend.Observation{}, err
 	}
-	if err := b.refuseRivals(release); err != nil {
+	if err := b.refuseConflicts(release); err != nil {
 		return backend.Observation{}, err
 	}
 	source, err := b.describeSource(ctx, release.App, change)
 	if err != nil {
 		return backend.Observation{}, err
 	}
-	defer b.lease(source.ids())()
+	defer b.reserve(source.ids())()
 	changed, unsubscribe := b.signals.subscribe(append(source.ids(), objectID{helmv2.HelmReleaseKind, helmReleaseKey(release.App)})...)
 	defer unsubscribe()
 
@@ -49,7 +49,7 @@ func (b *Backend) deploy(ctx context.Context, release backend.Release, change ba
 	if err := b.copyKubeConfig(ctx, release); err != nil {
 		return backend.Observation{}, err
 	}
-	if err := b.provide(ctx, source); err != nil {
+	if err := b.ensureSource(ctx, source); err != nil {
 		return backend.Observation{}, err
 	}
 	a := &attempt{backend: b, release: release, change: change, source: source}
@@ -70,7 +70,7 @@ func (a *attempt) write(ctx context.Context) error {
 		a.hr = wanted.DeepCopy()
 		return wrap(a.backend.client.Create(ctx, a.hr), "creating HelmRelease %s", key)
 	}
-	// This spares a first install a read. Should the cache be behind, the name is taken.
+	// Creating first saves a first install a read. If the cache is behind, the create fails and the read follows.
 	if a.backend.releases.Get(key) == nil {
 		if err := create(); !apierrors.IsAlreadyExists(err) {
 			return err
@@ -90,8 +90,8 @@ func (a *attempt) write(ctx context.Context) error {
 	}
 
 	a.hr = updated(live, wanted)
-	if a.owesSecondStep(live) && live.Annotations[revisionAnnotation] == string(a.change.Revision) {
-		// A second step that was cut short stays hookless.
+	if a.needsSecondStep(live) && live.Annotations[revisionAnnotation] == string(a.change.Revision) {
+		// Resuming an interrupted second step must not turn its hooks on.
 		a.hr.Spec.Upgrade.DisableHooks = live.GetUpgrade().DisableHooks
 	}
 	if !equality.Semantic.DeepEqual(a.hr, live) {
@@ -99,14 +99,14 @@ func (a *attempt) write(ctx context.Context) error {
 			return wrap(err, "updating HelmRelease %s", key)
 		}
 	}
-	if phase := a.judge().phase; phase == failed || phase == blocked && a.hr.Generation == live.Generation {
-		return a.askAgain(ctx)
+	if phase := a.progress().phase; phase == failed || phase == blocked && a.hr.Generation == live.Generation {
+		return a.requestReconcile(ctx)
 	}
 	return nil
 }
 
-// owesSecondStep reports whether the chart wants an upgrade after its install, and has not had one.
-func (a *attempt) owesSecondStep(hr *helmv2.HelmRelease) bool {
+// needsSecondStep reports whether the chart wants an upgrade after its install, and has not had one.
+func (a *attempt) needsSecondStep(hr *helmv2.HelmRelease) bool {
 	newest := newestEntry(hr)
 	return a.change.Chart.TwoStep && newest != nil && newest.Action == helmv2.ReleaseActionInstall
 }

@@ -136,20 +136,20 @@ func releaseOf(hr *helmv2.HelmRelease) types.NamespacedName {
 	return types.NamespacedName{Namespace: hr.GetStorageNamespace(), Name: hr.GetReleaseName()}
 }
 
-// claimOf is equal for HelmReleases that manage one release through the same way into a cluster.
-func claimOf(hr *helmv2.HelmRelease) string {
-	way := ""
+// releaseIDOf is equal for HelmReleases that manage one release through the same kubeconfig Secret, or none.
+func releaseIDOf(hr *helmv2.HelmRelease) string {
+	cluster := ""
 	if kubeConfig := hr.Spec.KubeConfig; kubeConfig != nil {
-		way = "unknown"
+		cluster = "unknown"
 		if kubeConfig.SecretRef != nil {
-			way = cmp.Or(hr.Annotations[kubeConfigAnnotation], hr.Namespace+"/"+kubeConfig.SecretRef.Name)
+			cluster = cmp.Or(hr.Annotations[kubeConfigAnnotation], hr.Namespace+"/"+kubeConfig.SecretRef.Name)
 		}
 	}
-	return way + " " + releaseOf(hr).String()
+	return cluster + " " + releaseOf(hr).String()
 }
 
-// claimFor returns what claimOf returns for the release's HelmRelease.
-func claimFor(release backend.Release) string {
+// releaseID returns what releaseIDOf returns for the release's HelmRelease.
+func releaseID(release backend.Release) string {
 	if release.KubeConfig.Name == "" {
 		return " " + release.Key.String()
 	}

@@ -96,9 +96,9 @@ func TestAHelmReleaseMakesTheClaimOfItsRelease(t *testing.T) {
 		release, change := example()
 		release.KubeConfig = kubeConfig
 		hr := helmReleaseFor(release, change, objectID{})
-		g.Expect(claimOf(hr)).To(Equal(claimFor(release)))
+		g.Expect(releaseIDOf(hr)).To(Equal(releaseID(release)))
 		g.Expect(belongsTo(hr, release)).To(BeTrue())
-		claims[claimOf(hr)] = true
+		claims[releaseIDOf(hr)] = true
 
 		// Flux would uninstall the old release if the HelmRelease were pointed at another.
 		release.Key.Name = "other"

@@ -54,10 +54,7 @@ func (b *Backend) writeSecret(ctx context.Context, wanted *corev1.Secret) error 
 		live.Data = wanted.Data
 		err = b.client.Update(ctx, &live)
 	}
-	if err != nil {
-		return fmt.Errorf("writing Secret %s: %w", key, err)
-	}
-	return nil
+	return wrap(err, "writing Secret %s", key)
 }
 
 // deleteSecret removes a Secret of the backend's own, if there is one.
@@ -67,8 +64,5 @@ func (b *Backend) deleteSecret(ctx context.Context, key types.NamespacedName) er
 	if err == nil && live.Labels[instanceLabel] != "" {
 		err = b.client.Delete(ctx, &live)
 	}
-	if client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("removing Secret %s: %w", key, err)
-	}
-	return nil
+	return wrap(client.IgnoreNotFound(err), "removing Secret %s", key)
 }

@@ -48,7 +48,7 @@ func (b *Backend) managerOf(release backend.Release) *helmv2.HelmRelease {
 	if hr := b.releases.Get(helmReleaseKey(release.App)); belongsTo(hr, release) {
 		return hr
 	}
-	for _, hr := range b.releases.ByIndex(claimIndex, claimFor(release)) {
+	for _, hr := range b.releases.ByIndex(releaseIndex, releaseID(release)) {
 		if backend.OwnerIn(hr.Labels) != (backend.Owner{}) {
 			return hr
 		}
@@ -83,15 +83,15 @@ func (b *Backend) Adopt(ctx context.Context, release backend.Release) error {
 	if belongsTo(b.managerOf(release), release) {
 		return nil
 	}
-	if err := b.refuseRivals(release); err != nil {
+	if err := b.refuseConflicts(release); err != nil {
 		return err
 	}
 	return b.options.Storage.Adopt(ctx, release)
 }
 
-// refuseRivals fails if another HelmRelease manages the release: the two would undo each other's work for ever.
-func (b *Backend) refuseRivals(release backend.Release) error {
-	for _, hr := range b.releases.ByIndex(claimIndex, claimFor(release)) {
+// refuseConflicts fails if another HelmRelease manages the release: the two would undo each other's work for ever.
+func (b *Backend) refuseConflicts(release backend.Release) error {
+	for _, hr := range b.releases.ByIndex(releaseIndex, releaseID(release)) {
 		if !belongsTo(hr, release) {
 			return fmt.Errorf("release %s is managed by HelmRelease %s: to hand it over, suspend that HelmRelease and then delete it",
 				release.Key, client.ObjectKeyFromObject(hr))

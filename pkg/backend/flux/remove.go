@@ -25,7 +25,7 @@ func (b *Backend) Uninstall(ctx context.Context, release backend.Release) error 
 		return err
 	}
 	if hr == nil {
-		err = b.refuseRivals(release)
+		err = b.refuseConflicts(release)
 	} else {
 		err = b.uninstallThroughFlux(ctx, release, hr)
 	}
@@ -50,7 +50,7 @@ func (b *Backend) uninstallThroughFlux(ctx context.Context, release backend.Rele
 	}
 	changed, unsubscribe := b.signals.subscribe(objectID{helmv2.HelmReleaseKind, client.ObjectKeyFromObject(hr)})
 	defer unsubscribe()
-	// The timeout and the way into the cluster may have changed since the last revision.
+	// The timeout and the kubeconfig or service account may have changed since the last revision.
 	wanted := hr.DeepCopy()
 	wanted.Spec.Uninstall = uninstallOptions(release.App)
 	setAccess(wanted, release)
@@ -91,7 +91,7 @@ func (b *Backend) Abandon(ctx context.Context, release backend.Release) error {
 			return err
 		}
 		// Flux's finalizer has nothing to do for a suspended HelmRelease, and Flux may be gone or busy with a
-		// wait. An heir to the release needs the HelmRelease out of the way.
+		// wait. Another App that waits for the release needs the HelmRelease to be gone.
 		if err := b.dropFinalizer(ctx, client.ObjectKeyFromObject(hr)); err != nil {
 			return err
 		}

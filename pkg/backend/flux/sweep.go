@@ -22,71 +22,73 @@ import (
 )
 
 const (
-	// leaseGrace outlasts the time until the caches show the HelmRelease or the App that uses a source.
-	leaseGrace = 3 * time.Second
-	// sweepPause lets one sweep serve a whole layer's changes.
+	// reservationGrace outlasts the time until the caches show the HelmRelease or the App that uses a source.
+	reservationGrace = 3 * time.Second
+	// sweepPause separates two sweeps, so that one covers the changes of a whole layer.
 	sweepPause = time.Second
 	sweepRetry = 30 * time.Second
 )
 
-// leases counts the attempts that use each source, which their HelmReleases may not show yet.
-type leases struct {
+// reservations counts the attempts that use each source, to keep a sweep from removing one that no cached
+// HelmRelease refers to yet.
+type reservations struct {
 	mu     sync.Mutex
 	counts map[objectID]int
 }
 
-func (l *leases) add(ids []objectID, delta int) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.counts == nil {
-		l.counts = map[objectID]int{}
+func (r *reservations) add(ids []objectID, delta int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.counts == nil {
+		r.counts = map[objectID]int{}
 	}
 	for _, id := range ids {
-		if l.counts[id] += delta; l.counts[id] == 0 {
-			delete(l.counts, id)
+		if r.counts[id] += delta; r.counts[id] == 0 {
+			delete(r.counts, id)
 		}
 	}
 }
 
-func (l *leases) held(id objectID) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.counts[id] > 0
+func (r *reservations) held(id objectID) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.counts[id] > 0
 }
 
-func (b *Backend) lease(ids []objectID) (release func()) {
-	b.leases.add(ids, 1)
+// reserve keeps the sources from being removed until a little after done is called.
+func (b *Backend) reserve(ids []objectID) (done func()) {
+	b.reservations.add(ids, 1)
 	return func() {
-		time.AfterFunc(leaseGrace, func() {
-			b.leases.add(ids, -1)
+		time.AfterFunc(reservationGrace, func() {
+			b.reservations.add(ids, -1)
 			signal(b.sweepDue)
 		})
 	}
 }
 
-// awaited identifies the chart that an App is waiting to be admitted with.
-type awaited struct {
+// pendingChart identifies the chart that an App is waiting to be admitted with.
+type pendingChart struct {
 	catalog appv1.Reference
 	chart   string
 }
 
-// awaitedBy returns the zero value for an App that has no change pending on this backend.
-func awaitedBy(object any) awaited {
+// pendingChartOf returns the zero value for an App that has no change pending on this backend.
+func pendingChartOf(object any) pendingChart {
 	if tombstone, ok := object.(toolscache.DeletedFinalStateUnknown); ok {
 		object = tombstone.Obj
 	}
 	app, ok := object.(*appv1.App)
 	if !ok || app.Status.Backend != appv1.BackendFlux || app.Status.Resolution.Chart == nil || app.Status.DesiredRevision == app.Status.DeployedRevision {
-		return awaited{}
+		return pendingChart{}
 	}
 	chart := app.Status.Resolution.Chart
-	return awaited{chart.Catalog, chartID(chart.Name, chart.Version)}
+	return pendingChart{chart.Catalog, chartID(chart.Name, chart.Version)}
 }
 
 // watchUsers has a sweep follow each change of a Catalog, and each App that stops waiting for a chart.
 func (b *Backend) watchUsers(ctx context.Context) error {
 	appChanged := func(before, after any) {
-		if was := awaitedBy(before); was != (awaited{}) && was != awaitedBy(after) {
+		if was := pendingChartOf(before); was != (pendingChart{}) && was != pendingChartOf(after) {
 			signal(b.sweepDue)
 		}
 	}
@@ -131,7 +133,7 @@ func (b *Backend) sweepOnDemand(ctx context.Context) error {
 func (b *Backend) sweep(ctx context.Context) error {
 	var errs []error
 	// Read only if there is a source that no HelmRelease uses.
-	pending := sync.OnceValues(func() (map[awaited]bool, error) { return b.awaitedCharts(ctx) })
+	pending := sync.OnceValues(func() (map[pendingChart]bool, error) { return b.pendingCharts(ctx) })
 	chartsKnown := b.charts.Err() == nil
 	inUse := map[types.NamespacedName]bool{}
 	for _, chart := range b.charts.List("") {
@@ -153,31 +155,31 @@ func (b *Backend) sweep(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-func (b *Backend) awaitedCharts(ctx context.Context) (map[awaited]bool, error) {
+func (b *Backend) pendingCharts(ctx context.Context) (map[pendingChart]bool, error) {
 	var apps appv1.AppList
 	if err := b.options.Cache.List(ctx, &apps, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("listing Apps: %w", err)
 	}
-	charts := map[awaited]bool{}
+	charts := map[pendingChart]bool{}
 	for i := range apps.Items {
-		charts[awaitedBy(&apps.Items[i])] = true
+		charts[pendingChartOf(&apps.Items[i])] = true
 	}
 	return charts, nil
 }
 
-func (b *Backend) removeIfUnused(ctx context.Context, kind string, object client.Object, pending func() (map[awaited]bool, error)) error {
+func (b *Backend) removeIfUnused(ctx context.Context, kind string, object client.Object, pending func() (map[pendingChart]bool, error)) error {
 	if object.GetLabels()[appv1.ShardLabel] != b.options.Shard || object.GetDeletionTimestamp() != nil {
 		return nil
 	}
 	id := objectID{kind, client.ObjectKeyFromObject(object)}
 	return b.locked(id, func() error {
 		// A cache that is not filled looks as if nothing were in use.
-		if b.leases.held(id) || b.releases.Err() != nil || len(b.releases.ByIndex(chartIndex, id.String())) > 0 {
+		if b.reservations.held(id) || b.releases.Err() != nil || len(b.releases.ByIndex(chartIndex, id.String())) > 0 {
 			return nil // The cache's next change of availability brings another sweep.
 		}
-		notes := object.GetAnnotations()
-		catalog := appv1.Reference{Namespace: id.key.Namespace, Name: notes[catalogAnnotation]}
-		if charts, err := pending(); err != nil || charts[awaited{catalog, notes[chartAnnotation]}] {
+		annotations := object.GetAnnotations()
+		catalog := appv1.Reference{Namespace: id.key.Namespace, Name: annotations[catalogAnnotation]}
+		if charts, err := pending(); err != nil || charts[pendingChart{catalog, annotations[chartAnnotation]}] {
 			return err
 		}
 		// The Secret goes first, since nothing would lead to it afterwards.

@@ -66,7 +66,7 @@ func (c *kubeClient) Build(reader io.Reader, validate bool) (kube.ResourceList, 
 			continue
 		}
 		if err := errors.Join(err, json.NewEncoder(&served).Encode(u.Object)); err != nil {
-			return nil, c.op.halt(err)
+			return nil, c.op.abort(err)
 		}
 	}
 	return c.Client.Build(&served, false)
@@ -130,7 +130,7 @@ func (c *kubeClient) Delete(resources kube.ResourceList, policy metav1.DeletionP
 	}
 	result, errs := c.Client.Delete(resources, policy)
 	if len(errs) > 0 {
-		_ = c.op.halt(errors.Join(errs...))
+		_ = c.op.abort(errors.Join(errs...))
 	}
 	return result, errs
 }
@@ -143,7 +143,7 @@ func (w waiter) Wait(resources kube.ResourceList, _ time.Duration) error {
 	op := w.op
 	applied := objectsOf(resources)
 	if err := op.prune(applied); err != nil {
-		return op.halt(err)
+		return op.abort(err)
 	}
 	switch op.awaited {
 	case awaitNothing:
@@ -182,7 +182,7 @@ func (w waiter) WaitForDelete(resources kube.ResourceList, _ time.Duration) erro
 func (op *operation) wait(wait func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(op.ctx, op.timeout)
 	defer cancel()
-	return op.halt(wait(ctx))
+	return op.abort(wait(ctx))
 }
 
 func (op *operation) waitGone(objects []health.Object) error {

@@ -60,7 +60,7 @@ func (op *operation) deploy(change backend.Change) error {
 			return err
 		}
 	}
-	if err := op.recall(); err != nil {
+	if err := op.loadEarlier(); err != nil {
 		return err
 	}
 	return op.upgrade(change, true)
@@ -93,13 +93,13 @@ func (op *operation) confirm(change backend.Change) error {
 	})
 }
 
-// prepare clears the way for an action.
+// prepare recovers from an interrupted operation and applies the CRDs, before an install or an upgrade.
 func (op *operation) prepare(change backend.Change) error {
-	if err := op.recall(); err != nil {
+	if err := op.loadEarlier(); err != nil {
 		return err
 	}
 	if latest := op.history.latest(); latest != nil && latest.status() == rcommon.StatusUninstalled {
-		op.unfinished = nil // What an uninstall left was meant to stay.
+		op.unfinished = nil // The uninstall kept these objects on purpose, so they must not be pruned.
 	} else if latest != nil && latest.status() != rcommon.StatusDeployed {
 		if err := op.recoverFrom(latest, change); err != nil {
 			return err
@@ -177,7 +177,7 @@ func (op *operation) install(change backend.Change) error {
 		install.Description, op.awaited = firstStepDone, awaitCRDs
 	}
 	_, err = install.Run(change.Chart.Helm(), change.Values)
-	return cmp.Or(err, op.unrecorded)
+	return cmp.Or(err, op.saveErr)
 }
 
 func (op *operation) upgrade(change backend.Change, secondStep bool) error {
@@ -197,7 +197,7 @@ func (op *operation) upgrade(change backend.Change, secondStep bool) error {
 	upgrade.ForceConflicts = op.serverSide
 	upgrade.DisableHooks = secondStep
 	_, err = upgrade.Run(op.release.Key.Name, change.Chart.Helm(), change.Values)
-	return cmp.Or(err, op.unrecorded)
+	return cmp.Or(err, op.saveErr)
 }
 
 func awaitedBy(change backend.Change) awaited {

@@ -77,27 +77,27 @@ func (d storageDriver) Update(_ string, rel release.Releaser) error {
 		status := r.release.Info.Status
 		// Helm calls a release uninstalled even if objects remain or a hook failed. It stays "uninstalling"
 		// instead, so that a retry finishes the job, and is purged after that.
-		if status == rcommon.StatusUninstalled || status == r.status() && (r != h.latest() || beginsInstantHook(r.release, d.op.began)) {
+		if status == rcommon.StatusUninstalled || status == r.status() && (r != h.latest() || startsUnawaitedHook(r.release, d.op.began)) {
 			return nil
 		}
 		err := h.save(context.WithoutCancel(d.op.ctx), r)
 		if r == h.latest() {
-			d.op.unrecorded = err // Helm only logs some of these.
+			d.op.saveErr = err // Helm only logs some of these.
 		}
 		return err
 	}
 	return driver.ErrReleaseNotFound
 }
 
-// beginsInstantHook reports whether a hook is about to be applied that nothing will wait for. Helm rewrites the whole
+// startsUnawaitedHook reports whether a hook is about to be applied that nothing will wait for. Helm rewrites the whole
 // record before each, and charts have a dozen, but only of a Job or a Pod does a retry need to know.
-func beginsInstantHook(release *releasev1.Release, since time.Time) bool {
+func startsUnawaitedHook(release *releasev1.Release, since time.Time) bool {
 	return slices.ContainsFunc(release.Hooks, func(hook *releasev1.Hook) bool {
-		return hook.LastRun.Phase == releasev1.HookPhaseRunning && !runsToAnEnd(hook) && hook.LastRun.StartedAt.After(since)
+		return hook.LastRun.Phase == releasev1.HookPhaseRunning && !isJobOrPod(hook) && hook.LastRun.StartedAt.After(since)
 	})
 }
 
-func runsToAnEnd(hook *releasev1.Hook) bool { return hook.Kind == "Job" || hook.Kind == "Pod" }
+func isJobOrPod(hook *releasev1.Hook) bool { return hook.Kind == "Job" || hook.Kind == "Pod" }
 
 func (storageDriver) Get(string) (release.Releaser, error) { return nil, errors.ErrUnsupported }
 

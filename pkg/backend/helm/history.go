@@ -92,7 +92,7 @@ func (h *history) catchUp(ctx context.Context) error {
 	return nil
 }
 
-// findRunning takes a superseded record only for want of a deployed one: an upgrade marks the old record
+// findRunning takes a superseded record only if there is no deployed one: an upgrade marks the old record
 // before it marks the new one, and may crash in between.
 func (h *history) findRunning(ctx context.Context) error {
 	for _, r := range slices.Backward(slices.Clone(h.records)) {

@@ -161,12 +161,13 @@ func (op *operation) clearStuckJobs(targets kube.ResourceList) error {
 	return op.waitGone(deleted)
 }
 
-// clearStuckHooks does the same for the hook that a revision stopped at, whose deletion policy may have kept it.
+// clearStuckHooks deletes the hooks' Jobs and Pods that have failed, and the unfinished ones of a superseded revision.
+// Their deletion policy may have kept them, and a retry could not create them again.
 func (op *operation) clearStuckHooks(release *releasev1.Release, superseded bool) error {
 	var deleted []health.Object
 	for _, hook := range release.Hooks {
 		phase := hook.LastRun.Phase
-		if !runsToAnEnd(hook) || phase == "" || phase == releasev1.HookPhaseSucceeded {
+		if !isJobOrPod(hook) || phase == "" || phase == releasev1.HookPhaseSucceeded {
 			continue
 		}
 		objects, err := parseManifest(hook.Manifest)

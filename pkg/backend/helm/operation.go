@@ -34,10 +34,10 @@ type operation struct {
 	unfinished []*releasev1.Release
 	serverSide bool
 
-	// halted is the first failure of a wait or a deletion. Helm would go on to the next hook after some of them.
-	halted error
-	// unrecorded is the error of the last write of the latest record.
-	unrecorded error
+	// abortErr is the first failure of a wait or a deletion. Helm would go on to the next hook after some of them.
+	abortErr error
+	// saveErr is the error of the last write of the latest record.
+	saveErr error
 }
 
 type awaited int
@@ -52,8 +52,8 @@ func newOperation(ctx context.Context, release backend.Release, h *history) *ope
 	return &operation{ctx: ctx, release: release, history: h, began: time.Now()}
 }
 
-// recall notes what earlier revisions may have left on the cluster.
-func (op *operation) recall() (err error) {
+// loadEarlier reads the earlier revisions whose objects may still be on the cluster.
+func (op *operation) loadEarlier() (err error) {
 	op.previous = nil
 	if op.history.running != nil {
 		op.previous = op.history.running.release
@@ -72,15 +72,15 @@ func (op *operation) earlier() []*releasev1.Release {
 
 // stopped returns why the action must not write any further objects.
 func (op *operation) stopped() error {
-	if op.halted != nil {
-		return op.halted
+	if op.abortErr != nil {
+		return op.abortErr
 	}
 	return op.ctx.Err()
 }
 
-func (op *operation) halt(err error) error {
-	if op.halted == nil {
-		op.halted = err
+func (op *operation) abort(err error) error {
+	if op.abortErr == nil {
+		op.abortErr = err
 	}
 	return err
 }

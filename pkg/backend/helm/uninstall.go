@@ -40,7 +40,7 @@ func (op *operation) uninstall() error {
 		return fmt.Errorf("release %s belongs to the App %s", op.release.Key, owner)
 	}
 	op.timeout = op.release.App.Spec.Uninstall.Timeout.Duration()
-	if err := op.recall(); err != nil {
+	if err := op.loadEarlier(); err != nil {
 		return err
 	}
 	config, err := op.configuration()
@@ -52,7 +52,7 @@ func (op *operation) uninstall() error {
 			return err
 		}
 	}
-	if err := op.sweep(); err != nil {
+	if err := op.deleteRemaining(); err != nil {
 		return err
 	}
 	for _, r := range slices.Clone(op.history.records) {
@@ -76,7 +76,7 @@ func (op *operation) runUninstall(config *action.Configuration, latest *record) 
 	uninstall := action.NewUninstall(config)
 	uninstall.KeepHistory = true
 	if _, err := uninstall.Run(op.release.Key.Name); err != nil {
-		return cmp.Or(op.halted, err)
+		return cmp.Or(op.abortErr, err)
 	}
 	return nil
 }
@@ -97,9 +97,9 @@ func skipFinishedPreDelete(release *releasev1.Release) {
 	}
 }
 
-// sweep deletes what Helm has left, and waits until everything is gone. Helm knows only the latest revision,
+// deleteRemaining deletes what Helm has left, and waits until everything is gone. Helm knows only the latest revision,
 // skips the objects that it could not read, and does not wait for pods.
-func (op *operation) sweep() error {
+func (op *operation) deleteRemaining() error {
 	objects, err := op.declared(op.earlier())
 	if err != nil {
 		return err

@@ -63,7 +63,7 @@ func TestTheStatesBetweenASpecAndItsResult(t *testing.T) {
 		"install": {1, "1.1.0", []state{
 			{-1, 0, "", "", false, working},
 			{-1, 0, "", "", true, working},
-			{-1, 0, "False SourceNotReady 1", "", true, sourcing},
+			{-1, 0, "False SourceNotReady 1", "", true, awaitingSource},
 			{-1, 1, "Unknown Progressing 1", "", true, working},
 			{-1, 1, "True InstallSucceeded 1", "", true, working},
 			{-1, 1, "True InstallSucceeded 1", wanted, true, working},
@@ -73,7 +73,7 @@ func TestTheStatesBetweenASpecAndItsResult(t *testing.T) {
 		"upgrade, with Ready lingering and then ahead of the history": {2, "1.1.0", []state{
 			{1, 1, "True InstallSucceeded 1", old, false, working},
 			{1, 1, "True InstallSucceeded 1", old, true, working},
-			{1, 1, "False SourceNotReady 2", old, true, sourcing},
+			{1, 1, "False SourceNotReady 2", old, true, awaitingSource},
 			{1, 2, "Unknown Progressing 2", old, true, working},
 			{1, 2, "True UpgradeSucceeded 2", old, true, working},
 			{1, 2, "True UpgradeSucceeded 2", wanted, false, working},
@@ -91,7 +91,7 @@ func TestTheStatesBetweenASpecAndItsResult(t *testing.T) {
 		}},
 		"revert after a render error, which needs no upgrade": {3, "1.0.0", []state{
 			{1, 2, "False UpgradeFailed 2", old, true, working},
-			{1, 2, "False SourceNotReady 3", old, true, sourcing},
+			{1, 2, "False SourceNotReady 3", old, true, awaitingSource},
 			{1, 2, "True UpgradeSucceeded 3", old, false, working},
 			{3, 3, "True UpgradeSucceeded 3", old, false, done},
 		}},
@@ -133,7 +133,7 @@ func TestTheStatesBetweenASpecAndItsResult(t *testing.T) {
 			g := NewWithT(t)
 			for _, s := range c.states {
 				hr := s.helmRelease(t, c.generation)
-				got := judgeRelease(hr, "web", c.version)
+				got := releaseProgress(hr, "web", c.version)
 				g.Expect(got.phase).To(Equal(s.want), "%+v", s)
 				if strings.HasPrefix(s.ready, "False") && s.want != working {
 					g.Expect(got.message).To(ContainSubstring("Flux's words"))
@@ -147,7 +147,7 @@ func TestTheStatesBetweenASpecAndItsResult(t *testing.T) {
 func TestAWaitThatFluxInterruptsIsNoFailure(t *testing.T) {
 	hr := state{observed: 1, attempted: 2, ready: "False UpgradeFailed 2", reconciling: true}.helmRelease(t, 2)
 	hr.Status.Conditions[0].Message = "Helm upgrade failed for release apps/web with chart web@1.1.0: context canceled"
-	NewWithT(t).Expect(judgeRelease(hr, "web", "1.1.0").phase).To(Equal(working))
+	NewWithT(t).Expect(releaseProgress(hr, "web", "1.1.0").phase).To(Equal(working))
 }
 
 func TestTheStatesOfAChart(t *testing.T) {
@@ -169,6 +169,6 @@ func TestTheStatesOfAChart(t *testing.T) {
 			ObjectMeta: metav1.ObjectMeta{Generation: 1},
 			Status:     sourcev1.HelmChartStatus{ObservedGeneration: c.observed, Conditions: readyCondition(t, c.ready), Artifact: c.artifact},
 		}
-		NewWithT(t).Expect(judgeChart(chart).phase).To(Equal(c.want), "%+v", c)
+		NewWithT(t).Expect(chartProgress(chart).phase).To(Equal(c.want), "%+v", c)
 	}
 }

@@ -27,8 +27,8 @@ func (b *Backend) Prepare(ctx context.Context, app *appv1.App, change backend.Ch
 	if err != nil {
 		return err
 	}
-	defer b.lease(s.ids())()
-	return b.provide(ctx, s)
+	defer b.reserve(s.ids())()
+	return b.ensureSource(ctx, s)
 }
 
 func (b *Backend) describeSource(ctx context.Context, app *appv1.App, change backend.Change) (source, error) {
@@ -61,14 +61,14 @@ func (b *Backend) cached(s source) bool {
 	return b.charts.Get(s.id().key) != nil && b.repositories.Get(client.ObjectKeyFromObject(s.repository)) != nil
 }
 
-// provide writes whatever of a source is missing or differs. An object that is being deleted is left to go:
+// ensureSource writes whatever of a source is missing or differs. An object that is being deleted is left to go:
 // its event brings the attempt back here.
-func (b *Backend) provide(ctx context.Context, s source) error {
+func (b *Backend) ensureSource(ctx context.Context, s source) error {
 	if s.artifact != nil {
-		return b.locked(s.id(), func() error { return b.provideArtifact(ctx, s.artifact) })
+		return b.locked(s.id(), func() error { return b.ensureArtifact(ctx, s.artifact) })
 	}
 	repository := objectID{sourcev1.HelmRepositoryKind, client.ObjectKeyFromObject(s.repository)}
-	if err := b.locked(repository, func() error { return b.provideRepository(ctx, s) }); err != nil {
+	if err := b.locked(repository, func() error { return b.ensureRepository(ctx, s) }); err != nil {
 		return err
 	}
 	return b.locked(s.id(), func() error {
@@ -79,7 +79,7 @@ func (b *Backend) provide(ctx context.Context, s source) error {
 	})
 }
 
-func (b *Backend) provideRepository(ctx context.Context, s source) error {
+func (b *Backend) ensureRepository(ctx context.Context, s source) error {
 	if s.credentials != nil {
 		if err := b.writeSecret(ctx, s.credentials); err != nil {
 			return err
@@ -116,8 +116,8 @@ func hasOwnCredentials(repository *sourcev1.HelmRepository) bool {
 	return repository.Spec.SecretRef != nil && repository.Spec.SecretRef.Name == repository.Name
 }
 
-// provideArtifact also writes the status: an ExternalArtifact has no controller but its maker.
-func (b *Backend) provideArtifact(ctx context.Context, wanted *sourcev1.ExternalArtifact) error {
+// ensureArtifact also writes the status: an ExternalArtifact has no controller but its maker.
+func (b *Backend) ensureArtifact(ctx context.Context, wanted *sourcev1.ExternalArtifact) error {
 	key := client.ObjectKeyFromObject(wanted)
 	if cached := b.artifacts.Get(key); cached != nil && cached.Status.Artifact != nil {
 		return nil

@@ -31,7 +31,7 @@ func job(spec, condition string) string {
   status: {startTime: "2026-01-01T00:00:00Z", conditions: [{type: %s, status: "True", reason: Because}]}}`, spec, condition)
 }
 
-func TestJudges(t *testing.T) {
+func TestCheckers(t *testing.T) {
 	type step struct{ state, problem string }
 	const ttl = "ttlSecondsAfterFinished: 0"
 	deployment := func(desired, ready int) string { return scaled("Deployment", desired, ready) }
@@ -42,7 +42,7 @@ func TestJudges(t *testing.T) {
 		return "{apiVersion: v1, kind: Pod, metadata: {name: x, uid: " + uid + "}, status: {phase: " + phase + "}}"
 	}
 	for name, c := range map[string]struct {
-		judge func(Object) judge
+		check func(Object) checker
 		steps []step
 	}{
 		"a Job must complete, and may then go": {readiness, []step{{job("", "Other"), "has not completed"}, {job("", "Complete"), ""}, {gone, ""}}},
@@ -58,26 +58,26 @@ func TestJudges(t *testing.T) {
 		"a hook's Pod must end":        {termination, []step{{pod("a", "Running"), "has not completed"}, {pod("a", "Succeeded"), ""}}},
 		"a hook's Pod may fail":        {termination, []step{{pod("a", "Failed"), "failed"}}},
 		"a successor means it is gone": {absence, []step{{pod("a", "Running"), "still exists"}, {pod("b", "Running"), ""}}},
-		"scaling up is not ill health": {wellbeing, []step{{deployment(2, 2), ""}, {deployment(5, 2), ""}, {deployment(5, 4), ""}}},
-		"scaling down is not either":   {wellbeing, []step{{deployment(5, 5), ""}, {deployment(1, 1), ""}, {deployment(5, 1), ""}, {deployment(0, 0), ""}}},
-		"losing a replica is, even while scaling up": {wellbeing, []step{
+		"scaling up is not ill health": {stillHealthy, []step{{deployment(2, 2), ""}, {deployment(5, 2), ""}, {deployment(5, 4), ""}}},
+		"scaling down is not either":   {stillHealthy, []step{{deployment(5, 5), ""}, {deployment(1, 1), ""}, {deployment(5, 1), ""}, {deployment(0, 0), ""}}},
+		"losing a replica is, even while scaling up": {stillHealthy, []step{
 			{deployment(2, 2), ""}, {deployment(5, 4), ""}, {deployment(5, 3), "Ready: 3/5"}, {deployment(5, 4), ""}, {gone, "does not exist"},
 		}},
-		"the manifest's count is the least at first": {wellbeing, []step{{scaled("StatefulSet", 2, 1), "Ready: 1/2"}, {scaled("StatefulSet", 2, 2), ""}}},
-		"a new node is not ill health": {wellbeing, []step{
+		"the manifest's count is the least at first": {stillHealthy, []step{{scaled("StatefulSet", 2, 1), "Ready: 1/2"}, {scaled("StatefulSet", 2, 2), ""}}},
+		"a new node is not ill health": {stillHealthy, []step{
 			{scaled("DaemonSet", 3, 2), "Ready: 2/3"}, {scaled("DaemonSet", 3, 3), ""}, {scaled("DaemonSet", 4, 3), ""}, {scaled("DaemonSet", 4, 2), "Ready: 2/4"},
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
 			o := ObjectOf(parse(g, c.steps[0].state), "")
-			s := &subject{Object: o, judge: c.judge(o)}
+			tracked := &tracker{Object: o, check: c.check(o)}
 			for i, step := range c.steps {
-				s.see(parse(g, step.state))
+				tracked.observe(parse(g, step.state))
 				if step.problem == "" {
-					g.Expect(s.verdict.problem).To(BeEmpty(), "step %d", i)
+					g.Expect(tracked.result.problem).To(BeEmpty(), "step %d", i)
 				} else {
-					g.Expect(s.verdict.problem).To(And(HavePrefix(o.String()), ContainSubstring(step.problem)), "step %d", i)
+					g.Expect(tracked.result.problem).To(And(HavePrefix(o.String()), ContainSubstring(step.problem)), "step %d", i)
 				}
 			}
 		})

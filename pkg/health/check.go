@@ -8,62 +8,62 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// verdict is what a judge makes of one state of an object.
-type verdict struct {
+// result is what a checker finds in one state of an object.
+type result struct {
 	// problem is empty if the object is as it should be.
 	problem string
-	// final says that no later state can change the verdict.
+	// final says that no later state can change the result.
 	final bool
 }
 
-// A judge is given one object's states in order, and nil where the object does not exist. It may remember them.
-type judge func(*unstructured.Unstructured) verdict
+// A checker is given one object's states in order, and nil where the object does not exist. It may remember them.
+type checker func(*unstructured.Unstructured) result
 
-func readiness(o Object) judge {
+func readiness(o Object) checker {
 	if o.GVK.GroupKind() == jobKind {
 		return completion(o)
 	}
-	return func(u *unstructured.Unstructured) verdict { return current(o, u) }
+	return func(u *unstructured.Unstructured) result { return current(o, u) }
 }
 
-// current is kstatus's verdict. What kstatus calls failed is not final: a crashing pod or a stalled
+// current is kstatus's result. What kstatus calls failed is not final: a crashing pod or a stalled
 // resource may only be waiting for another App of its layer.
-func current(o Object, u *unstructured.Unstructured) verdict {
+func current(o Object, u *unstructured.Unstructured) result {
 	if u == nil {
-		return verdict{problem: o.String() + " does not exist"}
+		return result{problem: o.String() + " does not exist"}
 	}
-	result, err := status.Compute(u)
+	computed, err := status.Compute(u)
 	switch {
 	case err != nil:
-		return verdict{problem: fmt.Sprintf("%s has a status that cannot be read: %v", o, err)}
-	case result.Status != status.CurrentStatus:
-		return verdict{problem: fmt.Sprintf("%s is not ready: %s", o, cmp.Or(result.Message, string(result.Status)))}
+		return result{problem: fmt.Sprintf("%s has a status that cannot be read: %v", o, err)}
+	case computed.Status != status.CurrentStatus:
+		return result{problem: fmt.Sprintf("%s is not ready: %s", o, cmp.Or(computed.Message, string(computed.Status)))}
 	}
-	return verdict{}
+	return result{}
 }
 
-// completion judges a Job, which kstatus calls current as soon as it runs.
-func completion(o Object) judge {
+// completion checks a Job, which kstatus calls current as soon as it runs.
+func completion(o Object) checker {
 	// A Job that was never seen has been cleaned up after it finished, and so has one with a time to live.
 	mayVanish := true
-	return func(u *unstructured.Unstructured) verdict {
+	return func(u *unstructured.Unstructured) result {
 		if u == nil {
 			if mayVanish {
-				return verdict{final: true}
+				return result{final: true}
 			}
-			return verdict{problem: o.String() + " was deleted before it completed", final: true}
+			return result{problem: o.String() + " was deleted before it completed", final: true}
 		}
 		if _, ok := trueCondition(u, "Complete"); ok {
-			return verdict{final: true}
+			return result{final: true}
 		}
 		if message, ok := trueCondition(u, "Failed"); ok {
-			return verdict{problem: fmt.Sprintf("%s failed: %s", o, message), final: true}
+			return result{problem: fmt.Sprintf("%s failed: %s", o, message), final: true}
 		}
 		if u.GetDeletionTimestamp() != nil {
-			return verdict{problem: o.String() + " was deleted before it completed", final: true}
+			return result{problem: o.String() + " was deleted before it completed", final: true}
 		}
 		_, mayVanish, _ = unstructured.NestedInt64(u.Object, "spec", "ttlSecondsAfterFinished")
-		return verdict{problem: o.String() + " has not completed"}
+		return result{problem: o.String() + " has not completed"}
 	}
 }
 
@@ -89,45 +89,45 @@ func OutcomeOf(u *unstructured.Unstructured) Outcome {
 	return Unfinished
 }
 
-// termination judges a hook's Pod, which must run to its end.
-func termination(o Object) judge {
-	return func(u *unstructured.Unstructured) verdict {
+// termination checks a hook's Pod, which must run to its end.
+func termination(o Object) checker {
+	return func(u *unstructured.Unstructured) result {
 		if u == nil {
-			return verdict{problem: o.String() + " was deleted before it completed", final: true}
+			return result{problem: o.String() + " was deleted before it completed", final: true}
 		}
 		switch OutcomeOf(u) {
 		case Succeeded:
-			return verdict{final: true}
+			return result{final: true}
 		case Failed:
-			return verdict{problem: o.String() + " failed", final: true}
+			return result{problem: o.String() + " failed", final: true}
 		case Unfinished:
 		}
-		return verdict{problem: o.String() + " has not completed"}
+		return result{problem: o.String() + " has not completed"}
 	}
 }
 
 // absence wants an object gone. Another object of the same name means that the first one went.
-func absence(o Object) judge {
+func absence(o Object) checker {
 	var first string
-	return func(u *unstructured.Unstructured) verdict {
+	return func(u *unstructured.Unstructured) result {
 		if u == nil || first != "" && first != string(u.GetUID()) {
-			return verdict{final: true}
+			return result{final: true}
 		}
 		first = string(u.GetUID())
 		if finalizers := u.GetFinalizers(); len(finalizers) > 0 {
-			return verdict{problem: fmt.Sprintf("%s still exists, with the finalizers %v", o, finalizers)}
+			return result{problem: fmt.Sprintf("%s still exists, with the finalizers %v", o, finalizers)}
 		}
-		return verdict{problem: o.String() + " still exists"}
+		return result{problem: o.String() + " still exists"}
 	}
 }
 
-// wellbeing is readiness, except that a workload is well while it has as many ready replicas as it ever had.
-func wellbeing(o Object) judge {
+// stillHealthy is readiness, except that a workload is healthy while it has as many ready replicas as it ever had.
+func stillHealthy(o Object) checker {
 	if _, _, ok := replicaFields(o); !ok {
 		return readiness(o)
 	}
 	baseline, seen := o.Replicas, false
-	return func(u *unstructured.Unstructured) verdict {
+	return func(u *unstructured.Unstructured) result {
 		strict := current(o, u)
 		if u == nil || u.GetDeletionTimestamp() != nil {
 			return strict
@@ -139,9 +139,9 @@ func wellbeing(o Object) judge {
 		seen = true
 		baseline = min(max(baseline, ready), desired)
 		if ready < baseline {
-			return verdict{problem: fmt.Sprintf("%s is not ready: Ready: %d/%d", o, ready, desired)}
+			return result{problem: fmt.Sprintf("%s is not ready: Ready: %d/%d", o, ready, desired)}
 		}
-		return verdict{}
+		return result{}
 	}
 }
 

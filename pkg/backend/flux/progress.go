@@ -22,64 +22,64 @@ type phase string
 const (
 	// working: Flux is on it, or has yet to begin.
 	working phase = "working"
-	// sourcing: helm-controller does not see the chart yet. A healthy rollout may pass through this.
-	sourcing phase = "sourcing"
+	// awaitingSource: helm-controller does not see the chart yet. A healthy rollout may pass through this.
+	awaitingSource phase = "awaitingSource"
 	// blocked: Flux cannot begin, for another reason. If that lasts, it is a failure.
 	blocked phase = "blocked"
 	failed  phase = "failed"
 	done    phase = "done"
 )
 
-type verdict struct {
+type progress struct {
 	phase   phase
 	message string
 }
 
-// judgeRelease reads a HelmRelease whose spec asks for the chart.
+// releaseProgress reads a HelmRelease whose spec asks for the chart.
 //
 // helm-controller writes conditions, history and observedGeneration in separate requests, and stamps a condition
-// with the generation at the time of writing. So no one field can be taken at its word.
-func judgeRelease(hr *helmv2.HelmRelease, chart, version string) verdict {
+// with the generation at the time of writing. So no single field can be trusted.
+func releaseProgress(hr *helmv2.HelmRelease, chart, version string) progress {
 	ready := currentReady(hr.Status.Conditions, hr.Generation)
 	switch {
 	case ready == nil:
-		return verdict{working, "helm-controller has not taken it up yet"}
+		return progress{working, "helm-controller has not taken it up yet"}
 	case ready.Status == metav1.ConditionUnknown, ready.Reason == fluxmeta.HealthCheckCanceledReason:
-		return verdict{working, ready.Message}
+		return progress{working, ready.Message}
 	case ready.Status == metav1.ConditionTrue:
-		return judgeSuccess(hr, chart, version)
+		return readyProgress(hr, chart, version)
 	case ready.Reason == "SourceNotReady",
 		ready.Reason == helmv2.ArtifactFailedReason && strings.Contains(ready.Message, "Source"):
-		return verdict{sourcing, ready.Message}
+		return progress{awaitingSource, ready.Message}
 	case ready.Reason == acl.AccessDeniedReason:
-		return verdict{blocked, ready.Message + "; Strata needs helm-controller to run without --no-cross-namespace-refs, " +
+		return progress{blocked, ready.Message + "; Strata needs helm-controller to run without --no-cross-namespace-refs, " +
 			"and for a catalog that has no index, with --feature-gates=ExternalArtifact=true"}
 	case ready.Reason != helmv2.InstallFailedReason && ready.Reason != helmv2.UpgradeFailedReason:
-		return verdict{blocked, ready.Message}
+		return progress{blocked, ready.Message}
 	case hr.Status.LastAttemptedGeneration != hr.Generation:
-		return verdict{working, "helm-controller is finishing an earlier revision"}
+		return progress{working, "helm-controller is finishing an earlier revision"}
 	case strings.HasSuffix(ready.Message, context.Canceled.Error()):
 		// This is written before HealthCheckCanceled is. helm-controller goes on by itself.
-		return verdict{working, "helm-controller has interrupted its wait, and starts again"}
+		return progress{working, "helm-controller has interrupted its wait, and starts again"}
 	}
 	// A chart that fails to render never advances observedGeneration.
-	return verdict{failed, ready.Message}
+	return progress{failed, ready.Message}
 }
 
-func judgeSuccess(hr *helmv2.HelmRelease, chart, version string) verdict {
+func readyProgress(hr *helmv2.HelmRelease, chart, version string) progress {
 	newest := newestEntry(hr)
 	switch {
 	case hr.Status.ObservedGeneration != hr.Generation,
 		meta.IsStatusConditionTrue(hr.Status.Conditions, fluxmeta.ReconcilingCondition):
-		return verdict{working, "helm-controller is recording the result"}
+		return progress{working, "helm-controller is recording the result"}
 	case newest == nil:
-		return verdict{blocked, "Flux reports success, but no release"}
+		return progress{blocked, "Flux reports success, but no release"}
 	case newest.Status != string(appv1.ReleaseDeployed), newest.ChartName != chart,
 		revision.CanonicalVersion(newest.ChartVersion) != revision.CanonicalVersion(version):
-		return verdict{blocked, fmt.Sprintf("Flux reports %s@%s as %s, but %s@%s was admitted",
+		return progress{blocked, fmt.Sprintf("Flux reports %s@%s as %s, but %s@%s was admitted",
 			newest.ChartName, newest.ChartVersion, newest.Status, chart, version)}
 	}
-	return verdict{phase: done}
+	return progress{phase: done}
 }
 
 // newestEntry is History.Latest without its sorting in place, which would modify a shared object.
@@ -93,18 +93,18 @@ func newestEntry(hr *helmv2.HelmRelease) *helmv2.Snapshot {
 	return newest
 }
 
-// judgeChart calls a HelmChart done when helm-controller would use it.
-func judgeChart(chart *sourcev1.HelmChart) verdict {
+// chartProgress calls a HelmChart done when helm-controller would use it.
+func chartProgress(chart *sourcev1.HelmChart) progress {
 	if chart.Status.Artifact != nil && chart.Status.ObservedGeneration == chart.Generation &&
 		!meta.IsStatusConditionTrue(chart.Status.Conditions, fluxmeta.StalledCondition) {
-		return verdict{phase: done}
+		return progress{phase: done}
 	}
 	// NoSourceArtifact only says that the repository's index is still on its way.
 	ready := currentReady(chart.Status.Conditions, chart.Generation)
 	if ready != nil && ready.Status == metav1.ConditionFalse && ready.Reason != "NoSourceArtifact" {
-		return verdict{failed, ready.Message}
+		return progress{failed, ready.Message}
 	}
-	return verdict{working, "source-controller has not fetched the chart yet"}
+	return progress{working, "source-controller has not fetched the chart yet"}
 }
 
 // repositoryFailure returns why the index could not be fetched, or "".

@@ -27,18 +27,18 @@ const (
 	watchSeconds = 60
 	// requestTimeout ends a request to a server that has fallen silent.
 	requestTimeout = (watchSeconds + 15) * time.Second
-	// retryAfter follows an error, and askAgainAfter a kind that is hidden or not served.
-	retryAfter    = time.Second
-	askAgainAfter = 10 * time.Second
+	// retryAfter follows an error, and deniedRetryAfter a kind that is hidden or not served.
+	retryAfter       = time.Second
+	deniedRetryAfter = 10 * time.Second
 )
 
-// need says which refusals a view can do with.
-type need int
+// requirement says whether a view works without a kind.
+type requirement int
 
 const (
-	required need = iota
+	required requirement = iota
 	mayBeHidden
-	// mayBeAbsent may also have no CRD.
+	// mayBeAbsent is mayBeHidden for a kind whose CRD need not be installed.
 	mayBeAbsent
 )
 
@@ -46,12 +46,12 @@ type source struct {
 	feed                        *Feed
 	client                      rest.Interface
 	resource, plural, namespace string
-	need                        need
+	requirement                 requirement
 }
 
-// mirror holds the objects of one kind. It is no informer, because a view must say when it is out of date, and must
+// store holds the objects of one kind. It is not an informer, because a view must say when it is out of date, and must
 // drop its objects when the reader's rights are withdrawn. An informer hides watch errors and keeps its objects.
-type mirror[T client.Object] struct {
+type store[T client.Object] struct {
 	source
 	trim func(T)
 	// version is where the next watch starts. It is empty if the kind must be listed first.
@@ -62,111 +62,111 @@ type mirror[T client.Object] struct {
 	err     error
 }
 
-func (m *mirror[T]) all() []T { return slices.Collect(maps.Values(m.objects)) }
+func (s *store[T]) all() []T { return slices.Collect(maps.Values(s.objects)) }
 
-func (m *mirror[T]) request(options *metav1.ListOptions) *rest.Request {
-	return m.client.Get().NamespaceIfScoped(m.namespace, m.namespace != "").Resource(m.resource).VersionedParams(options, metav1.ParameterCodec)
+func (s *store[T]) request(options *metav1.ListOptions) *rest.Request {
+	return s.client.Get().NamespaceIfScoped(s.namespace, s.namespace != "").Resource(s.resource).VersionedParams(options, metav1.ParameterCodec)
 }
 
-func (m *mirror[T]) list(ctx context.Context) error {
+func (s *store[T]) list(ctx context.Context) error {
 	objects := map[types.NamespacedName]T{}
 	version := ""
 	err := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
-		page, err := m.request(&options).Do(ctx).Get()
+		page, err := s.request(&options).Do(ctx).Get()
 		if err == nil {
 			version, err = meta.NewAccessor().ResourceVersion(page)
 		}
 		return page, err
 	}).EachListItemWithAlloc(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
 		if object, ok := item.(T); ok {
-			objects[client.ObjectKeyFromObject(object)] = m.slim(object)
+			objects[client.ObjectKeyFromObject(object)] = s.strip(object)
 		}
 		return nil
 	})
 	if err != nil {
-		return m.fail("list", err)
+		return s.fail("list", err)
 	}
-	m.version = version
-	m.feed.update(func() { m.objects, m.hidden, m.err = objects, false, nil })
+	s.version = version
+	s.feed.update(func() { s.objects, s.hidden, s.err = objects, false, nil })
 	return nil
 }
 
 // fail records an error, and returns it unless the view can do without the kind.
-func (m *mirror[T]) fail(verb string, err error) error {
-	m.version = ""
+func (s *store[T]) fail(verb string, err error) error {
+	s.version = ""
 	hidden, absent := apierrors.IsForbidden(err), apierrors.IsNotFound(err)
 	switch {
-	case hidden && m.need != required, absent && m.need == mayBeAbsent:
+	case hidden && s.requirement != required, absent && s.requirement == mayBeAbsent:
 		err = nil
 	case absent:
-		err = fmt.Errorf("this cluster does not serve %s: install Strata's CRDs, or check --context", m.plural)
+		err = fmt.Errorf("this cluster does not serve %s: install Strata's CRDs, or check --context", s.plural)
 	default:
-		err = fmt.Errorf("%s %s: %w", verb, m.plural, err)
+		err = fmt.Errorf("%s %s: %w", verb, s.plural, err)
 	}
-	m.feed.update(func() {
-		if m.hidden, m.err = hidden, err; err == nil || Denied(err) {
-			m.objects = nil
+	s.feed.update(func() {
+		if s.hidden, s.err = hidden, err; err == nil || Denied(err) {
+			s.objects = nil
 		}
 	})
 	return err
 }
 
-func (m *mirror[T]) follow(ctx context.Context) {
+func (s *store[T]) follow(ctx context.Context) {
 	for {
 		pause := retryAfter
-		if m.version != "" {
+		if s.version != "" {
 			began := time.Now()
-			if err := m.watch(ctx); watches.Expired(err) {
-				m.version = ""
+			if err := s.watch(ctx); watches.Expired(err) {
+				s.version = ""
 			} else if err != nil && ctx.Err() == nil {
-				_ = m.fail("watch", err) // Objects reports it.
+				_ = s.fail("watch", err) // Objects reports it.
 			}
 			pause -= time.Since(began)
-		} else if m.err == nil || Denied(m.err) {
-			pause = askAgainAfter
+		} else if s.err == nil || Denied(s.err) {
+			pause = deniedRetryAfter
 		}
 		if !watches.Pause(ctx, pause) {
 			return
 		}
-		if m.version == "" {
-			_ = m.list(ctx) // Objects reports it.
+		if s.version == "" {
+			_ = s.list(ctx) // Objects reports it.
 		}
 	}
 }
 
-func (m *mirror[T]) watch(ctx context.Context) error {
+func (s *store[T]) watch(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	began := time.Now()
 	open := func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-		return m.request(&options).Watch(ctx)
+		return s.request(&options).Watch(ctx)
 	}
-	options := metav1.ListOptions{Watch: true, ResourceVersion: m.version, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(watchSeconds))}
+	options := metav1.ListOptions{Watch: true, ResourceVersion: s.version, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(watchSeconds))}
 	err := watches.Until(ctx, open, options, func(event watch.EventType, object T) (bool, error) {
-		m.version = object.GetResourceVersion()
+		s.version = object.GetResourceVersion()
 		switch key := client.ObjectKeyFromObject(object); event {
 		case watch.Added, watch.Modified:
-			m.feed.update(func() { m.objects[key] = m.slim(object) })
+			s.feed.update(func() { s.objects[key] = s.strip(object) })
 		case watch.Deleted:
-			m.feed.update(func() { delete(m.objects, key) })
+			s.feed.update(func() { delete(s.objects, key) })
 		case watch.Bookmark, watch.Error:
 		}
 		return false, nil
 	})
 	// client-go reports a broken connection as a watch that ended at once. A list tells the two apart.
 	if time.Since(began) < retryAfter {
-		m.version = ""
+		s.version = ""
 	}
 	return err
 }
 
-func (m *mirror[T]) slim(object T) T {
+func (s *store[T]) strip(object T) T {
 	object.SetManagedFields(nil)
 	delete(object.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
-	if m.trim != nil {
-		m.trim(object)
+	if s.trim != nil {
+		s.trim(object)
 	}
 	return object
 }
