@@ -48,8 +48,7 @@ func (c *Cache) mirrorsOf(source Source) ([]*mirror, error) {
 	for i, location := range locations {
 		sum := sha256.Sum256(fmt.Appendf(nil, "%x %t %s", prefix, internal, location))
 		key := string(sum[:])
-		known, _ := c.mirrors.Get(key)
-		if mirrors[i], _ = known.(*mirror); mirrors[i] == nil {
+		if mirrors[i], _ = c.mirrors.Get(key); mirrors[i] == nil {
 			mirrors[i] = c.newMirror(key, location, internal, source.Secret)
 			c.mirrors.Add(key, mirrors[i])
 		}
@@ -88,7 +87,7 @@ func checkURL(address *url.URL) *Error {
 }
 
 // tryMirrors asks the mirror in use, then the others in circular order, and stays with the first that answers.
-// A mirror that is slow keeps its chance while the next is asked.
+// A request to a slow mirror stays open while the next is asked.
 func tryMirrors[T any](ctx context.Context, c *Cache, source Source, ask func(context.Context, *mirror) (T, error)) (T, error) {
 	var none T
 	mirrors, err := c.mirrorsOf(source)
@@ -99,8 +98,7 @@ func tryMirrors[T any](ctx context.Context, c *Cache, source Source, ask func(co
 	for _, m := range mirrors {
 		group.WriteString(m.key)
 	}
-	remembered, _ := c.inUse.Get(group.String())
-	first, _ := remembered.(int)
+	first, _ := c.inUse.Get(group.String())
 
 	type answer struct {
 		position int
