@@ -4,10 +4,12 @@ import (
 	"context"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/controllers/internal/deployer"
+	"strata.dev/strata/internal/delivery"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/backend/flux"
 	"strata.dev/strata/pkg/backend/helm"
@@ -28,20 +30,21 @@ func (p *process) newDeployer(ctx context.Context) (manager.Runnable, error) {
 		return nil, err
 	}
 	d, err := deployer.New(ctx, p.manager, deployer.Options{
-		Trust:           p.options.trust(),
-		Served:          p.served,
-		Namespaces:      p.options.namespaces(),
-		CatalogInterval: p.options.CatalogInterval,
-		AdoptOnly:       p.options.AdoptOnly,
-		Backends:        map[appv1.Backend]backend.Backend{appv1.BackendHelm: builtIn, appv1.BackendFlux: throughFlux},
-		DefaultBackend:  p.options.Backend,
-		Inputs:          p.inputs,
-		Recorder:        p.recorder(Deployer),
+		Settings: delivery.Settings{
+			Trust: p.options.trust(), DefaultBackend: p.options.Backend, CatalogInterval: p.options.CatalogInterval, AdoptOnly: p.options.AdoptOnly,
+		},
+		Served:     p.served,
+		Namespaces: p.options.namespaces(),
+		Backends:   map[appv1.Backend]backend.Backend{appv1.BackendHelm: builtIn, appv1.BackendFlux: throughFlux},
+		StateOf:    helm.StateOf,
+		Inputs:     p.inputs,
+		Clock:      clock.RealClock{},
+		Recorder:   p.recorder(Deployer),
 	})
 	if err != nil {
 		return nil, err
 	}
-	throughFlux.OnAvailability(d.Recheck)
+	throughFlux.OnAvailability(d.RecheckObstacles)
 	return manager.RunnableFunc(func(ctx context.Context) error {
 		parts, ctx := errgroup.WithContext(ctx)
 		parts.Go(func() error { return throughFlux.Start(ctx) })

@@ -87,7 +87,7 @@ func (w *world) leaks(ctx context.Context, f *fleet) error {
 // isWork reports whether a stack is one that only work on an App has.
 func isWork(stack string) bool {
 	return slices.ContainsFunc([]string{
-		"internal/deployer.(*actor)", "internal/deployer.(*pass)", "strata/pkg/health.", "strata/pkg/backend/helm.", "strata/pkg/catalog.",
+		"deployer.(*Deployer).Reconcile", "internal/work.Go", "strata/pkg/health.", "strata/pkg/backend/helm.", "strata/pkg/catalog.",
 		"flux.(*Backend).Deploy", "flux.(*Backend).Uninstall", "helm.sh/helm/",
 	}, func(frame string) bool { return strings.Contains(stack, frame) })
 }

@@ -15,6 +15,8 @@ type Error struct {
 	// State is the app platform's word for the failure.
 	State   appv1.ReleaseState
 	Message string
+	// Object is the Catalog, if the failure is that of its repositories.
+	Object appv1.ObjectReference
 }
 
 func (e *Error) Error() string { return e.Message }

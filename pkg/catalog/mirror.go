@@ -158,5 +158,6 @@ func summarise(source Source, failures []*Error) *Error {
 		}
 	}
 	summary.Message = source.String() + ": " + strings.Join(messages, "; ")
+	summary.Object = appv1.ObjectReference{Kind: "Catalog", Namespace: source.Catalog.Namespace, Name: source.Catalog.Name}
 	return &summary
 }

@@ -28,6 +28,11 @@ func (k Key) Object() types.NamespacedName {
 	return types.NamespacedName{Namespace: k.Namespace, Name: k.Name}
 }
 
+// Reference returns the key as a status holds it.
+func (k Key) Reference() appv1.ObjectReference {
+	return appv1.ObjectReference{Kind: string(k.Kind), Namespace: k.Namespace, Name: k.Name}
+}
+
 func (k Key) String() string { return string(k.Kind) + " " + k.Namespace + "/" + k.Name }
 
 // Version is all that is known here of a ConfigMap or a Secret.

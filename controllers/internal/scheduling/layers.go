@@ -43,7 +43,7 @@ func (c *Controller) writeLayers(ctx context.Context, p *pass, urgent bool) erro
 		pacing.layersWritten = time.Now()
 		c.announceLayers(stored, written)
 	}
-	c.enqueue(c.turns.settle(p.Cluster, p.result.Rollouts))
+	c.enqueue(c.turns.settle(p.Cluster, p.result.Rollouts)...)
 	return nil
 }
 
@@ -93,7 +93,7 @@ func (c *Controller) retire(ctx context.Context, p *pass) error {
 			return c.layersError(ctx, p, stored, err)
 		}
 	}
-	c.enqueue(c.turns.settle(p.Cluster, nil))
+	c.enqueue(c.turns.settle(p.Cluster, nil)...)
 	c.state.setInterests(p.Cluster, nil)
 
 	c.state.Lock()

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"strata.dev/strata/pkg/snapshot"
 )
@@ -15,8 +16,9 @@ import (
 // cluster reconciled again.
 var errStale = errors.New("a cache is behind")
 
-// reconcile takes one cluster a step further.
-func (c *Controller) reconcile(ctx context.Context, key types.NamespacedName) error {
+// Reconcile takes one cluster a step further.
+func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	key := request.NamespacedName
 	p := c.decide(key, c.turns.of(key))
 	pacing := &p.record.pacing
 	// After an error, the events of our own writes must not have the same requests made again at once.
@@ -40,14 +42,13 @@ func (c *Controller) reconcile(ctx context.Context, key types.NamespacedName) er
 	switch {
 	case err == nil && !patient:
 		c.backoff.Forget(key)
-	case errors.Is(err, errStale):
-		c.queue.AddAfter(key, c.backoff.When(key))
-		return nil
+	case errors.Is(err, errStale), errors.Is(ctx.Err(), context.Canceled):
+		return reconcile.Result{RequeueAfter: c.backoff.When(key)}, nil
 	case err != nil:
 		pacing.retryAt = time.Now().Add(c.backoff.When(key))
 		c.wakeAt(key, pacing.retryAt)
 	}
-	return err
+	return reconcile.Result{}, err
 }
 
 // act carries out a pass that changes a target cluster. That cannot be taken back, so what the pass rests on is
@@ -88,11 +89,11 @@ func (c *Controller) rememberInTurn(p *pass) {
 	c.state.Lock()
 	p.record.memory, p.record.decided, p.record.census = p.result.Status, p.changes, census
 	c.state.Unlock()
-	c.enqueue(c.turns.join(p.Cluster, p.result.Rollouts))
+	c.enqueue(c.turns.join(p.Cluster, p.result.Rollouts)...)
 
 	// What was not asked after before may have changed unheard, since the snapshot was taken.
 	if c.state.setInterests(p.Cluster, p.interests()) {
-		c.queue.Add(p.Cluster)
+		c.enqueue(p.Cluster)
 	}
 	if p.Cluster == snapshot.TrustOf(c.Settings).Platform() && !equality.Semantic.DeepEqual(p.Previous, p.result.Status) {
 		c.change((*state).tenants)

@@ -5,7 +5,6 @@ package scheduling
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
@@ -18,17 +17,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/controllers/internal/sources"
+	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/pkg/fluxwatch"
 )
 
 const (
 	// workers is how many clusters are reconciled at once. They spend their time waiting for the API server.
 	workers = 16
-	// passTimeout keeps a request that hangs from taking a worker for ever.
-	passTimeout = 2 * time.Minute
 
 	firstRetry = 50 * time.Millisecond
 	lastRetry  = 15 * time.Second
@@ -53,7 +52,8 @@ type Controller struct {
 	client client.Client
 	live   client.Reader
 
-	queue   workqueue.TypedDelayingInterface[types.NamespacedName]
+	queue work.Queue
+	// backoff is not the queue's, which would forget the failures when a reconcile puts a retry off.
 	backoff workqueue.TypedRateLimiter[types.NamespacedName]
 	state   *state
 	turns   *turns
@@ -77,6 +77,7 @@ func New(ctx context.Context, mgr manager.Manager, options Options) (*Controller
 		client:   mgr.GetClient(),
 		live:     mgr.GetAPIReader(),
 		backoff:  workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](firstRetry, lastRetry),
+		queue:    work.NewQueue("scheduler", workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](lastRetry, lastRetry)),
 		state:    newState(options.Settings),
 		turns:    newTurns(),
 	}, nil
@@ -84,8 +85,6 @@ func New(ctx context.Context, mgr manager.Manager, options Options) (*Controller
 
 // Start schedules until ctx is cancelled, and returns once it has stopped writing.
 func (c *Controller) Start(ctx context.Context) error {
-	c.queue = workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[types.NamespacedName]{Name: "scheduler"})
-	defer c.queue.ShutDown()
 	if err := c.watch(ctx); err != nil {
 		if ctx.Err() != nil {
 			return nil
@@ -99,29 +98,7 @@ func (c *Controller) Start(ctx context.Context) error {
 	defer metrics.Registry.Unregister(collector)
 
 	log.FromContext(ctx).Info("Scheduler started")
-	var running sync.WaitGroup
-	for range workers {
-		running.Go(func() { c.work(ctx) })
-	}
-	<-ctx.Done()
-	c.queue.ShutDown()
-	running.Wait()
-	return nil
-}
-
-func (c *Controller) work(ctx context.Context) {
-	for {
-		cluster, stopped := c.queue.Get()
-		if stopped || ctx.Err() != nil {
-			return
-		}
-		passCtx, cancel := context.WithTimeout(ctx, passTimeout)
-		if err := c.reconcile(passCtx, cluster); err != nil && ctx.Err() == nil {
-			log.FromContext(ctx).Error(err, "Cannot schedule", "cluster", cluster)
-		}
-		cancel()
-		c.queue.Done(cluster)
-	}
+	return c.queue.Run(ctx, c, workers, log.FromContext(ctx).WithName("scheduler"), "cluster")
 }
 
 // wakeAt has the cluster reconciled at the given time, unless that is zero.

@@ -92,7 +92,7 @@ func (c *Controller) decideInTurn(confirmed *pass) (*pass, error) {
 		for _, other := range c.state.undecided() {
 			t.set(other, t.keepingTurns(other, c.decide(other, nil).result.Rollouts))
 		}
-		c.enqueue(t.shareOut())
+		c.enqueue(t.shareOut()...)
 		p = c.decide(key, t.shares[key])
 	}
 	if p.acts() && !confirmed.covers(p) {

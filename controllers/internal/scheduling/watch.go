@@ -99,7 +99,7 @@ func (c *Controller) onApp(app *appv1.App, gone bool) {
 	if gone {
 		app = nil
 	}
-	c.enqueue(c.state.observe(key, app))
+	c.enqueue(c.state.observe(key, app)...)
 }
 
 // onLayers ignores changes of status: they are our own.
@@ -109,7 +109,7 @@ func (c *Controller) onLayers(layers *priorityv1.ClusterLayers, gone bool) {
 		c.state.forgetLayers(key, layers.UID)
 	}
 	if gone || c.state.observeLayers(layers) {
-		c.queue.Add(key)
+		c.enqueue(key)
 	}
 }
 
@@ -147,11 +147,11 @@ func (c *Controller) change(pick func(*state) []types.NamespacedName) {
 	clusters := pick(c.state)
 	c.state.noteChange(clusters...)
 	c.state.Unlock()
-	c.enqueue(clusters)
+	c.enqueue(clusters...)
 }
 
-func (c *Controller) enqueue(clusters []types.NamespacedName) {
+func (c *Controller) enqueue(clusters ...types.NamespacedName) {
 	for _, cluster := range clusters {
-		c.queue.Add(cluster)
+		c.queue.Add(cluster, 0)
 	}
 }

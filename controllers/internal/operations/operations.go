@@ -1,0 +1,189 @@
+// Package operations carries out tasks on releases, each attempt in a goroutine of its own. There is no pool of
+// workers, because the Apps of one layer may need each other in order to become ready.
+package operations
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/controllers/internal/connect"
+	"strata.dev/strata/controllers/internal/resolve"
+	"strata.dev/strata/controllers/internal/work"
+	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/pkg/backend"
+	"strata.dev/strata/pkg/health"
+	"strata.dev/strata/pkg/target"
+	"strata.dev/strata/pkg/values"
+)
+
+var (
+	errCancelled = errors.New("the task is no longer asked for")
+	errDeclined  = errors.New("the release is not the App's")
+)
+
+// Revisions holds the chart and the values of admitted revisions. resolve.Resolver documents the methods.
+type Revisions interface {
+	Chart(ctx context.Context, app *appv1.App, retry bool) (backend.Change, error)
+	Values(ctx context.Context, app *appv1.App, release types.NamespacedName) (*values.Merged, string, error)
+	Redact(ctx context.Context, app *appv1.App, message string) string
+}
+
+// Runner runs operations.
+type Runner struct {
+	*connect.Connector
+	Revisions Revisions
+	// Served selects this deployer's Apps.
+	Served labels.Selector
+	// StateOf returns the app platform's word for a backend's error, if it has one.
+	StateOf func(error) appv1.ReleaseState
+	Clock   clock.PassiveClock
+
+	releases work.Locks
+}
+
+// attempt is one try at a task.
+type attempt struct {
+	*Runner
+	job   *work.Job[delivery.Operation]
+	task  delivery.Task
+	retry bool
+	app   *appv1.App
+	at    delivery.Destination
+
+	backend  backend.Backend
+	release  backend.Release
+	redactor *values.Redactor
+	// stopComputing gives up the attempt's place in the limiter.
+	stopComputing func()
+	outcome       delivery.Outcome
+}
+
+// Run makes one attempt at the task, and publishes the outcome. After a timeout it goes on watching the objects that
+// were not ready, so that the backoff can end once they are.
+func (r *Runner) Run(ctx context.Context, job *work.Job[delivery.Operation], app *appv1.App, task delivery.Task, retry bool) {
+	a := &attempt{Runner: r, job: job, task: task, retry: retry, app: app, at: r.Accepted(app), stopComputing: func() {}}
+	finish := measure(a.at.Backend, task.Action)
+	err := work.Recover(func() error { return a.perform(ctx) })
+	a.stopComputing()
+	outcome := a.conclude(ctx, err)
+	finish(outcome.Result)
+	job.Publish(func(op *delivery.Operation) { op.Outcome = &outcome })
+
+	late, ok := errors.AsType[*health.NotReadyError](err)
+	if ok && len(late.Objects) > 0 && task.Action.Delivers() && outcome.Result == delivery.Failed && health.Wait(ctx, a.release.Target, late.Objects, nil) == nil {
+		job.Publish(func(op *delivery.Operation) { op.BecameReady = true })
+	}
+}
+
+func (a *attempt) conclude(ctx context.Context, err error) delivery.Outcome {
+	o := a.outcome
+	o.Task, o.Obstacle = a.task, connect.ObstacleIn(err, a.at)
+	switch {
+	case err == nil:
+		o.Result = delivery.Succeeded
+	case errors.Is(err, errDeclined):
+		o.Result = delivery.Declined
+	case errors.Is(err, errCancelled), ctx.Err() != nil:
+		o.Result = delivery.Cancelled
+	case o.Obstacle != nil:
+		o.Result, o.Obstacle.Message = delivery.Obstructed, a.redactor.Redact(o.Obstacle.Message)
+	default:
+		// The error of an upgrade or an uninstall can quote what an earlier revision had written.
+		o.Result, o.Failure = delivery.Failed, a.Revisions.Redact(ctx, a.app, a.redactor.Redact(target.Explain(err).Error()))
+		o.State, o.ResolveAgain = a.StateOf(err), errors.Is(err, resolve.ErrResolveAgain)
+		if p := resolve.ProblemIn(err); p != nil {
+			o.State, o.InRepository = p.State, p.InRepository
+		}
+		log.FromContext(ctx).Info("An operation failed and will be retried", "operation", a.task.Action, "error", o.Failure)
+	}
+	return o
+}
+
+func (a *attempt) perform(ctx context.Context) (err error) {
+	// An App can be deleted before its release has been looked at.
+	if a.at.BackendDefaulted && a.app.Status.Delivery.Installation == "" {
+		if a.at.Backend, err = a.OwningBackend(ctx, a.Release(a.app, a.at)); err != nil {
+			return err
+		}
+	}
+	if a.backend, err = a.Backend(a.at); err != nil {
+		return err
+	}
+	// Two Apps can claim one release, and one's operation may still be ending when the other's begins.
+	unlock, err := a.releases.Lock(ctx, a.at.Claim())
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	switch s := &a.app.Status; {
+	case a.task.Action.Delivers():
+		return a.deliver(ctx)
+	case a.task.Action == delivery.Adopt:
+		return a.adopt(ctx)
+	case !delivery.MayHaveRelease(s) && s.Delivery.Installation != "":
+		return cmp.Or(a.begin(ctx), errDeclined)
+	case a.task.Action == delivery.Uninstall:
+		return a.uninstall(ctx)
+	}
+	return a.abandon(ctx)
+}
+
+func (a *attempt) connect(ctx context.Context) (err error) {
+	a.release, err = a.Connect(ctx, a.app, a.at)
+	a.release.Waiting = func(what string) {
+		a.stopComputing()
+		a.waitFor(a.redactor.Redact(what))
+	}
+	return err
+}
+
+// waitFor notes what the attempt waits for, or with "" that it does not. Queueing for a place in the limiter is no
+// such wait, or a busy deployer would give itself more status writes to make.
+func (a *attempt) waitFor(what string) {
+	a.job.Update(func(op *delivery.Operation) {
+		if op.Waiting == "" {
+			op.WaitingSince = a.Clock.Now()
+		}
+		op.Waiting = what
+	})
+}
+
+// begin waits for a place in the limiter, and then confirms the task. Later layers wait for an operation, so any
+// further reads go alongside. They must leave the attempt's App and release alone, which confirming replaces.
+func (a *attempt) begin(ctx context.Context, alongside ...func() error) error {
+	a.stopComputing = a.Computing.Acquire(ctx)
+	errs := make([]error, len(alongside))
+	var reads sync.WaitGroup
+	for i, read := range alongside {
+		reads.Go(func() { errs[i] = work.Recover(read) })
+	}
+	err := a.confirm(ctx)
+	reads.Wait()
+	return cmp.Or(err, cmp.Or(errs...))
+}
+
+// confirm makes sure with the API server that the task is still asked for.
+func (a *attempt) confirm(ctx context.Context) error {
+	live := &appv1.App{}
+	if err := a.Live.Get(ctx, client.ObjectKeyFromObject(a.app), live); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("reading the App: %w", err)
+	}
+	if live.ManagedFields = nil; live.UID == a.app.UID {
+		a.outcome.App = live
+	}
+	if !a.task.StillWanted(a.app, live, a.Clock.Now()) || !a.Served.Matches(labels.Set(live.Labels)) {
+		return errCancelled
+	}
+	a.app, a.release.App = live, live
+	return nil
+}

@@ -1,0 +1,149 @@
+package resolve
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/pkg/backend"
+	"strata.dev/strata/pkg/catalog"
+	"strata.dev/strata/pkg/revision"
+	"strata.dev/strata/pkg/values"
+)
+
+// maxDifferences bounds the list of differences in a status.
+const maxDifferences = 50
+
+// entryOf returns the chart's name in its catalog.
+func entryOf(chart *appv1.Chart) string { return cmp.Or(chart.Entry, chart.Name) }
+
+func revisionOf(chart *appv1.Chart, release types.NamespacedName, merged map[string]any) (appv1.Revision, error) {
+	return revision.Of(revision.Content{
+		Chart: chart.Name, Version: chart.Version, ReleaseName: release.Name, ReleaseNamespace: release.Namespace, Values: merged,
+	})
+}
+
+// deployed is what runs, by the newest knowledge.
+type deployed struct {
+	revision appv1.Revision
+	// chart is empty if it is not known.
+	chart, version string
+}
+
+func deployedOf(s *appv1.AppStatus, seen *delivery.Observation) deployed {
+	if seen.Known() {
+		if seen.Running == nil {
+			return deployed{}
+		}
+		return deployed{seen.Running.Revision, seen.Running.Chart, seen.Running.Version}
+	}
+	d := deployed{revision: s.DeployedRevision, version: s.Version}
+	if s.Admission.Chart != nil && s.AdmittedRevision == s.DeployedRevision {
+		d.chart = s.Admission.Chart.Name
+	}
+	return d
+}
+
+// knownPin returns a chart that fits the spec and, with these values, gives a revision that the App already has.
+// With it the App can be resolved without its repository.
+func knownPin(app *appv1.App, runs deployed, release types.NamespacedName, merged map[string]any) (*appv1.Chart, appv1.Revision) {
+	s := &app.Status
+	for _, pin := range []*appv1.Chart{s.Resolution.Chart, s.Admission.Chart, {Name: app.Spec.Name, Version: runs.version}} {
+		if pin == nil || pin.Version == "" || entryOf(pin) != app.Spec.Name || !catalog.Matches(app.Spec.Version, pin.Version) {
+			continue
+		}
+		if r, err := revisionOf(pin, release, merged); err == nil && (r == runs.revision || r == s.DesiredRevision) {
+			return pin.DeepCopy(), r
+		}
+	}
+	return nil, ""
+}
+
+// floorOf returns the version that a range must not go below: the deployed one, if it is of the same chart.
+func floorOf(app *appv1.App, runs deployed) string {
+	name := app.Spec.Name
+	for _, pin := range []*appv1.Chart{app.Status.Admission.Chart, app.Status.Resolution.Chart} {
+		if pin != nil && entryOf(pin) == app.Spec.Name {
+			name = pin.Name
+		}
+	}
+	if runs.chart != "" && runs.chart != name {
+		return ""
+	}
+	return runs.version
+}
+
+// pinChart finds the App's chart, and returns it with the revision that it gives.
+func (r *Resolver) pinChart(ctx context.Context, app *appv1.App, source catalog.Source, merged *values.Merged, seen *delivery.Observation) (*appv1.Chart, appv1.Revision, error) {
+	from := appv1.Reference{Namespace: source.Catalog.Namespace, Name: source.Catalog.Name}
+	at, runs, isRange := r.Requested(app).Found(seen), deployedOf(&app.Status, seen), catalog.IsRange(app.Spec.Version)
+	known, knownRevision := knownPin(app, runs, at.Release, merged.Values)
+	if known != nil && known.Catalog == from && knownRevision == runs.revision && !isRange {
+		return known, knownRevision, nil
+	}
+
+	version, err := r.Charts.Resolve(ctx, source, app.Spec.Name, app.Spec.Version, floorOf(app, runs))
+	var chart *catalog.Chart
+	var repository catalog.Repository
+	if err == nil {
+		chart, repository, err = r.Charts.Get(ctx, source, app.Spec.Name, version)
+	}
+	if found := ProblemIn(err); found != nil && known != nil {
+		dropped := isRange && knownRevision == runs.revision && catalog.Matches(version, runs.version)
+		if found.Reason == appv1.ReasonFailed || dropped {
+			log.FromContext(ctx).V(1).Info("Keeping the known chart", "error", merged.Redactor.Redact(found.Message))
+			known.Catalog = from
+			return known, knownRevision, nil
+		}
+	}
+	if err == nil {
+		err = r.checkChart(app, chart)
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	pin := &appv1.Chart{Catalog: from, Name: chart.Name, Version: chart.Version}
+	if chart.Name != app.Spec.Name {
+		pin.Entry = app.Spec.Name
+	}
+	desired, err := revisionOf(pin, at.Release, merged.Values)
+	// If the backend cannot get ready for the change now, the delivery tries again and reports it.
+	if preparer, ok := r.Backends[at.Backend].(backend.Preparer); ok && err == nil && desired != runs.revision && !r.AdoptOnly {
+		if err := preparer.Prepare(ctx, app, backend.Change{Chart: chart, Catalog: source.Catalog, Repository: repository}); err != nil {
+			log.FromContext(ctx).V(1).Info("Cannot prepare the change", "error", err.Error())
+		}
+	}
+	return pin, desired, err
+}
+
+func (r *Resolver) checkChart(app *appv1.App, chart *catalog.Chart) error {
+	if r.Trust.Trusts(app.Namespace) {
+		return nil
+	}
+	return chart.CheckSchemas()
+}
+
+func differences(runs *backend.Running, chart *appv1.Chart, desired map[string]any) []string {
+	if runs == nil {
+		return nil
+	}
+	var found []string
+	if runs.Chart != chart.Name {
+		found = append(found, fmt.Sprintf("chart: %s, not %s", runs.Chart, chart.Name))
+	}
+	if revision.CanonicalVersion(runs.Version) != revision.CanonicalVersion(chart.Version) {
+		found = append(found, fmt.Sprintf("version: %s, not %s", runs.Version, chart.Version))
+	}
+	for _, key := range values.DifferingKeys(runs.Values, desired) {
+		found = append(found, "values: "+key)
+	}
+	if extra := len(found) - maxDifferences; extra > 0 {
+		found = append(found[:maxDifferences], fmt.Sprintf("and %d more", extra))
+	}
+	return found
+}

@@ -1,0 +1,175 @@
+// Package delivery holds the deployer's decisions. It does no I/O and reads no clock.
+//
+// The deployer keeps a State for each App. On every reconcile it gathers Facts, and then calls, in this order:
+// Update, to take in the work that has ended; Status, for what to write; Reported, once that is stored; and Next,
+// for what to start and stop.
+package delivery
+
+import (
+	"time"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/pkg/backend"
+	"strata.dev/strata/pkg/health"
+	"strata.dev/strata/pkg/placement"
+	"strata.dev/strata/pkg/target"
+	"strata.dev/strata/pkg/values"
+)
+
+// Settings are the flags that the decisions depend on.
+type Settings struct {
+	Trust placement.Trust
+	// DefaultBackend delivers the Apps that name none.
+	DefaultBackend  appv1.Backend
+	CatalogInterval time.Duration
+	AdoptOnly       bool
+}
+
+// Facts are what one reconcile has gathered. What they point to must not be modified.
+type Facts struct {
+	Settings
+	// App is the newest known version.
+	App *appv1.App
+	// Inputs is the digest of the App's inputs, and KubeConfig the resourceVersion of its kubeconfig Secret.
+	Inputs, KubeConfig string
+	// Recheck says that something has happened which may have changed the release, or ended an obstacle.
+	Recheck bool
+
+	// Operation and Findings are about the last operation and the last inspection that were started.
+	Operation Operation
+	Findings  *Findings
+	// Health is nil while no monitor runs.
+	Health *Health
+
+	// Leave says why a deleted App's release must be left in place. LeaveErr says why that is not known.
+	Leave    string
+	LeaveErr error
+}
+
+// Operation is what an attempt at a task has told of itself.
+type Operation struct {
+	// Waiting is what it waits for, if anything. It has been waiting, for that or for others, since WaitingSince.
+	Waiting      string
+	WaitingSince time.Time
+	// Outcome is set once it has stopped writing.
+	Outcome *Outcome
+	// BecameReady is set once the objects that it timed out on are ready after all.
+	BecameReady bool
+}
+
+// Result is how an operation ended.
+type Result int
+
+// The results.
+const (
+	Succeeded Result = iota
+	Failed
+	// Obstructed did not reach the release, or lost its connection.
+	Obstructed
+	// Cancelled was stopped, or found that it was no longer asked for.
+	Cancelled
+	// Declined left alone a release that is not the App's to act on.
+	Declined
+)
+
+// Outcome is what came of an operation. Its messages are redacted.
+type Outcome struct {
+	Task   Task
+	Result Result
+	// App is the version that the operation read from the API server, if it came so far.
+	App *appv1.App
+	// Release is the release afterwards. Its Installation is empty if that is not known.
+	Release backend.Observation
+	// Unready describes an object that is not ready, of a release that someone else installed.
+	Unready  string
+	Obstacle *appv1.Problem
+
+	// Failure is the error, and State the app platform's word for it, if it has one.
+	Failure string
+	State   appv1.ReleaseState
+	// ResolveAgain is set if a new resolution may fix the failure, and InRepository if the chart could not be fetched.
+	ResolveAgain, InRepository bool
+}
+
+// Removed reports whether a deleted App is done with its release. The outcome may be nil.
+func (o *Outcome) Removed() bool {
+	return o != nil && o.Task.Action.removes() && (o.Result == Succeeded || o.Result == Declined)
+}
+
+// Findings are what came of an inspection.
+type Findings struct {
+	// Observation is nil if none was asked for.
+	Observation *Observation
+	// Resolution is nil if the inspection could not be finished.
+	Resolution *Resolution
+}
+
+// Observation is one read of a release.
+type Observation struct {
+	backend.Observation
+	// Through is the backend that it was read with.
+	Through appv1.Backend
+	// Unready describes an object that is not ready, of a release that the status did not know.
+	Unready string
+	// ReadyNodes is counted if an upgrade is pending.
+	ReadyNodes int32
+
+	// Obstacle says why the release could not be read.
+	Obstacle *appv1.Problem
+	// KubeConfigMismatch refuses a renamed kubeconfig Secret that does not lead to the release.
+	KubeConfigMismatch string
+}
+
+// Known reports whether the observation, which may be nil, says what the release is like.
+func (o *Observation) Known() bool {
+	return o != nil && o.Obstacle == nil && o.KubeConfigMismatch == ""
+}
+
+// Resolution is what an App resolved to, at one generation and with one set of inputs.
+type Resolution struct {
+	Generation int64
+	Inputs     string
+
+	Revision appv1.Revision
+	Chart    *appv1.Chart
+	// Problem, if set, says why there is no revision, and State is the app platform's word for it.
+	Problem *appv1.Problem
+	State   appv1.ReleaseState
+	// InRepository is set if the Problem is a chart repository's answer, or its lack of one.
+	InRepository bool
+
+	Differences []string
+	// Redactor is nil if the resolution was taken from the status.
+	Redactor *values.Redactor
+}
+
+// Health is what a monitor knows of a running release.
+type Health struct {
+	// Revision is the deployed revision that is watched.
+	Revision  appv1.Revision
+	Unhealthy string
+	// RecoveredAt is kept apart, so that a short failure counts even if no reconcile saw it.
+	RecoveredAt time.Time
+	// Watching is set while every workload's watch works. If it is not, WatchError may say why.
+	Watching   bool
+	WatchError string
+	// ReadAt is a time after which every workload has been read.
+	ReadAt time.Time
+}
+
+// With returns the health after a report from the workloads' watch.
+func (h Health) With(state health.State, now time.Time) Health {
+	h.Watching, h.WatchError, h.ReadAt = state.Err == nil, "", state.ReadAt
+	if state.Err != nil {
+		h.WatchError = target.Explain(state.Err).Error()
+		// What could not be read has not been seen to recover.
+		if state.Unhealthy == "" {
+			return h
+		}
+	}
+	if h.Unhealthy != "" && state.Unhealthy == "" {
+		h.RecoveredAt = now
+	}
+	h.Unhealthy = state.Unhealthy
+	return h
+}

@@ -1,0 +1,236 @@
+package delivery
+
+import (
+	"slices"
+	"time"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/times"
+	"strata.dev/strata/pkg/catalog"
+	"strata.dev/strata/pkg/pause"
+	"strata.dev/strata/pkg/readiness"
+)
+
+const (
+	// idleIntervals is how many catalog intervals pass between reads of a release that has nothing pending.
+	idleIntervals = 12
+	// terminationInterval is how often a deleted App that waits asks whether its namespace is terminating by now.
+	terminationInterval = 30 * time.Second
+)
+
+// Plan is what the deployer does next for an App. The zero Plan leaves everything as it is.
+type Plan struct {
+	CancelOperation, CancelInspection, StopMonitor bool
+
+	// Operate, unless it is zero, is the task to start an operation at. Retry says that the last one failed.
+	Operate Task
+	Retry   bool
+	Inspect *Inspection
+	Monitor bool
+	// Reread has the monitor read the workloads again, unless it has since that time.
+	Reread time.Time
+
+	// Keep, if set, has all other values snapshots deleted.
+	Keep *Snapshots
+	// Finish, if set, has the App's snapshots and finalizer removed. It says what became of the release.
+	Finish *Outcome
+
+	// Wake is when to reconcile again if nothing happens before. Zero is never.
+	Wake time.Time
+}
+
+// Inspection is the slow part of gathering: it reads the release, and then resolves the App.
+type Inspection struct {
+	// Observe is not set if only a resolution is due.
+	Observe bool
+	// Resolution, if set, is still good, and the App is not resolved again.
+	Resolution *Resolution
+
+	versions  versions
+	task      Task
+	cancelled bool
+}
+
+// outdated reports whether what the inspection finds may no longer be true.
+func (i *Inspection) outdated(f *Facts, now time.Time) bool {
+	return i.cancelled || i.versions != f.versions(now) || i.task != TaskOf(f.App) || f.App.DeletionTimestamp != nil
+}
+
+// Snapshots names the values snapshots that are still needed.
+type Snapshots struct {
+	Revisions [4]appv1.Revision
+	// Name is that of the one that the backend refers to.
+	Name string
+}
+
+// Next decides what to start and stop, and returns the state once that has been done.
+func (s State) Next(f *Facts, now time.Time) (State, Plan) {
+	var p Plan
+	if held := pause.Of(f.App.Annotations); held.Holds(now) {
+		p.wakeAt(held.Until)
+	}
+	if f.App.DeletionTimestamp != nil {
+		s.planRemoval(&p, f, now)
+	} else if t := TaskOf(f.App); f.AdoptOnly || t.Action == Adopt && s.declined == f.App.Status.DesiredRevision {
+		s.planOperation(&p, f, Task{}, now)
+	} else {
+		s.planOperation(&p, f, t, now)
+	}
+	s.planInspection(&p, f, now)
+	s.planMonitor(&p, f, now)
+
+	// An operation may be handing its snapshot to the backend, and an inspection may be storing one.
+	if status := &f.App.Status; !f.AdoptOnly && s.idle() && s.inspected(f, now) && s.backendSnapshot != nil {
+		needed := [...]appv1.Revision{status.DesiredRevision, status.AdmittedRevision, status.DeployedRevision, s.resolution.Revision}
+		p.Keep = &Snapshots{needed, *s.backendSnapshot}
+	}
+	return s, p
+}
+
+func (p *Plan) wakeAt(at time.Time) { p.Wake = times.Earlier(p.Wake, at) }
+
+// reported is false while the status lacks what the last work found, and so may ask for what is done already.
+func (s *State) reported() bool { return s.outcome == nil && s.observation == nil }
+
+func (s *State) idle() bool { return !s.operating && s.inspection == nil && s.reported() }
+
+// MayNeedToLeave reports whether Leave must be gathered.
+func (f *Facts) MayNeedToLeave() bool {
+	return f.App.DeletionTimestamp != nil && slices.Contains(f.App.Finalizers, appv1.Finalizer) && !f.AdoptOnly &&
+		!f.Operation.Outcome.Removed() && TaskOf(f.App).Action != Abandon
+}
+
+func (s *State) planRemoval(p *Plan, f *Facts, now time.Time) {
+	t := TaskOf(f.App)
+	var finish *Outcome
+	switch {
+	case !slices.Contains(f.App.Finalizers, appv1.Finalizer):
+		t = Task{}
+	case f.AdoptOnly:
+		t, finish = Task{}, &Outcome{Task: Task{Action: Abandon, Cause: "Strata runs with --adopt-only"}}
+	case f.Operation.Outcome.Removed():
+		t, finish = Task{}, f.Operation.Outcome
+	// Nothing may start while it is not known whether the release must be left. A delivery stops all the same.
+	case f.LeaveErr != nil:
+		p.CancelOperation = !s.task.Action.removes()
+		return
+	case f.Leave != "":
+		t = Task{Action: Abandon, Cause: f.Leave}
+	case t.Action != Abandon:
+		p.wakeAt(now.Add(terminationInterval))
+	}
+	s.planOperation(p, f, t, now)
+	// An inspection that is still ending may yet store a snapshot, which nothing would delete.
+	if s.inspection == nil {
+		p.Finish = finish
+	}
+}
+
+// planOperation cancels an operation that is at another task, and starts one once the last has ended and it is time.
+func (s *State) planOperation(p *Plan, f *Facts, t Task, now time.Time) {
+	p.CancelOperation = t != s.task
+	if !s.operating && t != s.task {
+		s.task, s.attempts = t, Backoff{}
+	}
+	if !s.operating && t.Action != None && s.reported() && t.mayStart(f.App, now) {
+		if due := s.nextAttempt(f); now.Before(due) {
+			p.wakeAt(due)
+			return
+		}
+		p.Operate, p.Retry = t, s.attempts.failures > 0
+		s.operating, s.progressAt, s.retryAfter = true, now, times.Of(f.App.Status.Admission.RetryAfter)
+	}
+	switch {
+	case !s.operating:
+	case f.Operation.Waiting != "" && p.Operate.Action == None:
+		p.wakeAt(s.progressDue(f))
+	default:
+		p.wakeAt(now.Add(progressInterval))
+	}
+}
+
+// nextAttempt returns when the backoff ends.
+func (s *State) nextAttempt(f *Facts) time.Time {
+	if asked := times.Of(f.App.Status.Admission.RetryAfter); !asked.IsZero() && !asked.Equal(s.retryAfter) {
+		return time.Time{}
+	}
+	// Objects that are ready at once must not turn the backoff into a busy loop.
+	if earliest := s.failedAt.Add(MinBackoff); f.Operation.BecameReady && earliest.Before(s.attempts.Until) {
+		return earliest
+	}
+	return s.attempts.Until
+}
+
+func (s *State) planInspection(p *Plan, f *Facts, now time.Time) {
+	if running := s.inspection; running != nil {
+		// While an operation runs, Helm's storage shows half-done work.
+		if p.CancelInspection = running.outdated(f, now) || running.Observe && s.operating; p.CancelInspection {
+			s.inspection = &Inspection{cancelled: true}
+		}
+		return
+	}
+	if f.App.DeletionTimestamp != nil || !s.reported() {
+		return
+	}
+	if s.recheck {
+		s.recheck, s.observedFor, s.failedFor = false, versions{}, versions{}
+		if s.resolution != nil && s.resolution.Problem != nil {
+			s.resolveAt = now
+		}
+	}
+	next := Inspection{versions: f.versions(now), task: TaskOf(f.App)}
+	if s.failedFor == next.versions && now.Before(s.inspections.Until) {
+		p.wakeAt(s.inspections.Until)
+		return
+	}
+	observeAt := s.observeAt(f)
+	next.Observe = !s.operating && (s.observedFor != next.versions || !now.Before(observeAt))
+	// With --adopt-only, comparing the release with the App needs the values of both at once.
+	if s.resolved(f) && (s.resolveAt.IsZero() || now.Before(s.resolveAt)) && (!f.AdoptOnly || !next.Observe) {
+		next.Resolution = s.resolution
+	}
+	if next.Observe || next.Resolution == nil {
+		s.inspection, p.Inspect = &next, &next
+		return
+	}
+	if p.wakeAt(s.resolveAt); !s.operating {
+		p.wakeAt(observeAt)
+	}
+}
+
+// observeAt returns when the release is due to be read again though the App has not changed.
+func (s *State) observeAt(f *Facts) time.Time {
+	switch {
+	case s.obstacles.failures > 0:
+		return s.obstacles.Until
+	case readiness.Current(&f.App.Status) && !catalog.IsRange(f.App.Spec.Version):
+		return s.observedAt.Add(idleIntervals * f.CatalogInterval)
+	}
+	return s.observedAt.Add(f.CatalogInterval)
+}
+
+// planMonitor has the workloads watched while their layer stabilises, and while they are unhealthy.
+func (s *State) planMonitor(p *Plan, f *Facts, now time.Time) {
+	status, h := &f.App.Status, f.Health
+	running := f.App.DeletionTimestamp == nil && readiness.Running(status)
+	if running && OwesWatch(status) {
+		if until := status.Admission.WatchUntil.Time; now.Before(until) {
+			p.wakeAt(until)
+		} else {
+			p.Reread = until
+		}
+	}
+	needed := running && AwaitsReadiness(f.App) && (OwesWatch(status) || status.Delivery.Unhealthy != "")
+	connection := versions{generation: f.App.Generation, kubeConfig: f.KubeConfig}
+	// A watch that works is kept, because a new one would forget how many replicas there have been.
+	p.StopMonitor = h != nil && (!needed || h.Revision != status.DeployedRevision ||
+		!h.Watching && s.monitoredFor != connection && s.inspected(f, now))
+	if p.Monitor = needed && (h == nil || p.StopMonitor) && s.inspected(f, now); p.Monitor {
+		s.monitoredFor = connection
+	}
+}
+
+// OwesWatch reports whether the scheduler waits to hear that the workloads were healthy at admission.watchUntil.
+func OwesWatch(s *appv1.AppStatus) bool {
+	return s.Admission.WatchUntil != nil && !s.Admission.WatchUntil.Equal(s.Delivery.WatchedUntil)
+}

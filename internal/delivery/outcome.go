@@ -1,0 +1,94 @@
+package delivery
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/text"
+	"strata.dev/strata/internal/times"
+)
+
+func applyOutcome(app *appv1.App, s *appv1.AppStatus, o *Outcome, now time.Time) {
+	current := o.Task == TaskOf(app) || o.Task.Cause != ""
+	switch o.Task.Action {
+	case Install, Upgrade:
+		applyDelivery(app, s, o, current, now)
+	case Adopt:
+		if o.Result == Succeeded {
+			s.Delivery.Owned = true
+		}
+		if o.Result == Obstructed {
+			applyObstacle(s, o.Obstacle)
+		}
+	case Uninstall, Abandon:
+		failure := o.Failure
+		if o.Result == Obstructed {
+			failure = o.Obstacle.Message
+		}
+		if failure == "" || !current {
+			return
+		}
+		if o.Task.Action == Uninstall {
+			// Room is left for the advice, which a long error must not push out of the condition.
+			failure = text.Shorten(failure, 1500) + "; " + waysOut(app)
+		}
+		s.Delivery.Failure, s.Delivery.Progress = text.ForStatus(failure), ""
+	case None:
+	}
+}
+
+func applyDelivery(app *appv1.App, s *appv1.AppStatus, o *Outcome, current bool, now time.Time) {
+	if o.Release.Installation != "" {
+		applyStorage(app, s, o.Release)
+	}
+	switch {
+	case o.Result == Succeeded:
+		if o.Release.Running != nil {
+			applyRunning(app, s, o.Release.Running)
+		}
+		// These are the operation's own. If another revision has been admitted since, that one stays in flight.
+		s.DeployedRevision, s.Delivery.Fulfilled = o.Task.Revision, o.App.Status.Admission.At
+		s.Delivery.Installation, s.Delivery.Owned = appv1.InstallationComplete, true
+		s.Delivery.DeployedAt, s.Delivery.Unhealthy = times.Micro(now), ""
+		s.Delivery.Failure, s.Delivery.Progress = "", ""
+	case o.Result == Declined:
+		applyRunning(app, s, o.Release.Running)
+		s.Delivery.Fulfilled, s.Delivery.DeployedAt = o.App.Status.Admission.At, times.Micro(now)
+		s.Delivery.Unhealthy = text.ForStatus(o.Unready)
+		s.Delivery.Failure, s.Delivery.Progress = "", ""
+	case o.Result == Obstructed:
+		applyObstacle(s, o.Obstacle)
+		s.Delivery.Progress = ""
+	case o.Result == Failed && current:
+		s.Delivery.Failure, s.Delivery.Progress = text.ForStatus(o.Failure), ""
+		if s.Delivery.Installation == appv1.InstallationAbsent {
+			s.Release.Status = cmp.Or(o.State, appv1.ReleaseNotInstalled)
+		}
+	}
+}
+
+// waysOut tells how to end a deletion that cannot succeed.
+func waysOut(app *appv1.App) string {
+	ways := "to leave the release in place, set spec.deletionPolicy: Orphan"
+	if s := &app.Status; s.KubeConfigSecret != "" {
+		ways += fmt.Sprintf(" or delete the kubeconfig Secret %s/%s", s.ClusterNamespace, s.KubeConfigSecret)
+	}
+	return ways
+}
+
+func applyProgress(s *appv1.AppStatus, action Action, waiting string) {
+	// A retry goes on showing the last failure, which says more.
+	if s.Delivery.Failure != "" || action == Adopt {
+		return
+	}
+	s.Delivery.Progress = text.ForStatus(waiting)
+	switch action {
+	case Install:
+		s.Release.Status = appv1.ReleasePendingInstall
+	case Upgrade:
+		s.Release.Status = appv1.ReleasePendingUpgrade
+	case None, Adopt, Uninstall, Abandon:
+	}
+}
