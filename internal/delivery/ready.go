@@ -14,27 +14,27 @@ func setReady(app *appv1.App, s *appv1.AppStatus, now time.Time) {
 	facts, old := member.Of(s), app.Status.Ready()
 	was := appv1.Reason(old.Reason)
 	keep := func() {
-		member.Ready{Reason: was, Message: old.Message}.Set(s)
+		member.Ready{Reason: was, Message: old.Message}.Set(s, now)
 		s.WaitingFor = *app.Status.WaitingFor.DeepCopy()
 	}
 	switch ready, decided := facts.Ready(); {
 	case app.DeletionTimestamp != nil:
 		if facts.Removal != "" && was != appv1.ReasonPaused {
-			facts.OfRemoval().Set(s)
+			facts.OfRemoval().Set(s, now)
 		}
 	case decided && facts.InFlight() && was == appv1.ReasonPaused && !TaskOf(app).mayStart(app, now):
 		keep()
 	// Whether the release is this App's is for the scheduler to say: another may claim it.
 	case decided && (ready.Reason != appv1.ReasonDeployed || facts.Admitted != ""):
-		ready.Set(s)
+		ready.Set(s, now)
 	case was == appv1.ReasonDeployed && awaitsApproval(app, &facts):
 		ready = facts.OfRunning()
 		ready.Cause = member.CauseApproval
-		ready.Set(s)
+		ready.Set(s, now)
 	case was != "" && was != appv1.ReasonDeployed && facts.Desired == app.Status.DesiredRevision && saysMoreThanFacts(&app.Status):
 		keep()
 	default:
-		member.Settling.Set(s)
+		member.Settling.Set(s, now)
 	}
 }
 

@@ -1,6 +1,8 @@
 package member
 
 import (
+	"time"
+
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -98,7 +100,7 @@ func (f *Facts) OfRemoval() Ready {
 }
 
 // Set makes it the App's Ready condition and the cause in waitingFor. It reports whether the condition has changed.
-func (r Ready) Set(s *appv1.AppStatus) bool {
+func (r Ready) Set(s *appv1.AppStatus, now time.Time) bool {
 	status := metav1.ConditionFalse
 	if r.Reason == appv1.ReasonDeployed {
 		status = metav1.ConditionTrue
@@ -110,5 +112,6 @@ func (r Ready) Set(s *appv1.AppStatus) bool {
 		Reason:             string(r.Reason),
 		Message:            text.ForStatus(r.Message),
 		ObservedGeneration: max(s.ObservedGeneration, 0),
+		LastTransitionTime: metav1.NewTime(now).Rfc3339Copy(),
 	})
 }

@@ -17,12 +17,10 @@ import (
 	"strata.dev/strata/pkg/catalog"
 	"strata.dev/strata/pkg/inputs"
 	"strata.dev/strata/pkg/placement"
-	"strata.dev/strata/pkg/target"
 	"strata.dev/strata/pkg/values"
 )
 
-// The tests in this file take their messages from the packages that write them. One that fails after a rewording
-// points at the function in wording.go that must follow.
+// The tests in this file take their references from the packages that report them.
 
 func coreCatalog(t *testing.T, spec string) *appv1.Catalog {
 	c := &appv1.Catalog{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "core"}}
@@ -31,10 +29,10 @@ func coreCatalog(t *testing.T, spec string) *appv1.Catalog {
 }
 
 // adviceOn returns the commands for cni, once it has the problem.
-func adviceOn(g Gomega, reason appv1.Reason, state appv1.ReleaseState, message string) []string {
+func adviceOn(g Gomega, state appv1.ReleaseState, p appv1.Problem) []string {
 	w := twoApps()
 	w.App("cni").Status.Release.Status = state
-	problem(reason, message)(w)
+	withProblem(p)(w)
 	return commandsOf(why(g, w.Model(), "cni").Fixes)
 }
 
@@ -48,10 +46,8 @@ func TestAdviceOnAMissingInput(t *testing.T) {
 		source := inputs.Static{Catalogs: map[types.NamespacedName]*appv1.Catalog{{Namespace: "default", Name: "core"}: coreCatalog(t, spec)}}
 		missing := inputs.Of(twoApps().App("cni"), placement.Trust{}, source).Problem
 		g.Expect(missing).NotTo(BeNil(), spec)
-		// Under --watch-namespaces the deployer adds a remark.
-		for _, message := range []string{missing.Message, missing.Message + " (Strata reads only the namespaces org, default)"} {
-			g.Expect(adviceOn(g, appv1.ReasonInvalid, missing.State, message)).To(ConsistOf(command), message)
-		}
+		p := appv1.Problem{Reason: appv1.ReasonInvalid, Object: missing.Object.Reference(), Missing: missing.Content}
+		g.Expect(adviceOn(g, missing.State, p)).To(ConsistOf(command), missing.Message)
 	}
 }
 
@@ -64,7 +60,7 @@ func TestAdviceOnValuesThatCannotBeRead(t *testing.T) {
 		_, err := values.Merge([]values.Source{{Kind: kind, Name: "org/v", Data: map[string][]byte{"values": []byte("a: [")}}})
 		unreadable, ok := errors.AsType[*values.Error](err)
 		g.Expect(ok).To(BeTrue())
-		g.Expect(adviceOn(g, appv1.ReasonInvalid, unreadable.State, unreadable.Message)).To(ConsistOf(command))
+		g.Expect(adviceOn(g, unreadable.State, appv1.Problem{Reason: appv1.ReasonInvalid, Object: unreadable.Object})).To(ConsistOf(command))
 	}
 }
 
@@ -89,15 +85,14 @@ func TestAdviceOnACatalog(t *testing.T) {
 			_, _, err := catalog.NewCache(catalog.Options{}).Get(t.Context(), source, "cni", "1.0.0")
 			failure, ok := errors.AsType[*catalog.Error](err)
 			g.Expect(ok).To(BeTrue())
-			g.Expect(adviceOn(g, failure.Reason, failure.State, failure.Message)).To(ConsistOf(tc.command))
+			g.Expect(adviceOn(g, failure.State, appv1.Problem{Reason: failure.Reason, Object: failure.Object})).To(ConsistOf(tc.command))
 		})
 	}
 }
 
 func TestAdviceOnARefusedKubeConfig(t *testing.T) {
 	g, w := NewWithT(t), twoApps()
-	refusal := &target.KubeConfigError{Secret: Key("prod-kubeconfig"), Cause: "it runs a program"}
-	obstruct(appv1.ReasonInvalid, refusal.Error())(w)
+	withObstacle(appv1.Problem{Reason: appv1.ReasonInvalid, Object: kubeConfig})(w)
 	g.Expect(commandsOf(why(g, w.Model(), "cni").Fixes)).To(ConsistOf("kubectl edit secret prod-kubeconfig -n org"))
 }
 
@@ -109,4 +104,22 @@ func TestAClustersPauseIsKnownWithoutItsClusterLayers(t *testing.T) {
 	objects := w.Objects()
 	objects.ClusterLayers, objects.ClusterLayersHidden = nil, true
 	g.Expect(commandsOf(why(g, view.New(objects, w.Now), "shop").Fixes)).To(ConsistOf("strata resume prod -n org"))
+}
+
+// A reader who cannot run the scheduler's rules has only the status to go by.
+func TestTheCauseIsNotTakenFromTheMessage(t *testing.T) {
+	for name, test := range map[string]struct {
+		edit  func(*appv1.AppStatus)
+		chain string
+	}{
+		"reworded":                 {func(s *appv1.AppStatus) { s.Conditions[0].Message = "other words" }, "shop:Layer > layer core > cni:Delivery"},
+		"written by version 0.1.0": {func(s *appv1.AppStatus) { s.WaitingFor = appv1.WaitingFor{} }, "shop:Layer"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g, w := NewWithT(t), twoApps()
+			w.Settle()
+			test.edit(&w.App("shop").Status)
+			g.Expect(chainOf(why(g, w.CustomerModel(), "shop"))).To(Equal(test.chain))
+		})
+	}
 }

@@ -47,15 +47,26 @@ func upgrade(w *World, names ...string) {
 	}
 }
 
+var kubeConfig = appv1.ObjectReference{Kind: "Secret", Namespace: "org", Name: "prod-kubeconfig"}
+
 func obstruct(reason appv1.Reason, message string) func(*World) {
+	return withObstacle(appv1.Problem{Reason: reason, Message: message})
+}
+
+func withObstacle(p appv1.Problem) func(*World) {
+	return func(w *World) { w.App("cni").Status.Delivery.Obstacle = &p; w.Settle() }
+}
+
+func withProblem(p appv1.Problem) func(*World) {
 	return func(w *World) {
-		w.App("cni").Status.Delivery.Obstacle = &appv1.Problem{Reason: reason, Message: message}
+		w.Break("cni", p.Reason, p.Message)
+		w.App("cni").Status.Resolution.Problem = &p
 		w.Settle()
 	}
 }
 
 func problem(reason appv1.Reason, message string) func(*World) {
-	return func(w *World) { w.Break("cni", reason, message); w.Settle() }
+	return withProblem(appv1.Problem{Reason: reason, Message: message})
 }
 
 var layerCases = []whyCase{{
@@ -98,10 +109,12 @@ var layerCases = []whyCase{{
 	arrange: func(w *World) { w.App("cni").Generation++; w.Settle() },
 	chain:   "shop:Layer > layer core > cni:Stale", fixes: []string{checkController, overrideInstall},
 }, {
-	name: "a repository is down", arrange: problem(appv1.ReasonFailed, "Catalog default/core: connection refused"),
+	name: "a repository is down", arrange: withProblem(appv1.Problem{
+		Reason: appv1.ReasonFailed, Message: "connection refused", Object: appv1.ObjectReference{Kind: "Catalog", Namespace: "default", Name: "core"},
+	}),
 	chain: "shop:Layer > layer core > cni:Problem", fixes: []string{"kubectl edit catalog core -n default", overrideInstall},
 }, {
-	name: "no kubeconfig", arrange: obstruct(appv1.ReasonWaitingForCluster, "Secret org/prod-kubeconfig does not exist; set inCluster"),
+	name: "no kubeconfig", arrange: withObstacle(appv1.Problem{Reason: appv1.ReasonWaitingForCluster, Object: kubeConfig, Missing: appv1.ContentKubeConfig}),
 	chain: "shop:Layer > layer core > cni:Obstacle",
 	fixes: []string{"kubectl create secret generic prod-kubeconfig -n org --from-file=value=KUBECONFIG", overrideInstall},
 }, {
@@ -198,7 +211,7 @@ var heldCases = []whyCase{{
 		w.Settle()
 		w.Fail("dev-shop", "boom")
 	},
-	chain: "shop:Turn > cluster dev > layer customer > dev-shop:Delivery", customer: "shop:Batch",
+	chain: "shop:Turn > cluster dev > layer customer > dev-shop:Delivery", customer: "shop:Turn",
 	fixes: []string{
 		"kubectl edit app dev-shop -n org", `kubectl patch app dev-shop -n org --type=merge -p '{"spec":{"version":"1.0.0"}}'`,
 		"strata pause dev -n org", overrideUpgrade,
@@ -236,11 +249,10 @@ var heldCases = []whyCase{{
 	name:    "a conflict",
 	arrange: func(w *World) { w.App("shop").Spec.Dependencies.ConflictsWith = []appv1.Dependency{"cni"}; w.RollOut() },
 	chain:   "shop:Conflict", fixes: []string{"kubectl delete app shop -n org", "kubectl delete app cni -n org"},
-	customerFixes: []string{"kubectl delete app shop -n org"},
 }, {
 	name:    "a claimed release",
 	arrange: func(w *World) { w.Add("prod-shop", "customer"); w.RollOut() },
-	chain:   "shop:Claim", customer: "shop:Conflict", fixes: []string{"kubectl delete app shop -n org", "kubectl delete app prod-shop -n org"},
+	chain:   "shop:Claim", fixes: []string{"kubectl delete app shop -n org", "kubectl delete app prod-shop -n org"},
 }, {
 	name: "an uninstall that fails, ahead of this one",
 	arrange: func(w *World) {
@@ -312,7 +324,6 @@ func TestWhy(t *testing.T) {
 			g.Expect(e.Limit).To(Equal("you may read only the namespace org"))
 			g.Expect(chainOf(e)).To(Equal(cmp.Or(tc.customer, tc.chain)))
 			g.Expect(e.Chain[0].Message).To(HavePrefix(w.App("shop").Status.Ready().Message))
-			// This reader's fixes come from the scheduler's words, so a rewording that loses one fails here.
 			if tc.customerFixes != nil {
 				g.Expect(commandsOf(e.Fixes)).To(Equal(tc.customerFixes))
 			} else if tc.customer == "" {

@@ -108,9 +108,9 @@ func TestHugeIndexHoldsUpNoSmallerOne(t *testing.T) {
 	g := NewWithT(t)
 	repository, c := serveVersions(t), testCache()
 	repository.SetFile("index.yaml", []byte(largeIndex(2<<20)))
-	leave, err := c.parsing.enter(t.Context(), maxIndex)
+	done, err := c.parsing.acquire(t.Context(), maxIndex)
 	g.Expect(err).NotTo(HaveOccurred())
-	defer leave()
+	defer done()
 	g.Expect(c.Resolve(t.Context(), sourceOf(repository.URL), "web", "<=1.0.5", "")).To(Equal("1.0.5"))
 }
 

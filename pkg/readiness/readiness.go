@@ -2,6 +2,8 @@
 package readiness
 
 import (
+	"time"
+
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/member"
 	"strata.dev/strata/internal/text"
@@ -52,7 +54,7 @@ func OfRemoval(s *appv1.AppStatus) Verdict { return verdictOf(new(member.Of(s)).
 
 // Set makes the verdict the Ready condition, and reports whether that changed it. It clears waitingFor.
 func Set(s *appv1.AppStatus, v Verdict) bool {
-	return member.Ready{Reason: v.Reason, Message: v.Message}.Set(s)
+	return member.Ready{Reason: v.Reason, Message: v.Message}.Set(s, time.Now())
 }
 
 // Shorten cuts a message to the length that a status may hold.

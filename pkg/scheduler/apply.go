@@ -55,7 +55,7 @@ func (r *Result) AppStatus(snapshot *Snapshot, i int) appv1.AppStatus {
 		return s
 	}
 	s.Conditions = slices.Clone(s.Conditions)
-	member.Ready{Reason: d.Reason, Message: d.Message}.Set(&s)
+	member.Ready{Reason: d.Reason, Message: d.Message}.Set(&s, r.Time)
 	s.WaitingFor = d.waitingFor(layer)
 	r.setWarning(&s, appv1.ConditionUpgradePending, "AwaitingApproval", upgradePending(app, d))
 	r.setWarning(&s, appv1.ConditionDependencyIgnored, "NotInEarlierLayer", d.Ignored)

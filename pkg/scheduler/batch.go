@@ -28,7 +28,7 @@ func (p *pass) admitBatch(layer int, turn *turn, upgrades []int) {
 	var held []int
 	for _, i := range upgrades {
 		app, f, d := &p.Apps[i], &p.facts[i], &p.result.Apps[i]
-		hasTurn := turn.granted || f.InFlight() && turn.covers(f)
+		hasTurn := turn.granted || f.InFlight() && turn.includes(app, f)
 		// The fix of an upgrade that is in flight takes that upgrade's place in its batch.
 		hasRoom := f.InFlight() || b.room > 0 && (fresh || !p.healthy(i)) || app.Bundle && p.fixes(i, b)
 		switch {

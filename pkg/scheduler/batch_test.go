@@ -81,6 +81,17 @@ func TestBatches(t *testing.T) {
 func TestTurns(t *testing.T) {
 	const single = "strategy: {clusters: 1}"
 	cases{
+		"an override lets one revision past the turn, and not the one that replaces it": func(w *world) {
+			w.layer(core, "strategy: {clusters: 1}")
+			w.add("a/cni b/cni", core)
+			w.converge()
+			w.edit("a/cni b/cni", version("2.0.0"))
+			w.expectSettled("a/cni")
+			w.update("b/cni", overridden)
+			w.expectActed("b/cni")
+			w.edit("b/cni", version("3.0.0"))
+			w.expectSettled("")
+		},
 		"go by the policy's globs, then by name": func(w *world) {
 			w.rollOut("a/x b/x staging/x", `clusters: ["stag*", "*"], `+single)
 			w.expectSettled("staging/x")

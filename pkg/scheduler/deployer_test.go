@@ -1,180 +1,326 @@
 package scheduler_test
 
 import (
-	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/pkg/backend"
+	"strata.dev/strata/pkg/health"
 	"strata.dev/strata/pkg/inputs"
 	"strata.dev/strata/pkg/placement"
-	"strata.dev/strata/pkg/readiness"
 	"strata.dev/strata/pkg/snapshot"
 )
 
-// This file models the deployer's side of an App's status.
+// This file runs the deployer's real decisions. It stands in only for the work that they start, which ends when a
+// test says so.
 
 // unresolvable is a version that no repository has.
 const unresolvable = "0.0.0"
 
+var deployerSettings = delivery.Settings{Trust: snapshot.TrustOf(settings), DefaultBackend: appv1.BackendHelm, CatalogInterval: time.Hour}
+
 // release is a Helm release on a target cluster.
 type release struct {
+	chart string
 	// revision is the last that succeeded. If broken is set, a later operation has failed.
 	revision appv1.Revision
 	broken   bool
-	// since is when it last became ready.
-	since time.Time
-	owner string
+	// unhealthy names a workload that is not ready, and since is when all last became so.
+	unhealthy string
+	since     time.Time
+	owner     backend.Owner
 }
 
-func claimOf(app *appv1.App) string { return placement.Of(app, snapshot.TrustOf(settings)).Claim() }
+// deployer is what the deployer's process holds of one App.
+type deployer struct {
+	// app is the newest version that it has seen.
+	app   *appv1.App
+	state delivery.State
+	wake  time.Time
+
+	// task is that of the running operation, which began on startedOn.
+	task      delivery.Task
+	startedOn *appv1.App
+	outcome   *delivery.Outcome
+	// findings are those of the running inspection. They are read when it starts, and may be old when it ends.
+	findings *delivery.Findings
+	health   *delivery.Health
+}
+
+func claimOf(app *appv1.App) string { return placement.Of(app, deployerSettings.Trust).Claim() }
+
+func ownerOf(app *appv1.App) backend.Owner {
+	return backend.OwnerOf(types.NamespacedName{Namespace: app.Namespace, Name: app.Name})
+}
 
 // desired is the revision that the App's spec and values stand for right now.
 func (w *world) desired(app *appv1.App) appv1.Revision {
 	return appv1.Revision(fmt.Sprintf("%s+%d", app.Spec.Version, w.values[app.Name]))
 }
 
-func (w *world) stamp() *metav1.MicroTime { return &metav1.MicroTime{Time: w.now} }
-
-func (w *world) resolve(names string) {
-	w.update(names, func(app *appv1.App) {
-		s := &app.Status
-		s.ObservedGeneration = app.Generation
-		s.Resolution.Inputs = inputs.Of(app, snapshot.TrustOf(settings), w.objects).Digest
-		s.DesiredRevision, s.Resolution.Problem = w.desired(app), nil
-		s.Resolution.Chart = &appv1.Chart{Name: app.Spec.Name, Version: app.Spec.Version}
-		if app.Spec.Version == unresolvable {
-			s.DesiredRevision, s.Resolution.Chart = "", nil
-			s.Resolution.Problem = &appv1.Problem{Reason: appv1.ReasonInvalid, Message: "no such version"}
-		}
-		s.Delivery.ReadyNodes = 3
-		w.observe(app)
-		if readiness.Current(s) {
-			s.Resolution.RequestedAt = nil
-		} else {
-			s.Resolution.RequestedAt = cmp.Or(s.Resolution.RequestedAt, w.stamp())
-		}
-	})
+func (w *world) deployer(name string) *deployer {
+	app := w.app(name)
+	if w.deployers[app.UID] == nil {
+		w.deployers[app.UID] = &deployer{app: app}
+	}
+	return w.deployers[app.UID]
 }
 
-func (w *world) observe(app *appv1.App) {
-	s := &app.Status
+// reconcile reconciles the App with a cache that is up to date.
+func (w *world) reconcile(name string, f delivery.Facts) { w.reconcileFrom(w.app(name), f) }
+
+// reconcileFrom reconciles the App with a cache that shows that version. f holds the news, if any.
+func (w *world) reconcileFrom(cached *appv1.App, f delivery.Facts) {
+	name, d := cached.Name, w.deployer(cached.Name)
+	if serialOf(cached) > serialOf(d.app) {
+		d.app = cached
+	}
+	f.Settings, f.App, f.Inputs = deployerSettings, d.app, inputs.Of(d.app, deployerSettings.Trust, w.objects).Digest
+	f.Operation.Outcome, f.Health = d.outcome, d.health
+
+	d.state = d.state.Update(&f, w.now)
+	status, changed := d.state.Status(&f, w.now)
+	conflict := d.app != w.apps[name]
+	if changed && !conflict {
+		w.update(name, func(app *appv1.App) { app.Status = *status })
+		d.app, f.App = w.apps[name], w.apps[name]
+	}
+	if !changed || !conflict {
+		d.state = d.state.Reported()
+	}
+	var plan delivery.Plan
+	d.state, plan = d.state.Next(&f, w.now)
+
+	if d.wake = plan.Wake; plan.StopMonitor {
+		d.health = nil
+	}
+	if plan.Monitor {
+		d.health = &delivery.Health{Revision: d.app.Status.DeployedRevision, Unhealthy: d.app.Status.Delivery.Unhealthy}
+		w.readWorkloads(d)
+	}
+	if plan.Operate.Action != delivery.None {
+		w.require(d.task.Action == delivery.None, name+" has two operations at once")
+		d.task, d.startedOn, d.outcome = plan.Operate, d.app, nil
+	}
+	if plan.Inspect != nil {
+		w.require(d.findings == nil, name+" has two inspections at once")
+		d.findings = w.inspect(&f, plan.Inspect)
+	}
+	if plan.Finish != nil && !conflict {
+		delete(w.apps, name)
+	}
+}
+
+func serialOf(app *appv1.App) int {
+	serial, _ := strconv.Atoi(app.ResourceVersion)
+	return serial
+}
+
+func (w *world) inspect(f *delivery.Facts, asked *delivery.Inspection) *delivery.Findings {
+	app, found := f.App, &delivery.Findings{Resolution: asked.Resolution}
+	if asked.Observe {
+		found.Observation = &delivery.Observation{Observation: w.observe(app), Through: appv1.BackendHelm, ReadyNodes: 3}
+	}
+	if found.Resolution != nil {
+		return found
+	}
+	found.Resolution = &delivery.Resolution{Generation: app.Generation, Inputs: f.Inputs}
+	if r := found.Resolution; app.Spec.Version == unresolvable {
+		r.Problem = &appv1.Problem{Reason: appv1.ReasonInvalid, Message: "no such version"}
+	} else {
+		r.Revision, r.Chart = w.desired(app), &appv1.Chart{Name: app.Spec.Name, Version: app.Spec.Version}
+	}
+	return found
+}
+
+func (w *world) observe(app *appv1.App) backend.Observation {
 	r, exists := w.releases[claimOf(app)]
-	s.DeployedRevision, s.Delivery.Owned = r.revision, r.owner == app.Name
-	s.Version, _, _ = strings.Cut(string(r.revision), "+")
+	seen := backend.Observation{Installation: appv1.InstallationComplete, Status: appv1.ReleaseDeployed, Owner: r.owner}
 	switch {
 	case !exists:
-		s.Delivery.Installation = appv1.InstallationAbsent
+		return backend.Observation{Installation: appv1.InstallationAbsent}
 	case r.broken:
-		s.Delivery.Installation = appv1.InstallationIncomplete
+		seen.Installation, seen.Status = appv1.InstallationIncomplete, appv1.ReleaseFailed
+	}
+	if version, _, _ := strings.Cut(string(r.revision), "+"); r.revision != "" {
+		seen.Running = &backend.Running{Revision: r.revision, Chart: r.chart, Version: version}
+	}
+	return seen
+}
+
+// endInspection ends the App's running inspection.
+func (w *world) endInspection(name string) {
+	d := w.deployer(name)
+	found := d.findings
+	d.findings = nil
+	w.reconcile(name, delivery.Facts{Findings: found})
+}
+
+// resolve has the Apps inspected anew, to the end.
+func (w *world) resolve(names string) {
+	for name := range strings.FieldsSeq(names) {
+		d := w.deployer(name)
+		for w.reconcile(name, delivery.Facts{Recheck: true}); d.findings != nil && w.apps[d.app.Name] != nil; {
+			w.endInspection(name)
+		}
+	}
+}
+
+// endOperation ends the App's running operation. A cancellation is taken to come too late, so that only the
+// operation's own check against the API server can stop it.
+func (w *world) endOperation(name string, succeeds bool) {
+	d, live := w.deployer(name), w.app(name)
+	task, claim := d.task, claimOf(live)
+	o := &delivery.Outcome{Task: task, App: live}
+	switch r := w.releases[claim]; {
+	case !task.StillWanted(d.startedOn, live, w.now):
+		o.Result = delivery.Cancelled
+	case task.InstalledByOther(ownerOf(live), w.observe(live)), task.Action == delivery.Uninstall && r.owner != ownerOf(live):
+		o.Result, o.Release = delivery.Declined, w.observe(live)
 	default:
-		s.Delivery.Installation, s.Delivery.DeployedAt = appv1.InstallationComplete, cmp.Or(s.Delivery.DeployedAt, w.stamp())
+		if w.onWrite != nil {
+			w.onWrite(live, task)
+		}
+		if w.write(live, task, succeeds); !succeeds {
+			o.Result, o.Failure = delivery.Failed, "the template is broken"
+		}
+		o.Release = w.observe(live)
+	}
+	d.task, d.outcome = delivery.Task{}, o
+	w.reconcile(name, delivery.Facts{})
+}
+
+// write is what an operation does to the target cluster.
+func (w *world) write(app *appv1.App, task delivery.Task, succeeds bool) {
+	claim := claimOf(app)
+	switch r := w.releases[claim]; {
+	case task.Action.Delivers() && succeeds:
+		w.releases[claim] = release{chart: app.Spec.Name, revision: task.Revision, since: w.now, owner: ownerOf(app)}
+	case task.Action.Delivers():
+		r.broken, r.owner = true, ownerOf(app)
+		w.releases[claim] = r
+	case !succeeds:
+	case task.Action == delivery.Uninstall:
+		delete(w.releases, claim)
+	case task.Action == delivery.Adopt:
+		r.owner = ownerOf(app)
+		w.releases[claim] = r
+	case r.owner == ownerOf(app):
+		r.owner = backend.Owner{}
+		w.releases[claim] = r
 	}
 }
 
 func deliverable(app *appv1.App) bool {
-	return app.DeletionTimestamp == nil && app.Status.InFlight() && !app.Status.Admission.Suspended
+	return delivery.TaskOf(app).Action.Delivers() && !app.Status.Admission.Suspended
 }
 
-// finish delivers what was admitted.
-func (w *world) finish(names string) {
-	w.update(names, func(app *appv1.App) {
-		s := &app.Status
-		w.require(deliverable(app), app.Name+" has nothing to deliver")
-		w.releases[claimOf(app)] = release{revision: s.AdmittedRevision, since: w.now, owner: app.Name}
-		if w.onFinish != nil {
-			w.onFinish(app.Name)
-		}
-		s.Delivery.Fulfilled, s.Delivery.DeployedAt, s.Delivery.Failure, s.Delivery.Unhealthy = s.Admission.At, w.stamp(), "", ""
-		if w.observe(app); readiness.Current(s) {
-			s.Resolution.RequestedAt = nil
-		}
-	})
+func (w *world) operating(app *appv1.App) bool {
+	return w.deployer(app.Name).task.Action != delivery.None
 }
 
-// fail has an attempt to deliver fail.
-func (w *world) fail(names string) {
-	w.update(names, func(app *appv1.App) {
-		w.require(deliverable(app), app.Name+" has nothing to deliver")
-		r := w.releases[claimOf(app)]
-		r.broken, r.owner = true, app.Name
-		w.releases[claimOf(app)], app.Status.Delivery.Failure = r, "the template is broken"
-		w.observe(app)
-	})
-}
-
-// remove lets deleted Apps go, as the scheduler has allowed.
-func (w *world) remove(names string) {
+// attempt has an attempt made at what each App's status asks for, without waiting for a backoff.
+func (w *world) attempt(names string, succeeds bool) {
 	for name := range strings.FieldsSeq(names) {
-		app := w.app(name)
-		w.require(app.Status.Admission.Removal != "", name+" may not go yet")
-		if r := w.releases[claimOf(app)]; r.owner == app.Name {
-			r.owner = ""
-			if w.releases[claimOf(app)] = r; app.Status.Admission.Removal == appv1.RemovalUninstall {
-				delete(w.releases, claimOf(app))
-			}
+		if w.reconcile(name, delivery.Facts{}); w.deployer(name).task != delivery.TaskOf(w.app(name)) {
+			delete(w.deployers, w.app(name).UID)
+			w.resolve(name)
 		}
-		delete(w.apps, app.Name)
+		w.require(w.operating(w.app(name)), name+" has nothing to do")
+		w.endOperation(name, succeeds)
 	}
 }
 
-func watched(app *appv1.App) bool {
-	s := &app.Status
-	return s.Admission.WatchUntil != nil && !s.Admission.WatchUntil.Equal(s.Delivery.WatchedUntil)
+// finish delivers what was admitted, fail has that fail, and remove lets deleted Apps go as the scheduler has allowed.
+func (w *world) finish(names string) { w.attempt(names, true) }
+func (w *world) fail(names string)   { w.attempt(names, false) }
+func (w *world) remove(names string) { w.attempt(names, true) }
+
+func (w *world) readWorkloads(d *deployer) {
+	d.health = new(d.health.With(health.State{Unhealthy: w.releases[claimOf(d.app)].unhealthy, ReadAt: w.now}, w.now))
 }
+
+// monitor has the App's monitor, if it needs one, read the workloads and report.
+func (w *world) monitor(name string) {
+	d := w.deployer(name)
+	if w.reconcile(name, delivery.Facts{}); d.findings != nil {
+		w.resolve(name)
+	}
+	if d.health != nil {
+		w.readWorkloads(d)
+		w.reconcile(name, delivery.Facts{})
+	}
+}
+
+func watched(app *appv1.App) bool { return alive(app) && delivery.OwesWatch(&app.Status) }
 
 func (w *world) confirmWatches() {
 	for _, name := range w.names() {
-		if s := w.apps[name].Status; watched(w.apps[name]) && !w.now.Before(s.Admission.WatchUntil.Time) && s.Delivery.Unhealthy == "" {
-			w.update(name, func(app *appv1.App) { app.Status.Delivery.WatchedUntil = s.Admission.WatchUntil })
+		if s := &w.apps[name].Status; watched(w.apps[name]) && !w.now.Before(s.Admission.WatchUntil.Time) {
+			w.monitor(name)
 		}
 	}
 }
 
+// crash makes the App unhealthy. Its status says so even if no monitor runs.
 func (w *world) crash(name string) {
-	w.update(name, func(app *appv1.App) { app.Status.Delivery.Unhealthy = "Deployment " + name + " is not ready" })
+	claim := claimOf(w.app(name))
+	r := w.releases[claim]
+	r.unhealthy = "Deployment " + name + " is not ready"
+	w.releases[claim] = r
+	w.monitor(name)
+	w.update(name, func(app *appv1.App) { app.Status.Delivery.Unhealthy = r.unhealthy })
 }
 
 func (w *world) recover(name string) {
-	w.update(name, func(app *appv1.App) {
-		r := w.releases[claimOf(app)]
-		r.since = w.now
-		w.releases[claimOf(app)], app.Status.Delivery.Unhealthy, app.Status.Delivery.RecoveredAt = r, "", w.stamp()
-	})
+	claim := claimOf(w.app(name))
+	r := w.releases[claim]
+	r.unhealthy, r.since = "", w.now
+	w.releases[claim] = r
+	w.monitor(name)
 }
 
 // restore is a restore from backup: the Apps have no status, and the ClusterLayers are gone.
 func (w *world) restore() {
 	w.update(strings.Join(w.names(), " "), func(app *appv1.App) { app.Status = appv1.AppStatus{} })
 	clear(w.memory)
+	clear(w.deployers)
 }
 
-// converge runs a deployer that never fails, until nothing is left to do or wait for.
+// converge lets all work succeed, until nothing is left to do or wait for.
 func (w *world) converge() {
 	for steps := 0; ; steps++ {
 		w.require(steps < 1000, "the fleet never comes to rest")
-		serial, apps := w.serial, len(w.apps)
+		serial, busy := w.serial, false
 		w.confirmWatches()
 		w.schedule()
+		wake := w.wake
 		for _, name := range w.names() {
-			switch app := w.apps[name]; {
-			case app.Status.Admission.Removal != "" && !app.Status.Admission.Suspended:
-				w.remove(name)
-			case deliverable(app):
-				w.finish(name)
-			default:
-				w.resolve(name)
+			d := w.deployer(name)
+			switch w.resolve(name); {
+			case w.apps[name] == nil:
+				busy = true
+			case d.task.Action != delivery.None:
+				w.endOperation(name, true)
+				busy = true
+			// Only a backoff is waited for. The other timers never run out.
+			case delivery.TaskOf(d.app).Action != delivery.None && d.wake.After(w.now) && d.wake.Sub(w.now) < deployerSettings.CatalogInterval &&
+				!d.app.Status.Admission.Suspended && (wake.IsZero() || d.wake.Before(wake)):
+				wake = d.wake
 			}
 		}
-		if w.serial == serial && len(w.apps) == apps {
-			if w.wake.IsZero() {
+		if w.serial == serial && !busy {
+			if wake.IsZero() {
 				w.acted = nil
 				return
 			}
-			w.now = w.wake
+			w.now = wake
 		}
 	}
 }

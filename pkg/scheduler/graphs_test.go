@@ -13,6 +13,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/delivery"
 )
 
 // node is an App of a real release's default apps.
@@ -50,7 +51,7 @@ func (w *world) bootstrap(file string) map[string]node {
 		}
 	}
 	create("")
-	w.onFinish = func(name string) { create(strings.TrimPrefix(name, home+"-")) }
+	w.onWrite = func(app *appv1.App, _ delivery.Task) { create(strings.TrimPrefix(app.Name, home+"-")) }
 	w.converge()
 	return graph
 }

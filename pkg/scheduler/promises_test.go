@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/delivery"
 	"strata.dev/strata/pkg/scheduler"
 )
 
@@ -68,6 +69,9 @@ func (s *simulation) checkAction(name string, d scheduler.Decision) {
 		s.require(!s.isPaused(app), name+" is changed while paused")
 	}
 	override := app.Annotations[appv1.OverrideAnnotation] == string(s.desired(app))
+	if d.Action != scheduler.Resume {
+		s.allowed[app.UID] = permission{d.Action, s.desired(app)}
+	}
 	switch d.Action {
 	case scheduler.NoAction, scheduler.Adopt:
 	case scheduler.Uninstall, scheduler.HandOver:
@@ -83,6 +87,24 @@ func (s *simulation) checkAction(name string, d scheduler.Decision) {
 		if s.unlimited[name] = override; s.releases[claimOf(app)].revision != "" && !override {
 			s.checkLimits(app)
 		}
+	}
+}
+
+// checkWrite runs before an operation changes a release.
+func (s *simulation) checkWrite(app *appv1.App, task delivery.Task) {
+	allowed := s.allowed[app.UID]
+	if task.Action != delivery.Abandon {
+		s.require(app.Annotations[appv1.PausedAnnotation] != "true" && !app.Status.Admission.Suspended, app.Name+" is written while paused")
+	}
+	switch task.Action {
+	case delivery.Install, delivery.Upgrade:
+		admitted := allowed.action == scheduler.Install || allowed.action == scheduler.Upgrade
+		s.require(admitted && allowed.revision == task.Revision, fmt.Sprintf("%s gets revision %s, which is not admitted", app.Name, task.Revision))
+		s.require(alive(app), app.Name+" is delivered although it is deleted")
+		s.require(!s.running(app), app.Name+" is delivered twice")
+	case delivery.Uninstall:
+		s.require(allowed.action == scheduler.Uninstall, app.Name+" is uninstalled before its turn")
+	case delivery.None, delivery.Adopt, delivery.Abandon:
 	}
 }
 
@@ -141,11 +163,11 @@ func (s *simulation) checkLimits(app *appv1.App) {
 func (s *simulation) checkRemoval(app *appv1.App, action scheduler.Action) {
 	s.require(!alive(app), app.Name+" is removed unasked")
 	if action == scheduler.HandOver {
-		s.require(s.releases[claimOf(app)].owner != app.Name, app.Name+" leaves its release behind")
+		s.require(s.releases[claimOf(app)].owner != ownerOf(app), app.Name+" leaves its release behind")
 		return
 	}
 	for _, other := range s.apps {
-		if !alive(other) && clusterOf(other) == clusterOf(app) && !s.isPaused(other) && s.releases[claimOf(other)].owner == other.Name {
+		if !alive(other) && clusterOf(other) == clusterOf(app) && !s.isPaused(other) && s.releases[claimOf(other)].owner == ownerOf(other) {
 			s.require(priorities[s.layerOf(other)] <= priorities[s.layerOf(app)], fmt.Sprintf("%s is uninstalled before %s", app.Name, other.Name))
 		}
 	}

@@ -9,10 +9,12 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/types"
 	"pgregory.net/rapid"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/delivery"
 	"strata.dev/strata/pkg/scheduler"
 )
 
@@ -62,6 +64,13 @@ type simulation struct {
 	unlimited map[string]bool
 	// limitsChanged marks the layers in which more clusters may have a turn than the present policy would give one.
 	limitsChanged map[string]bool
+	// allowed holds what the scheduler last let each App do.
+	allowed map[types.UID]permission
+}
+
+type permission struct {
+	action   scheduler.Action
+	revision appv1.Revision
 }
 
 // TestSimulation is quick by default. For a long run, pass -rapid.checks=100000.
@@ -77,8 +86,9 @@ func newSimulation(t *rapid.T) *simulation {
 	s := &simulation{
 		world: newWorld(t), rules: map[string]rules{},
 		completed: map[string]bool{}, firstSeen: map[string]time.Time{}, unlimited: map[string]bool{}, limitsChanged: map[string]bool{},
+		allowed: map[types.UID]permission{},
 	}
-	s.onAction = s.checkAction
+	s.onAction, s.onWrite = s.checkAction, s.checkWrite
 	for _, layer := range simulatedLayers {
 		s.setRules(layer, rules{
 			delay:     rapid.SampledFrom([]time.Duration{0, 0, 10 * time.Second}).Draw(t, "delay"),
@@ -141,8 +151,10 @@ func alive(app *appv1.App) bool { return app.DeletionTimestamp == nil }
 
 func (s *simulation) actions() map[string]func(*rapid.T) {
 	versions := rapid.SampledFrom([]string{"1.0.0", "2.0.0", "3.0.0"})
-	removable := func(app *appv1.App) bool {
-		return app.Status.Admission.Removal != "" && !app.Status.Admission.Suspended
+	every := func(*appv1.App) bool { return true }
+	inspected := func(app *appv1.App) bool { return s.deployer(app.Name).findings != nil }
+	cached := func(app *appv1.App) bool {
+		return s.cache.apps[app.Name] != nil && s.cache.apps[app.Name].UID == app.UID
 	}
 	actions := map[string]func(*rapid.T){
 		"create":  s.createAny,
@@ -152,13 +164,19 @@ func (s *simulation) actions() map[string]func(*rapid.T) {
 			edits := []option{version(unresolvable), manual, approved, overridden, paused, resumed}
 			s.update(name, edits[rapid.IntRange(0, len(edits)-1).Draw(t, "edit")])
 		}),
-		"delete":  s.some(alive, func(t *rapid.T, name string) { s.deleteRarely(t, name) }),
-		"policy":  s.changePolicy,
-		"resolve": s.some(alive, func(_ *rapid.T, name string) { s.resolve(name) }),
-		"finish":  s.some(deliverable, func(_ *rapid.T, name string) { s.finish(name) }),
-		"fail":    s.some(deliverable, func(_ *rapid.T, name string) { s.fail(name) }),
-		"remove":  s.some(removable, func(_ *rapid.T, name string) { s.remove(name) }),
-		"health":  s.some(watched, func(_ *rapid.T, name string) { s.toggleHealth(name) }),
+		"delete":          s.some(alive, func(t *rapid.T, name string) { s.deleteRarely(t, name) }),
+		"policy":          s.changePolicy,
+		"resolve":         s.some(alive, func(_ *rapid.T, name string) { s.resolve(name) }),
+		"reconcile":       s.some(every, func(_ *rapid.T, name string) { s.reconcile(name, delivery.Facts{}) }),
+		"stale reconcile": s.some(cached, func(_ *rapid.T, name string) { s.reconcileFrom(s.cache.apps[name], delivery.Facts{}) }),
+		"end inspection":  s.some(inspected, func(_ *rapid.T, name string) { s.endInspection(name) }),
+		"finish":          s.some(s.operating, func(_ *rapid.T, name string) { s.endOperation(name, true) }),
+		"fail":            s.some(s.operating, func(_ *rapid.T, name string) { s.endOperation(name, false) }),
+		// A new leader's cache may lack the last one's writes.
+		"restart deployer": s.some(cached, func(_ *rapid.T, name string) {
+			s.deployers[s.apps[name].UID] = &deployer{app: s.cache.apps[name]}
+		}),
+		"health": s.some(watched, func(_ *rapid.T, name string) { s.toggleHealth(name) }),
 		"time": func(t *rapid.T) {
 			s.now = s.now.Add(rapid.SampledFrom([]time.Duration{time.Millisecond, time.Second, 5 * time.Second, 40 * time.Second}).Draw(t, "time"))
 			s.confirmWatches()
@@ -186,6 +204,7 @@ func (s *simulation) actions() map[string]func(*rapid.T) {
 			s.now = s.now.Add(settle)
 			s.confirmWatches()
 			s.freshPass()
+			actions["reconcile"](t)
 		}
 	}
 	return actions
@@ -198,7 +217,7 @@ func (s *simulation) deleteRarely(t *rapid.T, name string) {
 }
 
 func (s *simulation) toggleHealth(name string) {
-	if status := &s.apps[name].Status; status.Delivery.Unhealthy != "" {
+	if status := &s.apps[name].Status; s.releases[claimOf(s.apps[name])].unhealthy != "" {
 		s.recover(name)
 	} else if status.Delivery.Installation == appv1.InstallationComplete && !status.InFlight() {
 		s.crash(name)
@@ -255,7 +274,7 @@ func (s *simulation) heal() {
 		if s.apps[name].Spec.Version == unresolvable {
 			s.update(name, version("1.0.0"))
 		}
-		if s.apps[name].Status.Delivery.Unhealthy != "" {
+		if app := s.apps[name]; alive(app) && s.releases[claimOf(app)].unhealthy != "" {
 			s.recover(name)
 		}
 	}

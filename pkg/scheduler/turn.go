@@ -68,10 +68,14 @@ func (t *turn) covers(f *member.Facts) bool {
 	return !t.limited || !f.Upgrading() || f.AdmittedAt.After(t.ended)
 }
 
+// includes reports whether the member's admission is part of a turn. An override's is not.
+func (t *turn) includes(app *App, f *member.Facts) bool {
+	return t.limited && t.covers(f) && (app.Override == "" || app.Override != f.Admitted)
+}
+
 // count notes what a member is doing. An upgrade in flight takes up a turn even if the clocks have been lost.
 func (t *turn) count(p *pass, i int) {
-	app := &p.Apps[i]
-	if f := &p.facts[i]; t.limited && t.covers(f) && (app.Override == "" || app.Override != f.Admitted) {
+	if f := &p.facts[i]; t.includes(&p.Apps[i], f) {
 		t.Active = t.Active || f.Upgrading() || f.UpgradeFailed() && t.ended.IsZero()
 		t.Failed = t.Failed || f.UpgradeFailed()
 	}

@@ -20,6 +20,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/delivery"
 	"strata.dev/strata/pkg/inputs"
 	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/scheduler"
@@ -60,7 +61,7 @@ func (o objects) Version(key inputs.Key) (inputs.Version, bool) {
 	return inputs.Version{ResourceVersion: strconv.Itoa(o.values[name])}, isValues
 }
 
-// world is a fleet with a model of the deployer and the target clusters, around the real scheduler.
+// world is a fleet with a model of the target clusters, around the real decisions of the scheduler and the deployer.
 type world struct {
 	*WithT
 	objects
@@ -68,7 +69,8 @@ type world struct {
 	serial int
 	memory map[types.NamespacedName]priorityv1.ClusterLayersStatus
 	// releases is what is on the target clusters.
-	releases map[string]release
+	releases  map[string]release
+	deployers map[types.UID]*deployer
 	// decisions, results and wake are from the last round.
 	decisions map[string]scheduler.Decision
 	results   map[string]*scheduler.Result
@@ -79,8 +81,8 @@ type world struct {
 	deployerWatches bool
 	// onAction is told of each action before it is stored.
 	onAction func(name string, d scheduler.Decision)
-	// onFinish is told of each App whose release is written.
-	onFinish func(name string)
+	// onWrite is told of each operation before it changes a release.
+	onWrite func(app *appv1.App, task delivery.Task)
 }
 
 func newWorld(t gomegatypes.GomegaTestingT) *world {
@@ -92,6 +94,7 @@ func newWorld(t gomegatypes.GomegaTestingT) *world {
 		now:       time.Date(2030, 1, 1, 0, 0, 0, 400_000_000, time.UTC),
 		memory:    map[types.NamespacedName]priorityv1.ClusterLayersStatus{},
 		releases:  map[string]release{},
+		deployers: map[types.UID]*deployer{},
 		decisions: map[string]scheduler.Decision{},
 		results:   map[string]*scheduler.Result{},
 

@@ -17,7 +17,7 @@ func (a *attempt) deliver(ctx context.Context) error {
 		return err
 	}
 	a.waitFor("fetching the chart")
-	change, err := a.Revisions.Chart(ctx, a.app, a.retry)
+	change, err := a.Revisions.Chart(ctx, a.app, a.task.Revision, a.retry)
 	if err != nil {
 		return err
 	}
@@ -25,7 +25,7 @@ func (a *attempt) deliver(ctx context.Context) error {
 	var seen backend.Observation
 	app, release := a.app, a.release
 	readValues := func() error {
-		merged, snapshot, err := a.Revisions.Values(ctx, app, release.Key)
+		merged, snapshot, err := a.Revisions.Values(ctx, app, a.task.Revision, release.Key)
 		if err == nil {
 			a.redactor, change.Values, change.Snapshot = merged.Redactor, merged.Values, snapshot
 		}

@@ -33,8 +33,8 @@ var (
 
 // Revisions holds the chart and the values of admitted revisions. resolve.Resolver documents the methods.
 type Revisions interface {
-	Chart(ctx context.Context, app *appv1.App, retry bool) (backend.Change, error)
-	Values(ctx context.Context, app *appv1.App, release types.NamespacedName) (*values.Merged, string, error)
+	Chart(ctx context.Context, app *appv1.App, admitted appv1.Revision, retry bool) (backend.Change, error)
+	Values(ctx context.Context, app *appv1.App, admitted appv1.Revision, release types.NamespacedName) (*values.Merged, string, error)
 	Redact(ctx context.Context, app *appv1.App, message string) string
 }
 

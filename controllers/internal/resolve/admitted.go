@@ -23,8 +23,8 @@ import (
 var ErrResolveAgain = errors.New("the admitted revision cannot be put together")
 
 // Chart returns a change that holds the App's admitted chart, whatever its spec says now.
-func (r *Resolver) Chart(ctx context.Context, app *appv1.App, retry bool) (backend.Change, error) {
-	change, pin := backend.Change{Revision: app.Status.AdmittedRevision}, app.Status.Admission.Chart
+func (r *Resolver) Chart(ctx context.Context, app *appv1.App, admitted appv1.Revision, retry bool) (backend.Change, error) {
+	change, pin := backend.Change{Revision: admitted}, app.Status.Admission.Chart
 	if pin == nil {
 		return change, fmt.Errorf("the admission of revision %s names no chart", change.Revision)
 	}
@@ -70,12 +70,12 @@ func (r *Resolver) sourceOf(ctx context.Context, app *appv1.App, key types.Names
 }
 
 // Values returns the values of the admitted revision, and the name of their snapshot if they have one.
-func (r *Resolver) Values(ctx context.Context, app *appv1.App, release types.NamespacedName) (*values.Merged, string, error) {
-	s := &app.Status
-	if bare, err := revisionOf(s.Admission.Chart, release, nil); err != nil || bare == s.AdmittedRevision {
+func (r *Resolver) Values(ctx context.Context, app *appv1.App, admitted appv1.Revision, release types.NamespacedName) (*values.Merged, string, error) {
+	pin := app.Status.Admission.Chart
+	if bare, err := revisionOf(pin, release, nil); err != nil || bare == admitted {
 		return &values.Merged{Values: map[string]any{}}, "", err
 	}
-	key := snapshotKey(app, s.AdmittedRevision)
+	key := snapshotKey(app, admitted)
 	var secret corev1.Secret
 	if err := r.Live.Get(ctx, key, &secret); apierrors.IsNotFound(err) {
 		return nil, "", fmt.Errorf("%w: Secret %s, which held its values, is gone", ErrResolveAgain, key)
@@ -83,7 +83,7 @@ func (r *Resolver) Values(ctx context.Context, app *appv1.App, release types.Nam
 		return nil, "", fmt.Errorf("reading Secret %s: %w", key, err)
 	}
 	if merged, err := values.Restore(secret.Data[backend.SnapshotKey], secret.Annotations[marksAnnotation]); err == nil {
-		if revision, err := revisionOf(s.Admission.Chart, release, merged.Values); err == nil && revision == s.AdmittedRevision {
+		if revision, err := revisionOf(pin, release, merged.Values); err == nil && revision == admitted {
 			return merged, key.Name, nil
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/member"
 	"strata.dev/strata/pkg/readiness"
 	"strata.dev/strata/pkg/scheduler"
 )
@@ -36,6 +37,9 @@ func TestOnlyWhatMerelyInformsIsWrittenLate(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var stored appv1.AppStatus
 			readiness.Set(&stored, test.stored)
+			if test.stored == readiness.Settling {
+				member.Settling.Set(&stored, now)
+			}
 			next := stored.DeepCopy()
 			readiness.Set(next, test.decision.Verdict)
 			next.Admission.Suspended = test.decision.Suspended

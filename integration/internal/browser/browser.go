@@ -16,6 +16,7 @@ import (
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 )
 
 // ErrNotInstalled says that no Chromium is on the PATH.
@@ -78,8 +79,16 @@ func (p *Page) Text() (string, error) { return p.Eval("document.body.innerText")
 
 // Press presses keys: characters, or the constants of chromedp's package kb.
 func (p *Page) Press(keys ...string) error {
-	_, err := run(p, chromedp.KeyEvent(strings.Join(keys, "")))
-	return err
+	for _, key := range strings.Join(keys, "") {
+		// chromedp types a character in an event of its own, which a page cannot prevent as it can a real key's.
+		events := kb.Encode(key)
+		down, up := events[0], events[len(events)-1]
+		down.Text = events[1].Text
+		if err := errors.Join(call(p, input.DispatchKeyEvent, *down), call(p, input.DispatchKeyEvent, *up)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Paste puts text where the focus is.

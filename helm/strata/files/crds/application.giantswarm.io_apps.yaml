@@ -618,6 +618,28 @@ spec:
                       message:
                         description: Message names the object and the cause.
                         type: string
+                      missing:
+                        description: Missing is set if the object does not exist,
+                          to what it should hold.
+                        type: string
+                      object:
+                        description: Object is the one at fault, unless that is the
+                          App itself or its cluster.
+                        properties:
+                          kind:
+                            description: Kind of the object.
+                            type: string
+                          name:
+                            description: Name of the object.
+                            type: string
+                          namespace:
+                            description: Namespace of the object.
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        - namespace
+                        type: object
                       reason:
                         description: Reason is the reason that the Ready condition
                           takes.
@@ -752,6 +774,28 @@ spec:
                       message:
                         description: Message names the object and the cause.
                         type: string
+                      missing:
+                        description: Missing is set if the object does not exist,
+                          to what it should hold.
+                        type: string
+                      object:
+                        description: Object is the one at fault, unless that is the
+                          App itself or its cluster.
+                        properties:
+                          kind:
+                            description: Kind of the object.
+                            type: string
+                          name:
+                            description: Name of the object.
+                            type: string
+                          namespace:
+                            description: Namespace of the object.
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        - namespace
+                        type: object
                       reason:
                         description: Reason is the reason that the Ready condition
                           takes.
@@ -769,6 +813,59 @@ spec:
               version:
                 description: Version is the deployed chart's version.
                 type: string
+              waitingFor:
+                description: WaitingFor is the cause of the Ready condition as data.
+                  It is absent while nothing is left to do.
+                properties:
+                  blockers:
+                    description: Blockers are the first few things at the root of
+                      the wait, the most troubling first.
+                    items:
+                      description: Blocker is something that is waited for.
+                      properties:
+                        detail:
+                          description: Detail says in words what is wrong with it,
+                            if that is more than not being done yet.
+                          type: string
+                        kind:
+                          description: |-
+                            Kind is App, HelmRelease, Cluster or Policy; Missing for an App that does not exist, Misplaced for one in a later
+                            layer, and MinApps for a lack of members.
+                          type: string
+                        name:
+                          description: Name of what is waited for.
+                          type: string
+                        namespace:
+                          description: Namespace is absent for a cluster, and for
+                            what does not exist.
+                          type: string
+                        reason:
+                          description: Reason is that of an App's Ready condition,
+                            unless the App is making ordinary progress.
+                          type: string
+                      required:
+                      - kind
+                      type: object
+                    maxItems: 10
+                    type: array
+                  cause:
+                    description: |-
+                      Cause is one of Layer, Settle, Stale, Dependency, Batch, Turn, Approval, PausedApp, PausedCluster, PausedPolicy,
+                      AdoptOnly, Teardown, Delivery, Unhealthy, Problem, Obstacle, BadDependency, Claim and Conflict.
+                    type: string
+                  layer:
+                    description: Layer is the layer that holds the App, or that is
+                      uninstalled before it.
+                    type: string
+                  more:
+                    description: More counts those that Blockers leaves out.
+                    format: int32
+                    type: integer
+                  platform:
+                    description: Platform is set if that is a layer of the trusted
+                      in-cluster Apps, and the App is a tenant's.
+                    type: boolean
+                type: object
             type: object
             x-kubernetes-map-type: atomic
         required:

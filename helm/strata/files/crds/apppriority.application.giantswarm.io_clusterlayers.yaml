@@ -292,6 +292,36 @@ spec:
                       - Stabilising
                       - Stable
                       type: string
+                    waitingFor:
+                      description: WaitingFor is Blockers as data.
+                      items:
+                        description: Blocker is something that is waited for.
+                        properties:
+                          detail:
+                            description: Detail says in words what is wrong with it,
+                              if that is more than not being done yet.
+                            type: string
+                          kind:
+                            description: |-
+                              Kind is App, HelmRelease, Cluster or Policy; Missing for an App that does not exist, Misplaced for one in a later
+                              layer, and MinApps for a lack of members.
+                            type: string
+                          name:
+                            description: Name of what is waited for.
+                            type: string
+                          namespace:
+                            description: Namespace is absent for a cluster, and for
+                              what does not exist.
+                            type: string
+                          reason:
+                            description: Reason is that of an App's Ready condition,
+                              unless the App is making ordinary progress.
+                            type: string
+                        required:
+                        - kind
+                        type: object
+                      maxItems: 10
+                      type: array
                   required:
                   - apps
                   - deployed
