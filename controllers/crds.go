@@ -16,6 +16,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/times"
 )
 
 const (
@@ -45,10 +46,7 @@ func awaitCRDs(ctx context.Context, restConfig *rest.Config) error {
 		case first:
 			logr.FromContextOrDiscard(ctx).Info("Waiting for Strata's CRDs", "missing", missing)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(crdInterval):
-		}
+		times.Sleep(ctx, crdInterval)
 	}
 }
 

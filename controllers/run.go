@@ -55,7 +55,7 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	defer p.events.shutdown()
+	defer p.events.Shutdown()
 
 	lost := make(chan error, len(options.Components))
 	if err := p.addComponents(ctx, lost); err != nil {
@@ -76,7 +76,7 @@ type process struct {
 	options Options
 	manager manager.Manager
 	inputs  *sources.Cache
-	events  broadcasters
+	events  record.EventBroadcaster
 	// helmReleases is empty while Flux is not installed.
 	helmReleases *fluxwatch.Cache[*helmv2.HelmRelease]
 	// served selects the deployer's Apps.
@@ -146,5 +146,5 @@ func addProbes(mgr manager.Manager) error {
 }
 
 func (p *process) recorder(component Component) record.EventRecorder {
-	return p.events.recorder(p.manager.GetScheme(), corev1.EventSource{Component: "strata-" + string(component)})
+	return p.events.NewRecorder(p.manager.GetScheme(), corev1.EventSource{Component: "strata-" + string(component)})
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 )
@@ -13,7 +11,7 @@ import (
 // profile saves Strata's and the API server's profiles in slices of five seconds until it is stopped, since a rollout's length is not
 // known beforehand. go tool pprof merges the CPU profiles that it is given.
 func (b *bench) profile(ctx context.Context) (stop func() error) {
-	if b.pprofAddress == "" {
+	if b.profiles == "" || b.strata == nil {
 		return func() error { return nil }
 	}
 	dir := filepath.Join(b.profiles, fmt.Sprintf("%s-%d", b.kind, b.apps))
@@ -45,23 +43,11 @@ func (b *bench) profile(ctx context.Context) (stop func() error) {
 }
 
 func (b *bench) saveProfile(ctx context.Context, name, path string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+b.pprofAddress+"/debug/pprof/"+name, http.NoBody)
+	content, err := b.strata.Profile(ctx, name)
 	if err != nil {
 		return err
 	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = response.Body.Close() }()
-	content, err := io.ReadAll(response.Body)
-	if err != nil {
-		return err
-	}
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answered %s", name, response.Status)
-	}
-	return os.WriteFile(path, content, 0o600)
+	return os.WriteFile(path, []byte(content), 0o600)
 }
 
 func (b *bench) saveServerProfile(ctx context.Context, path string) error {

@@ -4,22 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	helmv2 "github.com/fluxcd/helm-controller/api/v2"
-	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/integration/internal/fluxcd"
 	"strata.dev/strata/integration/internal/harness"
-	"strata.dev/strata/integration/internal/process"
 	"strata.dev/strata/integration/localcluster"
+	"strata.dev/strata/internal/times"
 )
 
 const (
@@ -38,9 +34,9 @@ type bench struct {
 	fleet   fleet
 	cluster *localcluster.Cluster
 	// controllers are the processes under test.
-	controllers  []program
-	pprofAddress string
-	stops        []func()
+	controllers []program
+	strata      *harness.Controller
+	stops       []func()
 }
 
 func run(ctx context.Context, p plan, o options) (*result, error) {
@@ -70,8 +66,7 @@ func (b *bench) setUp(ctx context.Context) error {
 		}
 	}
 	if b.kind == plainFlux || b.kind == throughFlux {
-		scheme := b.cluster.Client.Scheme()
-		if err := errors.Join(helmv2.AddToScheme(scheme), sourcev1.AddToScheme(scheme), fluxcd.InstallCRDs(b.cluster)); err != nil {
+		if err := fluxcd.InstallCRDs(b.cluster); err != nil {
 			return err
 		}
 	}
@@ -91,10 +86,10 @@ func (b *bench) setUp(ctx context.Context) error {
 	case plainFlux:
 		err = b.startFlux()
 	}
-	if err != nil {
-		return err
+	if err == nil && !times.Sleep(ctx, warmUp) {
+		err = context.Cause(ctx)
 	}
-	return sleep(ctx, warmUp)
+	return err
 }
 
 func (b *bench) startStrata(ctx context.Context, backend appv1.Backend) error {
@@ -102,16 +97,10 @@ func (b *bench) startStrata(ctx context.Context, backend appv1.Backend) error {
 	if err != nil {
 		return err
 	}
-	if b.profiles != "" {
-		if b.pprofAddress, err = process.FreeAddress(); err != nil {
-			return err
-		}
-		controller.SetFlags("--pprof-bind-address=" + b.pprofAddress)
-	}
 	if err := controller.Start(ctx); err != nil {
 		return err
 	}
-	b.stops = append(b.stops, controller.Kill)
+	b.strata, b.stops = controller, append(b.stops, controller.Kill)
 	b.controllers = append(b.controllers, program{"strata", controller.Process.PID()})
 	return nil
 }
@@ -122,26 +111,12 @@ func (b *bench) startFlux() error {
 	if b.apps == appsPerCluster {
 		tuning = []string{"--concurrent=32", "--requeue-dependency=1s"}
 	}
-	address, err := process.FreeAddress()
-	if err != nil {
-		return err
+	helm, source, err := fluxcd.StartReal(b.cluster, b.fluxDir, tuning...)
+	if err == nil {
+		b.stops = append(b.stops, helm.Kill, source.Kill)
+		b.controllers = append(b.controllers, program{"helm-controller", helm.PID()}, program{"source-controller", source.PID()})
 	}
-	storage := filepath.Join(b.cluster.Dir, "artifacts")
-	if err := os.Mkdir(storage, 0o750); err != nil {
-		return fmt.Errorf("making source-controller's storage: %w", err)
-	}
-	for _, args := range [][]string{
-		append([]string{"helm-controller"}, tuning...),
-		{"source-controller", "--storage-path=" + storage, "--storage-addr=" + address, "--storage-adv-addr=" + address, "--concurrent=10"},
-	} {
-		started, err := fluxcd.StartController(b.cluster, filepath.Join(b.fluxDir, args[0]), args[1:]...)
-		if err != nil {
-			return err
-		}
-		b.stops = append(b.stops, started.Kill)
-		b.controllers = append(b.controllers, program{args[0], started.PID()})
-	}
-	return nil
+	return err
 }
 
 // create gives each object up once it exists, since the server's answer is read into it.
@@ -191,7 +166,8 @@ func (b *bench) measure(ctx context.Context) (*result, error) {
 		return nil, err
 	}
 	r.total = time.Since(start)
-	if err := errors.Join(sleep(ctx, afterglow), stopProfiling()); err != nil {
+	times.Sleep(ctx, afterglow)
+	if err := stopProfiling(); err != nil {
 		return nil, err
 	}
 	after, err := b.sample(ctx)
@@ -223,9 +199,7 @@ func (b *bench) measure(ctx context.Context) (*result, error) {
 }
 
 func (b *bench) measureIdle(ctx context.Context, before *usage) (*usage, error) {
-	if err := sleep(ctx, b.idle); err != nil {
-		return nil, err
-	}
+	times.Sleep(ctx, b.idle)
 	after, err := b.sample(ctx)
 	if err != nil {
 		return nil, err
@@ -244,13 +218,4 @@ func (b *bench) workloads() timeline {
 		}
 	}
 	return t
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

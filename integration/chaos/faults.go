@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"strata.dev/strata/integration/localcluster"
+	"strata.dev/strata/internal/times"
 )
 
 // fault names a kind of fault.
@@ -102,9 +103,9 @@ func (in *injector) awaitMoment(ctx context.Context) {
 	seen := len(in.target.Recorder.Events(""))
 	deadline := time.Now().Add(in.between(200*time.Millisecond, 4*time.Second))
 	for ctx.Err() == nil && time.Now().Before(deadline) && len(in.target.Recorder.Events("")) == seen {
-		pause(ctx, 10*time.Millisecond)
+		times.Sleep(ctx, 10*time.Millisecond)
 	}
-	pause(ctx, in.between(0, pick(in.rng, 20*time.Millisecond, 200*time.Millisecond, time.Second)))
+	times.Sleep(ctx, in.between(0, pick(in.rng, 20*time.Millisecond, 200*time.Millisecond, time.Second)))
 }
 
 // cause returns false if the fault needs a leader and there is none.
@@ -147,7 +148,7 @@ func (in *injector) cause(ctx, faulting context.Context, f fault) (bool, error) 
 		m := pick(in.rng, localcluster.Down, localcluster.Hang, localcluster.Throttle)
 		note(m, span)
 		in.repository.SetFault(m)
-		pause(faulting, span)
+		times.Sleep(faulting, span)
 		in.repository.SetFault(localcluster.Healthy)
 	case staleCache:
 		resources := pick(in.rng, []string{"apps"}, []string{"configmaps"}, []string{"secrets"}, []string{"configmaps", "secrets"},
@@ -183,7 +184,7 @@ func spoil(ctx context.Context, span time.Duration, m mode, gateways []*gateway,
 		g.set(m, resources...)
 		defer g.set(healthy)
 	}
-	pause(ctx, span)
+	times.Sleep(ctx, span)
 }
 
 func (in *injector) between(least, most time.Duration) time.Duration {

@@ -19,6 +19,8 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"strata.dev/strata/internal/times"
 )
 
 type settings struct {
@@ -105,13 +107,6 @@ func retry(ctx context.Context, limit time.Duration, do func(context.Context) er
 		if err == nil || ctx.Err() != nil || time.Now().After(deadline) {
 			return err
 		}
-		pause(ctx, 200*time.Millisecond)
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
+		times.Sleep(ctx, 200*time.Millisecond)
 	}
 }

@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,8 +10,8 @@ import (
 	"time"
 
 	"strata.dev/strata/integration/internal/harness"
-	"strata.dev/strata/integration/internal/process"
 	"strata.dev/strata/integration/localcluster"
+	"strata.dev/strata/internal/times"
 )
 
 // replica is one controller process, with a gateway of its own to the management cluster.
@@ -22,9 +20,8 @@ type replica struct {
 	gateway *gateway
 
 	// mu is held while the process is replaced, and to keep it from being replaced.
-	mu           sync.Mutex
-	controller   *harness.Controller
-	pprofAddress string
+	mu         sync.Mutex
+	controller *harness.Controller
 }
 
 func newReplica(name string, cluster *localcluster.Cluster, g *gateway, s settings) (*replica, error) {
@@ -38,15 +35,7 @@ func newReplica(name string, cluster *localcluster.Cluster, g *gateway, s settin
 		return nil, err
 	}
 	r := &replica{name: name, gateway: g, controller: controller}
-	return r, r.launch()
-}
-
-func (r *replica) launch() (err error) {
-	if r.pprofAddress, err = process.FreeAddress(); err != nil {
-		return err
-	}
-	r.controller.SetFlags("--pprof-bind-address=" + r.pprofAddress)
-	return r.controller.Launch()
+	return r, r.controller.Launch()
 }
 
 // supervise starts the process again whenever it ends, as a kubelet would, until ctx ends.
@@ -61,9 +50,9 @@ func (r *replica) supervise(ctx context.Context) error {
 			return nil
 		case <-ended:
 		}
-		pause(ctx, 300*time.Millisecond)
+		times.Sleep(ctx, 300*time.Millisecond)
 		r.mu.Lock()
-		err := r.launch()
+		err := r.controller.Launch()
 		r.mu.Unlock()
 		if err != nil {
 			return fmt.Errorf("starting %s again: %w", r.name, err)
@@ -97,17 +86,7 @@ func (r *replica) leads(ctx context.Context, component string) bool {
 // goroutines returns the process's stacks, one for each set of goroutines that share one.
 func (r *replica) goroutines(ctx context.Context) ([]string, error) {
 	r.mu.Lock()
-	address := r.pprofAddress
-	r.mu.Unlock()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+"/debug/pprof/goroutine?debug=1", http.NoBody)
-	if err != nil {
-		return nil, err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, fmt.Errorf("asking %s for its goroutines: %w", r.name, err)
-	}
-	defer func() { _ = response.Body.Close() }()
-	dump, err := io.ReadAll(response.Body)
-	return strings.Split(string(dump), "\n\n"), err
+	defer r.mu.Unlock()
+	dump, err := r.controller.Profile(ctx, "goroutine?debug=1")
+	return strings.Split(dump, "\n\n"), err
 }

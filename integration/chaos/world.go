@@ -22,6 +22,7 @@ import (
 	"strata.dev/strata/integration/internal/fluxcd"
 	"strata.dev/strata/integration/internal/harness"
 	"strata.dev/strata/integration/localcluster"
+	"strata.dev/strata/internal/times"
 )
 
 // world is all that a run starts. The fleet's clusters are namespaces of one target API server, so that one
@@ -140,7 +141,7 @@ func (w *world) play(ctx context.Context, f *fleet, r *round, faults *injector) 
 	err := w.change(ctx, r)
 	// The faults last until they are used up or the round is over.
 	for err == nil && ctx.Err() == nil && !faults.spent.Load() && (len(r.changed) == 0 || w.arrived(ctx, f) != nil) {
-		pause(ctx, 200*time.Millisecond)
+		times.Sleep(ctx, 200*time.Millisecond)
 	}
 	calm()
 	if err := group.Wait(); err != nil {

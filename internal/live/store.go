@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"strata.dev/strata/internal/times"
 	"strata.dev/strata/internal/watches"
 )
 
@@ -127,7 +128,7 @@ func (s *store[T]) follow(ctx context.Context) {
 		} else if s.err == nil || Denied(s.err) {
 			pause = deniedRetryAfter
 		}
-		if !watches.Pause(ctx, pause) {
+		if !times.Sleep(ctx, pause) {
 			return
 		}
 		if s.version == "" {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sort"
 	"strings"
+
+	"strata.dev/strata/internal/text"
 )
 
 var (
@@ -17,9 +19,9 @@ var (
 )
 
 // diagnose turns the parser's error into the cause that a person would name.
-func diagnose(text string, err error) *syntaxError {
+func diagnose(document string, err error) *syntaxError {
 	message := errorPrefix.ReplaceAllString(err.Error(), "")
-	lines := slices.Collect(strings.Lines(text))
+	lines := slices.Collect(strings.Lines(document))
 	// The parser often reports the line where the enclosing block began. The fault is on the first line by
 	// which the text fails in the same way.
 	failing := sort.Search(len(lines)-1, func(i int) bool {
@@ -66,10 +68,4 @@ func unrendered(found string) string {
 }
 
 // excerpt shortens text from a file for a message.
-func excerpt(text string) string {
-	const limit = 80
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
-}
+func excerpt(found string) string { return text.Shorten(found, 80) }

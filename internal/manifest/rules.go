@@ -7,8 +7,9 @@ import (
 
 var percentage = regexp.MustCompile(`^(100|[1-9][0-9]?)%$`)
 
-// rules holds a twin of each CEL rule that the CRDs apply to a new object. An interpreter for so few would weigh
-// on every controller, which is the same binary. A test fails if a rule has no twin.
+// rules holds a twin of each CEL rule that the CRDs apply to a new object. The API server's own validation is
+// not used: linking it adds 5 MiB to the peak memory of the controller, which is the same binary, and halves the speed
+// of plan. A test fails if a rule has no twin.
 var rules = map[string]func(self *node) bool{
 	`duration(self) > duration('0s')`: func(self *node) bool {
 		d, err := time.ParseDuration(self.text)

@@ -32,7 +32,7 @@ func (h *halt) explain(w wait) {
 
 // hangsOnCatalog reports whether the blocker is an App whose exact version the files do not give.
 func (h *halt) hangsOnCatalog(b scheduler.Blocker) bool {
-	other := h.actors[b.Key]
+	other := h.byKey[b.Key]
 	return b.Kind == scheduler.BlockerApp && (other.Spec.Version == "" || catalog.IsRange(other.Spec.Version))
 }
 
@@ -57,7 +57,7 @@ func (h *halt) describe(w wait, b scheduler.Blocker) (manifest.Severity, string)
 	deadlock, named := h.deadlocks[key]
 	switch child := h.awaitedChild(w, b); {
 	case child != nil:
-		return severity, "deadlock: " + lack + h.describeUnborn(child, deadlock) + end
+		return severity, "deadlock: " + lack + h.describePendingChild(child, deadlock) + end
 	case named && (b.Kind == scheduler.BlockerMisplaced || h.opaqueHeld):
 		return severity, "deadlock: " + deadlock.String() + end
 	case b.Kind == scheduler.BlockerHelmRelease:
@@ -81,11 +81,11 @@ func (h *halt) describe(w wait, b scheduler.Blocker) (manifest.Severity, string)
 	return severity, lack + absence + end
 }
 
-// describeUnborn names the bundle that would create the child, and why that bundle is never deployed.
-func (h *halt) describeUnborn(child *actor, deadlock scheduler.Deadlock) string {
+// describePendingChild names the bundle that would create the child, and why that bundle is never deployed.
+func (h *halt) describePendingChild(child *simulatedApp, deadlock scheduler.Deadlock) string {
 	bundle := child.parent
 	// Parentage may be circular, so the walk is bounded.
-	for range h.casts[h.snapshot.Cluster] {
+	for range h.apps[h.snapshot.Cluster] {
 		if bundle.appeared {
 			break
 		}
@@ -106,7 +106,7 @@ func (h *halt) describeUnborn(child *actor, deadlock scheduler.Deadlock) string 
 // position finds the entry that asks for what is lacking.
 func (h *halt) position(w wait, b scheduler.Blocker) manifest.Position {
 	names := []string{b.Key.Name}
-	if other := h.actors[b.Key]; other != nil {
+	if other := h.byKey[b.Key]; other != nil {
 		names = other.names()
 	}
 	if w.app != nil {
@@ -130,7 +130,7 @@ func (h *halt) position(w wait, b scheduler.Blocker) manifest.Position {
 }
 
 // need returns the App's entry for one of the names, preferring its spec to its annotation.
-func (a *actor) need(names ...string) manifest.Need {
+func (a *simulatedApp) need(names ...string) manifest.Need {
 	for _, need := range slices.Backward(a.Needs()) {
 		if slices.Contains(names, need.Name) {
 			return need

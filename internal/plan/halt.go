@@ -14,15 +14,15 @@ import (
 
 // halt is a cluster on which the scheduler admits nothing more.
 type halt struct {
-	*rehearsal
+	*simulation
 	snapshot *scheduler.Snapshot
 	result   *scheduler.Result
 	// holder is the index of the first layer that holds the later ones, or -1.
 	holder int
-	// unborn holds, under each of their names, the Apps that a bundle has yet to create.
-	unborn    map[string]*actor
-	decisions map[*actor]*scheduler.Decision
-	deadlocks map[want]scheduler.Deadlock
+	// pendingChildren holds, under each of their names, the Apps that a bundle has yet to create.
+	pendingChildren map[string]*simulatedApp
+	decisions       map[*simulatedApp]*scheduler.Decision
+	deadlocks       map[want]scheduler.Deadlock
 	// A bundle is opaque if the input has none of its children, so that it may create anything.
 	opaqueHeld, opaqueDeployed bool
 }
@@ -38,12 +38,12 @@ type want struct {
 type wait struct {
 	layer int
 	// app is nil if the layer's policies expect something.
-	app   *actor
+	app   *simulatedApp
 	lacks []scheduler.Blocker
 }
 
 // explainHalt reports and waives what the cluster waits for, and returns false if that is nothing.
-func (r *rehearsal) explainHalt(s *scheduler.Snapshot, result *scheduler.Result) bool {
+func (r *simulation) explainHalt(s *scheduler.Snapshot, result *scheduler.Result) bool {
 	h := newHalt(r, s, result)
 	if h.explainInvalid() {
 		return true
@@ -71,23 +71,23 @@ func (r *rehearsal) explainHalt(s *scheduler.Snapshot, result *scheduler.Result)
 	return false
 }
 
-func newHalt(r *rehearsal, s *scheduler.Snapshot, result *scheduler.Result) *halt {
+func newHalt(r *simulation, s *scheduler.Snapshot, result *scheduler.Result) *halt {
 	h := &halt{
-		rehearsal: r, snapshot: s, result: result,
-		holder:    slices.IndexFunc(result.Layers, func(l scheduler.Layer) bool { return l.Holds }),
-		unborn:    map[string]*actor{},
-		decisions: make(map[*actor]*scheduler.Decision, len(s.Apps)),
-		deadlocks: map[want]scheduler.Deadlock{},
+		simulation: r, snapshot: s, result: result,
+		holder:          slices.IndexFunc(result.Layers, func(l scheduler.Layer) bool { return l.Holds }),
+		pendingChildren: map[string]*simulatedApp{},
+		decisions:       make(map[*simulatedApp]*scheduler.Decision, len(s.Apps)),
+		deadlocks:       map[want]scheduler.Deadlock{},
 	}
-	for _, a := range r.casts[s.Cluster] {
+	for _, a := range r.apps[s.Cluster] {
 		if !a.appeared {
 			for _, name := range a.names() {
-				h.unborn[name] = a
+				h.pendingChildren[name] = a
 			}
 		}
 	}
 	for i := range s.Apps {
-		a, d := r.actors[s.Apps[i].Key], &result.Apps[i]
+		a, d := r.byKey[s.Apps[i].Key], &result.Apps[i]
 		h.decisions[a] = d
 		if placement.IsBundle(a.App.App) && len(a.children) == 0 {
 			h.opaqueHeld = h.opaqueHeld || d.Cause == scheduler.CauseLayer
@@ -107,7 +107,7 @@ func (h *halt) explainInvalid() (progress bool) {
 		needs[d.App] = d.Needs
 	}
 	for i := range h.snapshot.Apps {
-		a, d := h.actors[h.snapshot.Apps[i].Key], &h.result.Apps[i]
+		a, d := h.byKey[h.snapshot.Apps[i].Key], &h.result.Apps[i]
 		if d.Cause != scheduler.CauseBadDependency || a.waived {
 			continue
 		}
@@ -122,17 +122,17 @@ func (h *halt) explainInvalid() (progress bool) {
 	return progress
 }
 
-func (h *halt) waive(a *actor) {
+func (h *halt) waive(a *simulatedApp) {
 	a.waived = true
 	h.deploy(a)
 }
 
 func (h *halt) waits() (waits []wait) {
 	for i := range h.snapshot.Apps {
-		a, d := h.actors[h.snapshot.Apps[i].Key], &h.result.Apps[i]
+		a, d := h.byKey[h.snapshot.Apps[i].Key], &h.result.Apps[i]
 		// One that waits for an App which is itself halted will follow that App.
 		follows := slices.ContainsFunc(d.Blockers, func(b scheduler.Blocker) bool {
-			other := h.decisions[h.actors[b.Key]]
+			other := h.decisions[h.byKey[b.Key]]
 			return d.Cause == scheduler.CauseDependency && b.Kind == scheduler.BlockerApp && other != nil && other.Cause != scheduler.NoCause
 		})
 		if d.Cause == scheduler.CauseDependency && !follows && !a.waived {
@@ -149,12 +149,12 @@ func (h *halt) waits() (waits []wait) {
 }
 
 // awaitedChild returns an App that would meet the need if its bundle were deployed, or nil.
-func (h *halt) awaitedChild(w wait, b scheduler.Blocker) *actor {
+func (h *halt) awaitedChild(w wait, b scheduler.Blocker) *simulatedApp {
 	if b.Kind == scheduler.BlockerMissing {
-		return h.unborn[b.Key.Name]
+		return h.pendingChildren[b.Key.Name]
 	}
 	if b.Kind == scheduler.BlockerMinApps {
-		for _, a := range h.casts[h.snapshot.Cluster] {
+		for _, a := range h.apps[h.snapshot.Cluster] {
 			if layer, _ := h.snapshot.Layers.Place(policy.Subject{App: a.App.App, Release: a.where.Release.Name}); !a.appeared && layer == w.layer {
 				return a
 			}

@@ -77,7 +77,7 @@ func build(set *manifest.Set, releases map[types.NamespacedName]bool, settings p
 		}
 	}
 
-	r := newRehearsal(set, releases, settings)
+	r := newSimulation(set, releases, settings)
 	shadows := newShadows(r.world.Policies, r.policies)
 	for _, compiled := range r.world.Policies {
 		if compiled.Err != nil {

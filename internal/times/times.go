@@ -1,7 +1,8 @@
-// Package times compares and converts times, where the zero time stands for none.
+// Package times compares, converts and waits for times, where the zero time stands for none.
 package times
 
 import (
+	"context"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,4 +35,13 @@ func Of(t *metav1.MicroTime) time.Time {
 // Micro returns the time as it will be read back from the API server.
 func Micro(t time.Time) *metav1.MicroTime {
 	return &metav1.MicroTime{Time: t.Truncate(time.Microsecond)}
+}
+
+// Sleep waits, unless ctx ends first. It reports whether ctx is still live.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err() == nil
 }

@@ -65,10 +65,6 @@ func withProblem(p appv1.Problem) func(*World) {
 	}
 }
 
-func problem(reason appv1.Reason, message string) func(*World) {
-	return withProblem(appv1.Problem{Reason: reason, Message: message})
-}
-
 var layerCases = []whyCase{{
 	name: "deployed", arrange: (*World).RollOut, chain: "shop",
 }, {

@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -42,12 +41,3 @@ func Until[T runtime.Object](ctx context.Context, open toolscache.WatchFuncWithC
 
 // Expired reports whether a watch began at a resource version that the server no longer has. A list gives a new one.
 func Expired(err error) bool { return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) }
-
-// Pause waits before the next attempt. It returns false if ctx has ended.
-func Pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
-}

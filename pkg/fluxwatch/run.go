@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	toolscache "k8s.io/client-go/tools/cache"
 
-	"strata.dev/strata/internal/watches"
+	"strata.dev/strata/internal/times"
 )
 
 const (
@@ -37,7 +37,7 @@ func (c *Cache[T]) Start(ctx context.Context) error {
 	for c.awaitServed(ctx) {
 		c.fill(ctx)
 		// Informers may be refused what the probe was granted. That must not become a busy loop.
-		if !watches.Pause(ctx, time.Second) {
+		if !times.Sleep(ctx, time.Second) {
 			break
 		}
 	}
@@ -113,7 +113,7 @@ func (c *Cache[T]) watchCRD(ctx context.Context, watching *atomic.Bool, changed 
 			signal()
 			retry = probeInterval
 		}
-		if !watches.Pause(ctx, retry) {
+		if !times.Sleep(ctx, retry) {
 			return
 		}
 	}

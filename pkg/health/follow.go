@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 
+	"strata.dev/strata/internal/times"
 	"strata.dev/strata/internal/watches"
 	"strata.dev/strata/pkg/target"
 )
@@ -102,7 +103,7 @@ func (t *tracker) follow(ctx context.Context, c *target.Client, report func(resu
 		if time.Since(began) > maxReconnect {
 			delay = minReconnect
 		}
-		if (failed || delay > minReconnect) && !watches.Pause(ctx, wait.Jitter(delay, 0.5)) {
+		if (failed || delay > minReconnect) && !times.Sleep(ctx, wait.Jitter(delay, 0.5)) {
 			return
 		}
 		delay = min(2*delay, maxReconnect)

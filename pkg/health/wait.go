@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/target"
 )
 
@@ -209,16 +210,14 @@ func awaitDiscovery(ctx context.Context, c *target.Client, kinds []schema.GroupV
 			kinds = kinds[1:]
 			continue
 		}
-		select {
-		case <-time.After(delay):
-			delay = min(2*delay, maxReconnect)
-		case <-ctx.Done():
+		if !times.Sleep(ctx, delay) {
 			problem := fmt.Sprintf("the kind %s is not served yet", kinds[0].GroupKind())
 			if !meta.IsNoMatchError(err) && !errors.Is(err, ctx.Err()) {
 				problem += fmt.Sprintf(" (%v)", err)
 			}
 			return &NotReadyError{Problem: problem, Err: ctx.Err()}
 		}
+		delay = min(2*delay, maxReconnect)
 	}
 	return nil
 }

@@ -88,7 +88,7 @@ func TestTurns(t *testing.T) {
 			w.edit("a/cni b/cni", version("2.0.0"))
 			w.expectSettled("a/cni")
 			w.update("b/cni", overridden)
-			w.expectActed("b/cni")
+			w.expectSettled("b/cni")
 			w.edit("b/cni", version("3.0.0"))
 			w.expectSettled("")
 		},

@@ -136,6 +136,7 @@ func TestMergeRefusesSeveralKeys(t *testing.T) {
 	NewWithT(t).Expect(err).To(Equal(&Error{
 		State:   appv1.ReleaseConfigMapMergeFailed,
 		Message: `ConfigMap org/settings: it has several keys (a, b), and none is "values" or "values.yaml"`,
+		Object:  appv1.ObjectReference{Kind: "ConfigMap", Namespace: "org", Name: "settings"},
 	}))
 }
 

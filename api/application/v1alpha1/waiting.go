@@ -25,6 +25,8 @@ type WaitingFor struct {
 }
 
 // Blocker is something that is waited for.
+//
+// +kubebuilder:object:generate=false
 type Blocker struct {
 	// Kind is App, HelmRelease, Cluster or Policy; Missing for an App that does not exist, Misplaced for one in a later
 	// layer, and MinApps for a lack of members.
@@ -58,6 +60,8 @@ type Problem struct {
 }
 
 // ObjectReference names an App, a Catalog, a ConfigMap or a Secret.
+//
+// +kubebuilder:object:generate=false
 type ObjectReference struct {
 	// Kind of the object.
 	Kind string `json:"kind"`

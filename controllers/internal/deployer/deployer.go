@@ -50,7 +50,7 @@ type Options struct {
 
 	Inputs   *sources.Cache
 	Recorder record.EventRecorder
-	Clock    clock.Clock
+	Clock    clock.PassiveClock
 }
 
 // Deployer is the component. It is a manager.Runnable.

@@ -10,6 +10,7 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/health"
 	"strata.dev/strata/pkg/target"
 )
@@ -23,7 +24,7 @@ type Watcher struct {
 	Workloads func(context.Context, *appv1.App) (*target.Client, []health.Object, error)
 	// Redact hides the App's secret values in a message.
 	Redact func(context.Context, *appv1.App, string) string
-	Clock  clock.Clock
+	Clock  clock.PassiveClock
 }
 
 // Monitor is the watch on one App's workloads.
@@ -45,10 +46,7 @@ func (w *Watcher) Start(group *work.Group, app *appv1.App, changed func()) *Moni
 			if err := work.Recover(func() error { return w.watch(ctx, app, reread, report) }); ctx.Err() == nil {
 				report(health.State{Err: err})
 				retry.Fail(w.Clock.Now(), delivery.ClusterBackoff)
-				select {
-				case <-ctx.Done():
-				case <-w.Clock.After(retry.Until.Sub(w.Clock.Now())):
-				}
+				times.Sleep(ctx, retry.Until.Sub(w.Clock.Now()))
 			}
 		}
 	})}

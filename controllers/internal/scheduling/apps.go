@@ -30,7 +30,7 @@ func (c *Controller) writeApps(ctx context.Context, p *pass, confirmed bool) err
 			continue
 		}
 		next := p.result.AppStatus(p.Snapshot, i)
-		d := pacing.drafts[p.Apps[i].Key].revised(decision.Message, now)
+		d := pacing.drafts[p.Apps[i].Key].revised(next.WaitingFor, now)
 		at := due(&app.Status, &next, decision, d, c.Settings.Settle.Duration)
 		if at.After(d.since) {
 			at = burst.postpone(at, d.since)

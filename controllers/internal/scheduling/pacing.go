@@ -41,17 +41,17 @@ type pacing struct {
 
 // draft is a status that is yet to be written.
 type draft struct {
-	message string
-	// since is when the stored status became outdated, and changed when message last changed.
+	wait appv1.WaitingFor
+	// since is when the stored status became outdated, and changed when wait last changed.
 	since, changed time.Time
 }
 
-func (d draft) revised(message string, now time.Time) draft {
+func (d draft) revised(wait appv1.WaitingFor, now time.Time) draft {
 	if d.since.IsZero() {
 		d.since = now
 	}
-	if d.changed.IsZero() || d.message != message {
-		d.message, d.changed = message, now
+	if d.changed.IsZero() || !sameWait(&d.wait, &wait) {
+		d.wait, d.changed = wait, now
 	}
 	return d
 }

@@ -47,7 +47,7 @@ func TestOnlyWhatMerelyInformsIsWrittenLate(t *testing.T) {
 			if test.want == never {
 				want = time.Time{}
 			}
-			d := draft{since: now.Add(-test.outdated)}.revised(test.decision.Message, now)
+			d := draft{since: now.Add(-test.outdated)}.revised(next.WaitingFor, now)
 			NewWithT(t).Expect(due(&stored, next, &test.decision, d, time.Second)).To(Equal(want))
 		})
 	}

@@ -40,41 +40,38 @@ func Install(cluster *localcluster.Cluster) (stop func(), err error) {
 
 // Start starts the real controllers if DirVariable is set, and otherwise the stand-in. The CRDs must be served.
 func Start(cluster *localcluster.Cluster) (stop func(), err error) {
-	if dir := os.Getenv(DirVariable); dir != "" {
-		return StartReal(cluster, dir, fmt.Sprintf("--concurrent=%d", workers), "--feature-gates="+Gates)
+	dir := os.Getenv(DirVariable)
+	if dir == "" {
+		return startStandIn(cluster)
 	}
-	return startStandIn(cluster)
+	helm, source, err := StartReal(cluster, dir, fmt.Sprintf("--concurrent=%d", workers), "--feature-gates="+Gates)
+	return func() { helm.Kill(); source.Kill() }, err
 }
 
 // StartReal runs source-controller and helm-controller from the folder, on loopback, the latter with the flags.
 // Their logs are in the cluster's Dir.
-func StartReal(cluster *localcluster.Cluster, dir string, helmFlags ...string) (stop func(), err error) {
+func StartReal(cluster *localcluster.Cluster, dir string, helmFlags ...string) (helm, source *process.Process, err error) {
 	storage, err := os.MkdirTemp(cluster.Dir, "artifacts-")
 	if err != nil {
-		return nil, fmt.Errorf("making source-controller's storage: %w", err)
+		return nil, nil, fmt.Errorf("making source-controller's storage: %w", err)
 	}
 	address, err := process.FreeAddress()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	source, err := StartController(cluster, filepath.Join(dir, "source-controller"),
+	source, err = startController(cluster, filepath.Join(dir, "source-controller"),
 		"--storage-path="+storage, "--storage-addr="+address, "--storage-adv-addr="+address, "--concurrent=10")
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	helm, err := StartController(cluster, filepath.Join(dir, "helm-controller"), helmFlags...)
-	if err != nil {
+	if helm, err = startController(cluster, filepath.Join(dir, "helm-controller"), helmFlags...); err != nil {
 		source.Kill()
-		return nil, err
 	}
-	return func() {
-		helm.Kill()
-		source.Kill()
-	}, nil
+	return helm, source, err
 }
 
-// StartController runs one of Flux's binaries as the cluster's administrator, with neither metrics nor probes.
-func StartController(cluster *localcluster.Cluster, binary string, flags ...string) (*process.Process, error) {
+// startController runs one of Flux's binaries as the cluster's administrator, with neither metrics nor probes.
+func startController(cluster *localcluster.Cluster, binary string, flags ...string) (*process.Process, error) {
 	log, err := os.Create(filepath.Join(cluster.Dir, filepath.Base(binary)+".log"))
 	if err != nil {
 		return nil, fmt.Errorf("creating the log of %s: %w", binary, err)

@@ -17,6 +17,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/times"
 )
 
 // HaveReason matches an App whose Ready condition is of its current generation, has the reason, and holds each
@@ -126,9 +127,4 @@ func (t *Target) AwaitEvent(name string, texts ...string) {
 }
 
 // Pass lets time go by, in which something that should not happen would have had its chance.
-func (s *Scenario) Pass(d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-s.Context().Done():
-	}
-}
+func (s *Scenario) Pass(d time.Duration) { times.Sleep(s.Context(), d) }

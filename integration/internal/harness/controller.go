@@ -29,7 +29,7 @@ type Controller struct {
 	// Process is the latest run.
 	Process *process.Process
 
-	probeAddress, metricsAddress string
+	probeAddress, metricsAddress, pprofAddress string
 }
 
 // NewController prepares the shared binary to run as the cluster's administrator, in StrataNamespace.
@@ -62,15 +62,14 @@ func (c *Controller) SetFlags(flags ...string) {
 	}
 }
 
-// Launch starts the process, with its probes and metrics on free ports of loopback, and returns at once.
+// Launch starts the process, with its probes, metrics and profiles on free ports of loopback, and returns at once.
 func (c *Controller) Launch() (err error) {
-	if c.probeAddress, err = process.FreeAddress(); err != nil {
-		return err
+	for name, address := range map[string]*string{"health-probe": &c.probeAddress, "metrics": &c.metricsAddress, "pprof": &c.pprofAddress} {
+		if *address, err = process.FreeAddress(); err != nil {
+			return err
+		}
+		c.SetFlags("--" + name + "-bind-address=" + *address)
 	}
-	if c.metricsAddress, err = process.FreeAddress(); err != nil {
-		return err
-	}
-	c.SetFlags("--health-probe-bind-address="+c.probeAddress, "--metrics-bind-address="+c.metricsAddress)
 
 	log, err := os.OpenFile(c.LogPath, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
 	if err != nil {
@@ -132,6 +131,11 @@ func (c *Controller) Log() string {
 // Metrics returns a scrape, in Prometheus' text format.
 func (c *Controller) Metrics(ctx context.Context) (string, error) {
 	return fetch(ctx, "http://"+c.metricsAddress+"/metrics")
+}
+
+// Profile returns what the process serves under /debug/pprof/ with that name and query.
+func (c *Controller) Profile(ctx context.Context, name string) (string, error) {
+	return fetch(ctx, "http://"+c.pprofAddress+"/debug/pprof/"+name)
 }
 
 // crash returns the first report of a panic or a data race in the log, or "".

@@ -174,26 +174,15 @@ func (w *World) Schedule() {
 		s.Turns = turns[key]
 		result := scheduler.Decide(s, w.Now)
 		for i, app := range fleet.Apps(key) {
-			was := app.Status.Ready()
 			app.Status = result.AppStatus(s, i)
-			w.place(app, placement.Of(app, trust), was)
+			// This is the deployer's part.
+			s, where := &app.Status, placement.Of(app, trust)
+			s.Cluster, s.ClusterNamespace, s.KubeConfigSecret, s.ReleaseName = where.Cluster.Name, where.Cluster.Namespace, where.KubeConfigSecret, where.Release.Name
 		}
 		if w.Layers[key] == nil {
 			w.Layers[key] = &priorityv1.ClusterLayers{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
 		}
 		w.Layers[key].Status = result.Status
-	}
-}
-
-// place writes what the deployer knows of the App's whereabouts, and puts Ready on the World's clock.
-func (w *World) place(app *appv1.App, where placement.Placement, was metav1.Condition) {
-	s := &app.Status
-	s.Cluster, s.ClusterNamespace = where.Cluster.Name, where.Cluster.Namespace
-	s.KubeConfigSecret, s.ReleaseName = where.KubeConfigSecret, where.Release.Name
-	for i, c := range s.Conditions {
-		if c.Type == appv1.ConditionReady && c.Status != was.Status {
-			s.Conditions[i].LastTransitionTime = metav1.NewTime(w.Now)
-		}
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/times"
 	"strata.dev/strata/internal/watches"
 	"strata.dev/strata/pkg/backend"
 )
@@ -36,7 +37,7 @@ func (b *Backend) guardNamespaces(ctx context.Context) {
 				log.FromContext(ctx).Error(err, "Cannot guard the releases of terminating namespaces")
 			}
 		}
-		if !watches.Pause(ctx, retry) {
+		if !times.Sleep(ctx, retry) {
 			return
 		}
 	}

@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	"strata.dev/strata/internal/watches"
+	"strata.dev/strata/internal/times"
 )
 
 const (
@@ -118,7 +118,7 @@ func (b *Backend) sweepOnDemand(ctx context.Context) error {
 			pause = sweepRetry
 			signal(b.sweepDue)
 		}
-		if !watches.Pause(ctx, pause) {
+		if !times.Sleep(ctx, pause) {
 			return nil
 		}
 		select {

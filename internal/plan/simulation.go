@@ -17,23 +17,23 @@ import (
 	"strata.dev/strata/pkg/snapshot"
 )
 
-// rehearsed is the one revision that every App has in a rehearsal.
-const rehearsed appv1.Revision = "rehearsed"
+// simulated is the one revision that every App has in a simulation.
+const simulated appv1.Revision = "simulated"
 
-// instant is when all of a rehearsal happens. With time standing still, no maxWait passes to hide a deadlock.
+// instant is when all of a simulation happens. With time standing still, no maxWait passes to hide a deadlock.
 var instant = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-// rehearsal is a first install of every cluster, in which all that the scheduler admits succeeds at once, and a
+// simulation is a first install of every cluster, in which all that the scheduler admits succeeds at once, and a
 // bundle's children appear only when it is Deployed. Wherever that comes to a halt, the cause is noted and waived,
 // so that one problem does not hide those behind it.
-type rehearsal struct {
+type simulation struct {
 	fleet    *snapshot.Fleet
 	world    snapshot.World
 	platform types.NamespacedName
 	policies map[string]manifest.Policy
-	actors   map[types.NamespacedName]*actor
-	// casts holds each cluster's Apps, whether they have appeared or not.
-	casts map[types.NamespacedName][]*actor
+	byKey    map[types.NamespacedName]*simulatedApp
+	// apps holds each cluster's Apps, whether they have appeared or not.
+	apps map[types.NamespacedName][]*simulatedApp
 	// releases says of each known HelmRelease whether it is Strata's own.
 	releases map[types.NamespacedName]bool
 	memory   map[types.NamespacedName]*priorityv1.ClusterLayers
@@ -46,24 +46,24 @@ type clusterLayer struct {
 	rank    policy.Rank
 }
 
-// actor is an App of the input.
-type actor struct {
+// simulatedApp is an App of the input.
+type simulatedApp struct {
 	manifest.App
 	where    placement.Placement
-	parent   *actor
-	children []*actor
+	parent   *simulatedApp
+	children []*simulatedApp
 	appeared bool
 	// waived is set once its dependencies have been reported.
 	waived bool
 }
 
-func newRehearsal(set *manifest.Set, releases map[types.NamespacedName]bool, settings priorityv1.Settings) *rehearsal {
+func newSimulation(set *manifest.Set, releases map[types.NamespacedName]bool, settings priorityv1.Settings) *simulation {
 	trust := snapshot.TrustOf(settings)
-	r := &rehearsal{
+	r := &simulation{
 		platform: trust.Platform(),
 		policies: map[string]manifest.Policy{},
-		actors:   make(map[types.NamespacedName]*actor, len(set.Apps)),
-		casts:    map[types.NamespacedName][]*actor{},
+		byKey:    make(map[types.NamespacedName]*simulatedApp, len(set.Apps)),
+		apps:     map[types.NamespacedName][]*simulatedApp{},
 		releases: map[types.NamespacedName]bool{},
 		memory:   map[types.NamespacedName]*priorityv1.ClusterLayers{},
 		waived:   map[clusterLayer]bool{},
@@ -86,15 +86,15 @@ func newRehearsal(set *manifest.Set, releases map[types.NamespacedName]bool, set
 		ClusterLayers: func(cluster types.NamespacedName) *priorityv1.ClusterLayers { return r.memory[cluster] },
 	}
 
-	all := make([]*actor, len(set.Apps))
+	all := make([]*simulatedApp, len(set.Apps))
 	for i, app := range set.Apps {
-		a := &actor{App: app, where: placement.Requested(app.App, trust)}
-		all[i], r.actors[keys.Of(app.App)], r.casts[a.where.Cluster] = a, a, append(r.casts[a.where.Cluster], a)
+		a := &simulatedApp{App: app, where: placement.Requested(app.App, trust)}
+		all[i], r.byKey[keys.Of(app.App)], r.apps[a.where.Cluster] = a, a, append(r.apps[a.where.Cluster], a)
 	}
 	var first []*appv1.App
 	for _, a := range all {
 		key, _ := a.Parent()
-		if bundle := r.actors[key]; bundle != nil && bundle != a && bundle.where.Local() && bundle.where.Cluster == a.where.Cluster {
+		if bundle := r.byKey[key]; bundle != nil && bundle != a && bundle.where.Local() && bundle.where.Cluster == a.where.Cluster {
 			a.parent, bundle.children = bundle, append(bundle.children, a)
 		} else {
 			first = append(first, a.appear())
@@ -105,12 +105,12 @@ func newRehearsal(set *manifest.Set, releases map[types.NamespacedName]bool, set
 }
 
 // appear returns the App as it is once resolved, with nothing installed.
-func (a *actor) appear() *appv1.App {
+func (a *simulatedApp) appear() *appv1.App {
 	a.appeared = true
 	app := *a.App.App
 	app.Status = appv1.AppStatus{
 		ObservedGeneration: app.Generation,
-		DesiredRevision:    rehearsed,
+		DesiredRevision:    simulated,
 		Resolution:         appv1.Resolution{Chart: &appv1.Chart{Name: app.Spec.Name, Version: app.Spec.Version}},
 		// Of two live Apps that claim one release, the one that has it still wins.
 		Delivery: appv1.Delivery{Installation: appv1.InstallationAbsent, Owned: app.Status.Delivery.Owned},
@@ -119,10 +119,10 @@ func (a *actor) appear() *appv1.App {
 }
 
 // deploy plays the deployer.
-func (r *rehearsal) deploy(a *actor) {
+func (r *simulation) deploy(a *simulatedApp) {
 	app := *r.fleet.Get(keys.Of(a.App.App))
 	s := &app.Status
-	s.AdmittedRevision, s.DeployedRevision, s.Version = rehearsed, rehearsed, app.Spec.Version
+	s.AdmittedRevision, s.DeployedRevision, s.Version = simulated, simulated, app.Spec.Version
 	s.Delivery = appv1.Delivery{Installation: appv1.InstallationComplete, Owned: true}
 	for _, child := range a.children {
 		s.Delivery.Children = append(s.Delivery.Children, appv1.Reference{Namespace: child.Namespace, Name: child.Name})
@@ -134,46 +134,46 @@ func (r *rehearsal) deploy(a *actor) {
 }
 
 // run takes the platform's cluster first, since its tenants wait for it.
-func (r *rehearsal) run() {
+func (r *simulation) run() {
 	r.runCluster(r.platform)
-	for _, cluster := range sortedKeys(r.casts) {
+	for _, cluster := range sortedKeys(r.apps) {
 		if cluster != r.platform {
 			r.runCluster(cluster)
 		}
 	}
 }
 
-// runCluster ends because each turn of its loop deploys an App, waives something or brings Apps on, for good.
-func (r *rehearsal) runCluster(cluster types.NamespacedName) {
-	for len(r.casts[cluster]) > 0 {
+// runCluster ends because each turn of its loop deploys an App, waives something or adds Apps, for good.
+func (r *simulation) runCluster(cluster types.NamespacedName) {
+	for len(r.apps[cluster]) > 0 {
 		s, result := r.decide(cluster)
-		if !r.deliver(s, result) && !r.explainHalt(s, result) && !r.bringOnRest(cluster) {
+		if !r.deliver(s, result) && !r.explainHalt(s, result) && !r.addRemaining(cluster) {
 			return
 		}
 	}
 }
 
-func (r *rehearsal) decide(cluster types.NamespacedName) (*scheduler.Snapshot, *scheduler.Result) {
+func (r *simulation) decide(cluster types.NamespacedName) (*scheduler.Snapshot, *scheduler.Result) {
 	s := r.fleet.Snapshot(cluster, r.world)
-	r.smooth(s)
+	r.removeWaits(s)
 	result := scheduler.Decide(s, instant)
 	r.memory[cluster] = &priorityv1.ClusterLayers{Status: result.Status}
 	return s, result
 }
 
-func (r *rehearsal) deliver(s *scheduler.Snapshot, result *scheduler.Result) (progress bool) {
+func (r *simulation) deliver(s *scheduler.Snapshot, result *scheduler.Result) (progress bool) {
 	for i := range result.Apps {
 		if result.Apps[i].Action == scheduler.Install {
-			r.deploy(r.actors[s.Apps[i].Key])
+			r.deploy(r.byKey[s.Apps[i].Key])
 			progress = true
 		}
 	}
 	return progress
 }
 
-// bringOnRest adds the children of bundles that are never deployed, such as one in conflict.
-func (r *rehearsal) bringOnRest(cluster types.NamespacedName) (progress bool) {
-	for _, a := range r.casts[cluster] {
+// addRemaining adds the children of bundles that are never deployed, such as one in conflict.
+func (r *simulation) addRemaining(cluster types.NamespacedName) (progress bool) {
+	for _, a := range r.apps[cluster] {
 		if !a.appeared {
 			r.fleet.Set(a.appear())
 			progress = true
@@ -182,10 +182,10 @@ func (r *rehearsal) bringOnRest(cluster types.NamespacedName) (progress bool) {
 	return progress
 }
 
-// smooth takes out of a snapshot the waits that time or a person ends, and those that have been reported.
-func (r *rehearsal) smooth(s *scheduler.Snapshot) {
+// removeWaits takes out of a snapshot the waits that time or a person ends, and those that have been reported.
+func (r *simulation) removeWaits(s *scheduler.Snapshot) {
 	if s.Platform != nil {
-		r.smooth(s.Platform)
+		r.removeWaits(s.Platform)
 	}
 	for i := range s.Layers {
 		l := &s.Layers[i]
@@ -197,8 +197,8 @@ func (r *rehearsal) smooth(s *scheduler.Snapshot) {
 	for i := range s.Apps {
 		app := &s.Apps[i]
 		app.Pause, app.Override = pause.Pause{}, ""
-		if r.actors[app.Key].waived {
-			app.Override = rehearsed
+		if r.byKey[app.Key].waived {
+			app.Override = simulated
 		}
 	}
 	s.HelmReleases = map[types.NamespacedName]scheduler.HelmRelease{}
@@ -210,17 +210,17 @@ func (r *rehearsal) smooth(s *scheduler.Snapshot) {
 }
 
 // review notes what the scheduler says of a cluster once all Apps of the fleet exist.
-func (r *rehearsal) review(cluster types.NamespacedName) {
+func (r *simulation) review(cluster types.NamespacedName) {
 	s, result := r.decide(cluster)
 	for i := range s.Apps {
-		a, d := r.actors[s.Apps[i].Key], &result.Apps[i]
+		a, d := r.byKey[s.Apps[i].Key], &result.Apps[i]
 		if d.Ignored != "" {
 			r.findings.add(manifest.Warning, cluster, a.DependsOnAt(), "App %s: %s", a.Name, d.Ignored)
 		}
 		if d.Cause != scheduler.CauseClaim && d.Cause != scheduler.CauseConflict {
 			continue
 		}
-		at, rival := a.At(), r.actors[d.Blockers[0].Key]
+		at, rival := a.At(), r.byKey[d.Blockers[0].Key]
 		other := rival.At()
 		if d.Cause == scheduler.CauseConflict {
 			at, other = a.conflictsAt(), rival.conflictsAt()
@@ -235,7 +235,7 @@ func (r *rehearsal) review(cluster types.NamespacedName) {
 	}
 }
 
-func (a *actor) conflictsAt() manifest.Position {
+func (a *simulatedApp) conflictsAt() manifest.Position {
 	if len(a.Spec.Dependencies.ConflictsWith) == 0 {
 		return a.At()
 	}
@@ -243,6 +243,6 @@ func (a *actor) conflictsAt() manifest.Position {
 }
 
 // names returns all that the App goes by.
-func (a *actor) names() []string {
+func (a *simulatedApp) names() []string {
 	return slices.Compact([]string{a.Name, a.where.Release.Name, a.Spec.Name})
 }
