@@ -14,7 +14,6 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/config"
@@ -23,9 +22,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	appv1 "strata.dev/strata/api/application/v1alpha1"
-	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/controllers/internal/sources"
+	"strata.dev/strata/internal/kube"
 	"strata.dev/strata/pkg/fluxwatch"
 )
 
@@ -84,16 +82,12 @@ type process struct {
 }
 
 func newProcess(ctx context.Context, restConfig *rest.Config, options Options) (*process, error) {
-	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), appv1.AddToScheme(scheme), priorityv1.AddToScheme(scheme), helmv2.AddToScheme(scheme)); err != nil {
-		return nil, fmt.Errorf("registering the API types: %w", err)
-	}
 	cached, served, err := options.selectors()
 	if err != nil {
 		return nil, err
 	}
 	mgr, err := manager.New(restConfig, manager.Options{
-		Scheme:                  scheme,
+		Scheme:                  kube.Scheme(),
 		Logger:                  options.Logger,
 		Cache:                   sources.CacheOptions(options.namespaces(), cached),
 		Metrics:                 metricsserver.Options{BindAddress: cmp.Or(options.MetricsBindAddress, addressOff)},

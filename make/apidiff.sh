@@ -22,8 +22,8 @@ export_api() (
 )
 
 for commit in "$@"; do
-	if ! git cat-file -e "$commit^{commit}" 2>/dev/null; then
-		echo "The released commit $commit is not in this clone. If the clone is shallow, run: git fetch --unshallow" >&2
+	if ! git cat-file -e "$commit^{commit}" 2>/dev/null && ! git fetch --quiet origin "$commit"; then
+		echo "The released commit $commit is neither in this clone nor at its origin." >&2
 		exit 1
 	fi
 	# The export data depends on the versions of apidiff and of Go.

@@ -3,16 +3,14 @@ package command
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"strata.dev/strata/controllers"
+	"strata.dev/strata/internal/kube"
 )
 
 const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
@@ -85,24 +83,11 @@ func (f *flags) complete(cmd *cobra.Command, _ []string) error {
 
 func (f *flags) run(cmd *cobra.Command, _ []string) error {
 	routeLibraries(f.Logger)
-	restConfig, err := f.restConfig()
+	restConfig, err := kube.Config(f.kubeconfig, f.context)
 	if err != nil {
 		return err
 	}
+	restConfig.UserAgent = "strata"
 	f.Logger.Info("Starting", "server", restConfig.Host, "namespace", f.Namespace, "components", f.components, "shard", f.Shard)
 	return controllers.Run(cmd.Context(), restConfig, f.Options)
-}
-
-func (f *flags) restConfig() (*rest.Config, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = f.kubeconfig, nil
-	restConfig, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context}).ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("no cluster is configured: pass --kubeconfig or set KUBECONFIG")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
-	}
-	restConfig.UserAgent = "strata"
-	return restConfig, nil
 }

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+
+	"strata.dev/strata/internal/kube"
 )
 
 func TestBadFlagsAreNamed(t *testing.T) {
@@ -52,7 +54,7 @@ func TestTheContextChoosesTheCluster(t *testing.T) {
 contexts: [{name: a, context: {cluster: a}}, {name: b, context: {cluster: b}}]
 clusters: [{name: a, cluster: {server: "https://a.example"}}, {name: b, cluster: {server: "https://b.example"}}]
 `), 0o600)).To(Succeed())
-	g.Expect(f.restConfig()).To(HaveField("Host", "https://b.example"))
+	g.Expect(kube.Config(f.kubeconfig, f.context)).To(HaveField("Host", "https://b.example"))
 }
 
 func TestHelmsWarningsAreLoggedWithoutValues(t *testing.T) {

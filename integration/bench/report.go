@@ -90,11 +90,11 @@ func spread(durations []time.Duration) string {
 func judge(results map[plan]*result) string {
 	var out strings.Builder
 	target := func(name string, value, limit float64) {
-		verdict := "met"
+		outcome := "met"
 		if value > limit {
-			verdict = "MISSED"
+			outcome = "MISSED"
 		}
-		fmt.Fprintf(&out, "  %-6s %s: %.4g, at most %.4g\n", verdict, name, value, limit)
+		fmt.Fprintf(&out, "  %-6s %s: %.4g, at most %.4g\n", outcome, name, value, limit)
 	}
 	smallPlan, mediumPlan, largePlan := plan{strata, 30}, plan{strata, 1020}, plan{strata, 10200}
 	small, medium, large := results[smallPlan], results[mediumPlan], results[largePlan]

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/prometheus/procfs"
 )
 
 // program is a process whose use of the machine is measured.
@@ -103,7 +106,6 @@ func (u *usage) count(writes bool) int {
 var (
 	requestSample = regexp.MustCompile(`(?m)^apiserver_request_total\{(.*)\} (\S+)$`)
 	metricLabel   = regexp.MustCompile(`(\w+)="([^"]*)"`)
-	peakLine      = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
 )
 
 // countRequests leaves out leases and events. Requests that failed count too.
@@ -125,22 +127,18 @@ func countRequests(metrics string) map[request]int {
 }
 
 func costsOf(programs []program) ([]cost, error) {
-	// Linux reports CPU time to programs in hundredths of a second.
-	const tick, userField, systemField = 10 * time.Millisecond, 11, 12
 	costs := make([]cost, len(programs))
 	for i, p := range programs {
-		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.pid))
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.pid))
-		_, rest, _ := strings.Cut(string(stat), ") ")
-		fields, peak := strings.Fields(rest), peakLine.FindSubmatch(status)
-		if len(fields) <= systemField || peak == nil {
-			return nil, fmt.Errorf("/proc has no figures for %s: it has ended, or this is not Linux", p.name)
+		proc, err := procfs.NewProc(p.pid)
+		if err != nil {
+			return nil, fmt.Errorf("%s has ended, or this is not Linux: %w", p.name, err)
 		}
-		number := func(text string) int64 {
-			n, _ := strconv.ParseInt(text, 10, 64)
-			return n
+		stat, statErr := proc.Stat()
+		status, err := proc.NewStatus()
+		if err := errors.Join(statErr, err); err != nil {
+			return nil, fmt.Errorf("measuring %s: %w", p.name, err)
 		}
-		costs[i] = cost{p.name, time.Duration(number(fields[userField])+number(fields[systemField])) * tick, number(string(peak[1])) << 10}
+		costs[i] = cost{p.name, time.Duration(stat.CPUTime() * float64(time.Second)), int64(status.VmHWM)}
 	}
 	return costs, nil
 }

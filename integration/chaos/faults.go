@@ -63,7 +63,7 @@ func (in *injector) deal() fault {
 	return next
 }
 
-// run causes a round's faults until they are used up or faulting ends. It returns with everything mended.
+// run causes a round's faults until they are used up or faulting ends. It returns with everything fixed.
 func (in *injector) run(ctx, faulting context.Context, r *round) error {
 	defer in.spent.Store(true)
 	budget := in.faults

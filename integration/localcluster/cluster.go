@@ -14,8 +14,6 @@ import (
 	"path/filepath"
 	"time"
 
-	helmv2 "github.com/fluxcd/helm-controller/api/v2"
-	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -26,8 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
-	appv1 "strata.dev/strata/api/application/v1alpha1"
-	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/kube"
 )
 
 // startTimeout is generous because test packages start their API servers side by side on few cores.
@@ -193,13 +190,9 @@ func (c *Cluster) RestartAPIServer(ctx context.Context) error {
 
 // NewScheme returns a scheme with Kubernetes' own kinds, CRDs, and Strata's and Flux's kinds.
 func NewScheme() *runtime.Scheme {
-	scheme := runtime.NewScheme()
+	scheme := kube.Scheme()
 	utilruntime.Must(clientgoscheme.AddToScheme(scheme))
 	utilruntime.Must(apiextensionsv1.AddToScheme(scheme))
-	utilruntime.Must(appv1.AddToScheme(scheme))
-	utilruntime.Must(priorityv1.AddToScheme(scheme))
-	utilruntime.Must(helmv2.AddToScheme(scheme))
-	utilruntime.Must(sourcev1.AddToScheme(scheme))
 	return scheme
 }
 

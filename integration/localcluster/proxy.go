@@ -56,7 +56,7 @@ func (c *Cluster) NewProxy() (*Proxy, error) {
 	return p, nil
 }
 
-// SetFault makes the proxy misbehave, on open connections too, or with Healthy mends it.
+// SetFault makes the proxy misbehave, on open connections too, or with Healthy fixes it.
 func (p *Proxy) SetFault(fault Fault) { p.fault.set(fault) }
 
 // Close stops the proxy.

@@ -80,7 +80,7 @@ func (r *Repository) SetFile(name string, content []byte) {
 	r.files[name] = content
 }
 
-// SetFault makes the repository misbehave, or with Healthy mends it.
+// SetFault makes the repository misbehave, or with Healthy fixes it.
 func (r *Repository) SetFault(fault Fault) { r.fault.set(fault) }
 
 // Requests returns how often a file, such as IndexFile or "web-1.0.0.tgz", has been asked for.

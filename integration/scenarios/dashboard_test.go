@@ -11,15 +11,14 @@ import (
 	"github.com/onsi/gomega/gbytes"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	"strata.dev/strata/integration/internal/browser"
 	. "strata.dev/strata/integration/internal/harness"
 )
 
 // openDashboard serves a dashboard with the administrator's kubeconfig, and opens it in a browser.
-func openDashboard(s *Scenario, flags ...string) (*browser.Page, runningStrata) {
+func openDashboard(s *Scenario, flags ...string) (*browserPage, runningStrata) {
 	s.T.Helper()
-	page, err := browser.Open()
-	if errors.Is(err, browser.ErrNotInstalled) && os.Getenv("CI") != "true" {
+	page, err := openBrowser()
+	if errors.Is(err, errNoBrowser) && os.Getenv("CI") != "true" {
 		s.T.Skip(err)
 	}
 	s.Must(err)

@@ -41,7 +41,7 @@ func TestIllHealthRestartsTheDelayButNotOnceTheLayerIsStable(t *testing.T) {
 		recovered := time.Now()
 		s.Recover("cni")
 		s.Expect(s.AwaitWorkload(Start, "shop", localcluster.Created).Time).To(BeTemporally(">=", recovered.Add(healthDelay)))
-		s.Expect(s.History().Of("cni").Records().Type(localcluster.Created)).To(HaveLen(1), "ill health redeploys nothing")
+		s.Expect(s.History().Of("cni").Records().Type(localcluster.Created)).To(HaveLen(1), "an unhealthy workload redeploys nothing")
 
 		s.AwaitUp()
 		mark := s.Mark()
@@ -87,7 +87,7 @@ func TestADelayDoesNotEndWhileItsClusterCannotBeWatched(t *testing.T) {
 	})
 }
 
-// A connection that hangs reports neither ill health nor an error.
+// A connection that hangs reports neither an unhealthy workload nor an error.
 func TestADelayDoesNotEndOnTheSilenceOfAWatch(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
 		far, proxy := s.NewProxiedTarget("far")

@@ -4,7 +4,6 @@ package live
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -13,14 +12,12 @@ import (
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/rest"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/kube"
 	"strata.dev/strata/internal/view"
 )
 
@@ -64,19 +61,11 @@ func Open(ctx context.Context, config *rest.Config, namespace string) (*Feed, er
 }
 
 func (f *Feed) connect() (err error) {
-	scheme := runtime.NewScheme()
-	if err := errors.Join(appv1.AddToScheme(scheme), priorityv1.AddToScheme(scheme), helmv2.AddToScheme(scheme)); err != nil {
-		return fmt.Errorf("register the API types: %w", err)
-	}
 	if f.httpClient, err = rest.HTTPClientFor(f.config); err != nil {
 		return fmt.Errorf("connect to %s: %w", f.config.Host, err)
 	}
 	sourceOf := func(version schema.GroupVersion, resource, plural string, requirement requirement) source {
-		metav1.AddToGroupVersion(scheme, version)
-		config := rest.CopyConfig(f.config)
-		config.APIPath, config.GroupVersion = "/apis", &version
-		config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-		client, clientErr := rest.RESTClientForConfigAndClient(config, f.httpClient)
+		client, clientErr := kube.RESTClient(f.config, f.httpClient, version)
 		err = cmp.Or(err, clientErr)
 		return source{feed: f, client: client, resource: resource, plural: plural, requirement: requirement}
 	}

@@ -35,7 +35,7 @@ func (a *app) describe() App {
 		Since: a.since(), Version: a.Status.Version,
 	}
 	switch {
-	// The scheduler's verdict is what will be true once the controller has acted, and it may not be running.
+	// The scheduler's decision is what will be true once the controller has acted, and it may not be running.
 	case a.due && a.DeletionTimestamp == nil:
 		shown.Reason, shown.Message = appv1.ReasonSettling, "nothing holds it; waiting for the scheduler to admit it"
 	case a.due:

@@ -65,7 +65,7 @@ func (t *trail) remedy(a *app) {
 	case scheduler.CauseDelivery:
 		t.remedyDelivery(a)
 	case scheduler.CauseUnhealthy:
-		t.offerEdit("mend the workload, or the values of "+a.Name+"; Strata goes on once it is ready", a)
+		t.offerEdit("fix the workload, or the values of "+a.Name+"; Strata goes on once it is ready", a)
 	case scheduler.CauseClaim, scheduler.CauseConflict:
 		t.remedyConflict(a)
 	case scheduler.CauseApproval:
@@ -142,7 +142,7 @@ func (t *trail) remedyDelivery(a *app) {
 		}
 	case s.InFlight() && t.m.isOverdue(a):
 		t.root().Tone = ToneHeld
-		t.offerEdit("it has taken longer than --stall-after. Mend its workloads, or correct the version or the values", a)
+		t.offerEdit("it has taken longer than --stall-after. Fix its workloads, or correct the version or the values", a)
 	}
 }
 

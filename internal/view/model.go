@@ -1,7 +1,7 @@
 // Package view turns API objects into what the command line and the dashboard show.
 //
 // It has no logic about layers. For a reader who can see all that the controller sees, it asks the scheduler.
-// For any other it repeats what the controller wrote, since a verdict on part of a cluster could be wrong.
+// For any other it repeats what the controller wrote, since a decision on part of a cluster could be wrong.
 package view
 
 import (

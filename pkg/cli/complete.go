@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"strata.dev/strata/internal/kube"
 )
 
 // completionTimeout keeps a cluster that does not answer from freezing the shell.
@@ -55,7 +57,7 @@ func (e *environment) completeNamespaces(cmd *cobra.Command, _ []string, prefix 
 }
 
 func (e *environment) completeContexts(_ *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
-	config, err := e.clientConfig().RawConfig()
+	config, err := kube.Kubeconfig(e.kubeconfig, e.context).RawConfig()
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}

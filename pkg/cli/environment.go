@@ -1,23 +1,16 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	appv1 "strata.dev/strata/api/application/v1alpha1"
-	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/console"
+	"strata.dev/strata/internal/kube"
 	"strata.dev/strata/internal/view"
 )
 
@@ -60,24 +53,10 @@ func (e *environment) shell() view.Shell {
 	return shell
 }
 
-func (e *environment) clientConfig() clientcmd.ClientConfig {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = e.kubeconfig
-	// Reading a kubeconfig should never move one.
-	rules.MigrationRules = nil
-	overrides := &clientcmd.ConfigOverrides{CurrentContext: e.context}
-	overrides.Context.Namespace = e.namespace
-	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
-}
-
-// restConfig follows --kubeconfig and --context, and falls back on a Pod's service account.
 func (e *environment) restConfig() (*rest.Config, error) {
-	config, err := e.clientConfig().ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("no cluster is configured: pass --kubeconfig or set KUBECONFIG")
-	}
+	config, err := kube.Config(e.kubeconfig, e.context)
 	if err != nil {
-		return nil, fmt.Errorf("read the kubeconfig: %w", err)
+		return nil, err
 	}
 	config.UserAgent = "strata/" + Version()
 	config.QPS = -1
@@ -90,7 +69,7 @@ func (e *environment) currentNamespace() (string, error) {
 	if e.namespace != "" {
 		return e.namespace, nil
 	}
-	namespace, _, err := e.clientConfig().Namespace()
+	namespace, _, err := kube.Kubeconfig(e.kubeconfig, e.context).Namespace()
 	if err != nil {
 		return "", fmt.Errorf("read the kubeconfig: %w", err)
 	}
@@ -105,29 +84,13 @@ func (e *environment) listNamespace() (string, error) {
 	return e.currentNamespace()
 }
 
-// client connects with the user's kubeconfig. It knows the paths of the few kinds that it is used for, which spares
-// every command a round of discovery.
+// client connects with the user's kubeconfig.
 func (e *environment) client() (client.Client, error) {
 	config, err := e.restConfig()
 	if err != nil {
 		return nil, err
 	}
-	scheme := runtime.NewScheme()
-	if err := errors.Join(appv1.AddToScheme(scheme), priorityv1.AddToScheme(scheme), corev1.AddToScheme(scheme)); err != nil {
-		return nil, fmt.Errorf("register the API types: %w", err)
-	}
-	mapper := meta.NewDefaultRESTMapper(nil)
-	add := func(kind schema.GroupVersionKind, plural string, scope meta.RESTScope) {
-		resource := kind.GroupVersion().WithResource(plural)
-		mapper.AddSpecific(kind, resource, resource, scope)
-	}
-	add(appv1.GroupVersion.WithKind("App"), "apps", meta.RESTScopeNamespace)
-	add(priorityv1.GroupVersion.WithKind("AppPriority"), "apppriorities", meta.RESTScopeRoot)
-	add(priorityv1.GroupVersion.WithKind("ClusterLayers"), "clusterlayers", meta.RESTScopeNamespace)
-	add(corev1.SchemeGroupVersion.WithKind("Namespace"), "namespaces", meta.RESTScopeRoot)
-	add(helmReleaseKind, "helmreleases", meta.RESTScopeNamespace)
-
-	c, err := client.New(config, client.Options{Scheme: scheme, Mapper: mapper})
+	c, err := kube.NewClient(config, client.Options{})
 	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", config.Host, err)
 	}

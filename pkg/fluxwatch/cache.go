@@ -13,14 +13,14 @@ import (
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"strata.dev/strata/internal/kube"
 )
 
 // ErrNotServed says that a resource's CRD is not installed, or lacks the version that Strata speaks.
@@ -79,20 +79,13 @@ func ExternalArtifacts(config *rest.Config, namespaces []string, selector string
 func newCache[T client.Object](config *rest.Config, resource schema.GroupVersionResource, namespaces []string,
 	selector string, example T, trim func(T),
 ) (*Cache[T], error) {
-	scheme := runtime.NewScheme()
-	if err := errors.Join(helmv2.AddToScheme(scheme), sourcev1.AddToScheme(scheme)); err != nil {
-		return nil, fmt.Errorf("registering Flux's types: %w", err)
-	}
-	crds, err := metadata.NewForConfig(config)
+	through, err := rest.HTTPClientFor(config)
 	if err != nil {
-		return nil, fmt.Errorf("making a client for CRDs: %w", err)
+		return nil, fmt.Errorf("connecting to %s: %w", config.Host, err)
 	}
-	config = rest.CopyConfig(config)
-	config.APIPath, config.GroupVersion = "/apis", new(resource.GroupVersion())
-	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
-	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-	restClient, err := rest.RESTClientFor(config)
-	if err != nil {
+	crds, crdsErr := metadata.NewForConfigAndClient(config, through)
+	restClient, err := kube.RESTClient(config, through, resource.GroupVersion())
+	if err := errors.Join(crdsErr, err); err != nil {
 		return nil, fmt.Errorf("making a client for %s: %w", resource.Resource, err)
 	}
 	if len(namespaces) == 0 {
@@ -145,7 +138,7 @@ func (c *Cache[T]) OnChange(notify func(before, after T)) {
 func (c *Cache[T]) AddIndex(name string, key func(T) string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.indexers[name] = func(object any) ([]string, error) { return []string{key(as[T](object))}, nil }
+	c.indexers[name] = func(object any) ([]string, error) { return []string{key(object.(T))}, nil }
 }
 
 // Get returns an object, or nil.
@@ -158,7 +151,8 @@ func (c *Cache[T]) Get(key types.NamespacedName) T {
 			object, _, _ = store.GetByKey(key.String()) // A store in memory does not fail.
 		}
 	}
-	return as[T](object)
+	typed, _ := object.(T)
+	return typed
 }
 
 // List returns the objects of a namespace, or all of them for "", in no order.
@@ -183,17 +177,8 @@ func (c *Cache[T]) collect(read func(toolscache.Indexer) []any) []T {
 	var objects []T
 	for _, store := range c.stores {
 		for _, object := range read(store) {
-			objects = append(objects, as[T](object))
+			objects = append(objects, object.(T))
 		}
 	}
 	return objects
-}
-
-// as unwraps what an informer hands over. It returns nil for nil.
-func as[T client.Object](object any) T {
-	if tombstone, ok := object.(toolscache.DeletedFinalStateUnknown); ok {
-		object = tombstone.Obj
-	}
-	typed, _ := object.(T)
-	return typed
 }

@@ -15,6 +15,7 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 
 	"strata.dev/strata/internal/times"
+	"strata.dev/strata/internal/watches"
 )
 
 const (
@@ -167,11 +168,7 @@ func (c *Cache[T]) newInformer(namespace string, stop func(error)) (toolscache.S
 	}); err != nil {
 		return nil, err
 	}
-	_, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc:    func(after any) { c.announce(nil, after) },
-		UpdateFunc: c.announce,
-		DeleteFunc: func(before any) { c.announce(before, nil) },
-	})
+	_, err := informer.AddEventHandler(watches.Handler(c.announce))
 	return informer, err
 }
 
@@ -185,7 +182,7 @@ func (c *Cache[T]) transform(object any) (any, error) {
 	return object, nil
 }
 
-func (c *Cache[T]) announce(before, after any) {
+func (c *Cache[T]) announce(before, after T) {
 	c.mu.RLock()
 	listeners, err := c.onChange, c.err
 	c.mu.RUnlock()
@@ -193,7 +190,7 @@ func (c *Cache[T]) announce(before, after any) {
 		return
 	}
 	for _, notify := range listeners {
-		notify(as[T](before), as[T](after))
+		notify(before, after)
 	}
 }
 

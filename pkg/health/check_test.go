@@ -58,13 +58,13 @@ func TestCheckers(t *testing.T) {
 		"a hook's Pod must end":        {termination, []step{{pod("a", "Running"), "has not completed"}, {pod("a", "Succeeded"), ""}}},
 		"a hook's Pod may fail":        {termination, []step{{pod("a", "Failed"), "failed"}}},
 		"a successor means it is gone": {absence, []step{{pod("a", "Running"), "still exists"}, {pod("b", "Running"), ""}}},
-		"scaling up is not ill health": {stillHealthy, []step{{deployment(2, 2), ""}, {deployment(5, 2), ""}, {deployment(5, 4), ""}}},
+		"scaling up is not unhealthy":  {stillHealthy, []step{{deployment(2, 2), ""}, {deployment(5, 2), ""}, {deployment(5, 4), ""}}},
 		"scaling down is not either":   {stillHealthy, []step{{deployment(5, 5), ""}, {deployment(1, 1), ""}, {deployment(5, 1), ""}, {deployment(0, 0), ""}}},
 		"losing a replica is, even while scaling up": {stillHealthy, []step{
 			{deployment(2, 2), ""}, {deployment(5, 4), ""}, {deployment(5, 3), "Ready: 3/5"}, {deployment(5, 4), ""}, {gone, "does not exist"},
 		}},
 		"the manifest's count is the least at first": {stillHealthy, []step{{scaled("StatefulSet", 2, 1), "Ready: 1/2"}, {scaled("StatefulSet", 2, 2), ""}}},
-		"a new node is not ill health": {stillHealthy, []step{
+		"a new node is not unhealthy": {stillHealthy, []step{
 			{scaled("DaemonSet", 3, 2), "Ready: 2/3"}, {scaled("DaemonSet", 3, 3), ""}, {scaled("DaemonSet", 4, 3), ""}, {scaled("DaemonSet", 4, 2), "Ready: 2/4"},
 		}},
 	} {

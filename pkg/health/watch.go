@@ -22,7 +22,7 @@ type State struct {
 // goroutine: first when every object has been read or has failed to be, and then on each change.
 // A time on reread that is later than the last read has the objects read anew, and reported with a new ReadAt.
 //
-// Scaling up is not ill health: a workload is healthy while it has as many ready replicas as it has had
+// Scaling up is not unhealthy: a workload is healthy while it has as many ready replicas as it has had
 // since the watch began, and as its manifest asks for, but never more than it wants now.
 func Watch(ctx context.Context, c *target.Client, objects []Object, reread <-chan time.Time, report func(State)) {
 	var trackers []*tracker

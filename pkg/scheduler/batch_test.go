@@ -51,7 +51,7 @@ func TestBatches(t *testing.T) {
 			w.edit("a b c", version("3.0.0"))
 			w.expectSettled("b")
 		},
-		"a member that is ill stalls the rollout": func(w *world) {
+		"a member that is unhealthy stalls the rollout": func(w *world) {
 			w.rollOut("a b", pairs)
 			w.edit("a", version("1.0.0"))
 			w.crash("a")

@@ -63,7 +63,7 @@ func (p *pass) passesGate(i int, g gate) bool {
 			d.Overridden = true
 			continue
 		}
-		d.Cause, d.Verdict, d.HeldBy, d.Blockers = CauseLayer, l.verdict, l.Layer, l.Roots
+		d.Cause, d.Verdict, d.HeldBy, d.Blockers = CauseLayer, l.ready, l.Layer, l.Roots
 		d.Overridable = !slices.ContainsFunc(g.closed, func(l closedLayer) bool { return !l.Policy.AllowOverride })
 		if l.Platform {
 			p.holding[app.Layer] = true

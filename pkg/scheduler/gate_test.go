@@ -211,7 +211,7 @@ func TestAdmissions(t *testing.T) {
 			w.expectSettled("")
 			w.Expect(w.app("cni").Status.Admission.NoWait).To(BeTrue())
 		},
-		"a policy without wait is passed on, and ill health is then ignored": func(w *world) {
+		"a policy without wait is passed on, and health is then ignored": func(w *world) {
 			w.layer(core, "wait: false, stabilisationDelay: 1s")
 			w.deployerWatches = false
 			w.threeLayers()
@@ -348,7 +348,7 @@ func TestStabilisation(t *testing.T) {
 			w.edit("shop", version("2.0.0"))
 			w.expectSettled("shop")
 		},
-		"ill health restarts the clock at recovery": func(w *world) {
+		"an unhealthy workload restarts the clock at recovery": func(w *world) {
 			stabilising(w)
 			w.pass(20 * time.Second)
 			w.crash("cni")

@@ -85,7 +85,7 @@ func (p *pass) readyCondition(current *Layer) condition {
 	case p.result.Status.Apps == 0 && p.clocks.Deleting.Count > 0:
 		return condition{false, reasonDeleting, "every App is being deleted"}
 	case current != nil:
-		return condition{false, string(current.State), current.verdict.Message}
+		return condition{false, string(current.State), current.ready.Message}
 	case p.result.Status.Apps == 0:
 		return condition{false, string(priorityv1.LayerEmpty), "no App is a member of any layer"}
 	// Adopted Apps are Deployed at once, while the rest of the same apply may still be on its way.

@@ -178,8 +178,8 @@ type Layer struct {
 	// later layers that also limit clusters.
 	AwaitsTurn bool
 
-	// verdict is that of every App that the layer holds.
-	verdict readiness.Verdict
+	// ready is the Ready condition of every App that the layer holds.
+	ready readiness.Verdict
 }
 
 // Deadlock is a wait that a policy has made endless.

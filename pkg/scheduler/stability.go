@@ -53,7 +53,7 @@ func (p *pass) stabilise(layer int) {
 		l.Expired = !l.lapsed() && l.Policy.MaxWait > 0 && p.reached(l.Clocks.UnstableSince.Add(l.Policy.MaxWait))
 		l.Holds = !l.lapsed()
 	}
-	l.verdict = holdVerdict(l)
+	l.ready = holdVerdict(l)
 }
 
 func (p *pass) takeCensus(layer int) census {

@@ -7,8 +7,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	"strata.dev/strata/controllers/internal/sources"
 	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/internal/kube"
 )
 
 // causeToLeave says why a deleted App's release must be left in place without waiting for the scheduler, or returns "".
@@ -21,9 +21,9 @@ func (d *Deployer) causeToLeave(ctx context.Context, app *appv1.App) (string, er
 		return "", nil
 	}
 	// The cache may not show a Secret that has just been replaced.
-	live := sources.NewLive(ctx, d.live, d.Namespaces)
-	if _, found := live.Version(at.Secret()); found || live.Err() != nil {
-		return "", live.Err()
+	live := kube.NewInputs(ctx, d.live, d.Namespaces)
+	if _, found := live.Version(at.Secret()); found || live.Err != nil {
+		return "", live.Err
 	}
 	return fmt.Sprintf("the kubeconfig in %s is gone", at.Secret()), nil
 }

@@ -10,9 +10,9 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/controllers/internal/monitor"
 	"strata.dev/strata/controllers/internal/resolve"
-	"strata.dev/strata/controllers/internal/sources"
 	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/internal/kube"
 )
 
 // tracked is what the deployer holds of one App. Other than recheck, it belongs to the worker that reconciles the App.
@@ -64,7 +64,7 @@ func (d *Deployer) track(ctx context.Context, key types.NamespacedName) (*tracke
 		t = &tracked{key: key, uid: cached.UID}
 		d.apps[key] = t
 	}
-	if t.ahead = t.ahead && sources.Newer(t.app.ResourceVersion, cached.ResourceVersion); !t.ahead {
+	if t.ahead = t.ahead && kube.Newer(t.app.ResourceVersion, cached.ResourceVersion); !t.ahead {
 		t.app = cached
 	}
 	if o := t.operation.Value().Outcome; o != nil && o.App != nil {
@@ -79,7 +79,7 @@ func (d *Deployer) track(ctx context.Context, key types.NamespacedName) (*tracke
 
 // remember takes in a version of the App from the API server.
 func (t *tracked) remember(app *appv1.App) {
-	if !sources.Newer(t.app.ResourceVersion, app.ResourceVersion) {
+	if !kube.Newer(t.app.ResourceVersion, app.ResourceVersion) {
 		t.app, t.ahead = app, true
 	}
 }

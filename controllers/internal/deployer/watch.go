@@ -1,16 +1,16 @@
 package deployer
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 
 	"k8s.io/apimachinery/pkg/labels"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/internal/watches"
 )
 
 // The priorities in the queue. Admissions and outcomes are urgent, because later layers wait for them.
@@ -41,31 +41,18 @@ func indexObstacles(ctx context.Context, c cache.Cache) error {
 func (d *Deployer) serves(app *appv1.App) bool { return d.Served.Matches(labels.Set(app.Labels)) }
 
 func (d *Deployer) watch(ctx context.Context) error {
-	enqueue := func(app *appv1.App) { d.queue.Add(client.ObjectKeyFromObject(app), ordinary) }
-	if err := d.Inputs.Subscribe(ctx, enqueue); err != nil {
+	if err := d.Inputs.Subscribe(ctx, func(app *appv1.App) { d.queue.Add(client.ObjectKeyFromObject(app), ordinary) }); err != nil {
 		return err
 	}
-	informer, err := d.cache.GetInformer(ctx, &appv1.App{})
-	if err != nil {
-		return fmt.Errorf("watching Apps: %w", err)
-	}
-	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc: func(app any) { enqueue(app.(*appv1.App)) },
-		UpdateFunc: func(before, after any) {
-			if app := after.(*appv1.App); delivery.TaskOf(app) != delivery.TaskOf(before.(*appv1.App)) {
-				d.queue.Add(client.ObjectKeyFromObject(app), urgent)
-			} else {
-				enqueue(app)
-			}
-		},
-		DeleteFunc: func(app any) {
-			if name, err := toolscache.DeletionHandlingObjectToName(app); err == nil {
-				d.queue.Add(name.AsNamespacedName(), ordinary)
-				d.recheck(ctx, client.MatchingFields{obstacleIndex: name.String()}, nil)
-			}
-		},
+	return watches.Follow(ctx, d.cache, &appv1.App{}, func(before, after *appv1.App) {
+		key, priority := client.ObjectKeyFromObject(cmp.Or(after, before)), ordinary
+		if after == nil {
+			d.recheck(ctx, client.MatchingFields{obstacleIndex: key.String()}, nil)
+		} else if before != nil && delivery.TaskOf(before) != delivery.TaskOf(after) {
+			priority = urgent
+		}
+		d.queue.Add(key, priority)
 	})
-	return err
 }
 
 // RecheckObstacles has the releases of the Apps that have met an obstacle read again, now that one may have ended.

@@ -15,6 +15,7 @@ import (
 	"strata.dev/strata/controllers/internal/sources"
 	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/internal/kube"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/catalog"
 	"strata.dev/strata/pkg/inputs"
@@ -120,8 +121,8 @@ func (r *Resolver) inputProblem(ctx context.Context, m *Memory, app *appv1.App, 
 	// An object that was created before the App may reach its cache later. That is no cause for a Warning.
 	if m.awaited != set.Digest {
 		defer r.Computing.Acquire(ctx)()
-		live := sources.NewLive(ctx, r.Live, r.Namespaces)
-		if inputs.Of(app, r.Trust, live).Digest != set.Digest && live.Err() == nil {
+		live := kube.NewInputs(ctx, r.Live, r.Namespaces)
+		if inputs.Of(app, r.Trust, live).Digest != set.Digest && live.Err == nil {
 			m.awaited = set.Digest
 			return ErrStale
 		}
@@ -174,7 +175,7 @@ func (r *Resolver) readValues(ctx context.Context, object inputs.Object) (values
 func (r *Resolver) readVersion(ctx context.Context, object inputs.Object, into client.Object) error {
 	err := r.Live.Get(ctx, object.Key.Object(), into)
 	switch {
-	case apierrors.IsNotFound(err), err == nil && sources.VersionOf(into) != object.Version:
+	case apierrors.IsNotFound(err), err == nil && kube.VersionOf(into) != object.Version:
 		return ErrStale
 	case apierrors.IsForbidden(err):
 		message := fmt.Sprintf("Strata may not read %s: %v", object.Key, err)

@@ -19,6 +19,7 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/controllers/internal/sources"
+	"strata.dev/strata/internal/kube"
 	"strata.dev/strata/pkg/inputs"
 	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/scheduler"
@@ -190,7 +191,7 @@ func (r recordingSource) Catalog(key types.NamespacedName) *appv1.Catalog {
 	var version inputs.Version
 	catalog := r.source.Catalog(key)
 	if catalog != nil {
-		version = sources.VersionOf(catalog)
+		version = kube.VersionOf(catalog)
 	}
 	r.seen[inputs.Key{Kind: inputs.KindCatalog, Namespace: key.Namespace, Name: key.Name}] = version
 	return catalog
@@ -204,7 +205,7 @@ func (r recordingSource) Version(key inputs.Key) (inputs.Version, bool) {
 
 // confirmInput lists by name rather than gets, so that the scheduler needs no right beyond those of its cache.
 func (c *Controller) confirmInput(ctx context.Context, key inputs.Key, seen inputs.Version) error {
-	if !sources.MayExist(key.Object(), c.Namespaces) {
+	if !kube.MayExist(key.Object(), c.Namespaces) {
 		return nil
 	}
 	kind := schema.GroupVersionKind{Version: "v1", Kind: string(key.Kind) + "List"}
@@ -223,14 +224,14 @@ func (c *Controller) confirmInput(ctx context.Context, key inputs.Key, seen inpu
 	}
 	var live inputs.Version
 	if len(list.Items) > 0 {
-		live = sources.VersionOf(&list.Items[0])
+		live = kube.VersionOf(&list.Items[0])
 	}
 	return staleUnless(live == seen)
 }
 
 // getLive reads an object as the caches would show it once they have caught up.
 func (c *Controller) getLive(ctx context.Context, key types.NamespacedName, object client.Object) (found bool, err error) {
-	if !sources.MayExist(key, c.Namespaces) {
+	if !kube.MayExist(key, c.Namespaces) {
 		return false, nil
 	}
 	if err = c.live.Get(ctx, key, object); err != nil && !apierrors.IsNotFound(err) {

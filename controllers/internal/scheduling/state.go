@@ -10,7 +10,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
-	"strata.dev/strata/controllers/internal/sources"
+	"strata.dev/strata/internal/kube"
 	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/snapshot"
 )
@@ -79,7 +79,7 @@ func (s *state) observe(key types.NamespacedName, app *appv1.App) []types.Namesp
 	s.Lock()
 	defer s.Unlock()
 	known := s.fleet.Get(key)
-	if at, ok := s.assumed[key]; ok && app != nil && sources.Newer(known.ResourceVersion, app.ResourceVersion) && time.Since(at) < assumptionLife {
+	if at, ok := s.assumed[key]; ok && app != nil && kube.Newer(known.ResourceVersion, app.ResourceVersion) && time.Since(at) < assumptionLife {
 		return nil
 	}
 	delete(s.assumed, key)
@@ -97,7 +97,7 @@ func (s *state) observe(key types.NamespacedName, app *appv1.App) []types.Namesp
 	s.noteChange(affected...)
 
 	s.keepBarriers(key, func(b barrier) bool {
-		if app == nil || sources.Newer(app.ResourceVersion, b.after) {
+		if app == nil || kube.Newer(app.ResourceVersion, b.after) {
 			close(b.passed)
 			return false
 		}
@@ -117,7 +117,7 @@ func (s *state) assume(app *appv1.App) {
 	key := types.NamespacedName{Namespace: app.Namespace, Name: app.Name}
 	s.Lock()
 	defer s.Unlock()
-	if known := s.fleet.Get(key); known != nil && known.UID == app.UID && sources.Newer(app.ResourceVersion, known.ResourceVersion) {
+	if known := s.fleet.Get(key); known != nil && known.UID == app.UID && kube.Newer(app.ResourceVersion, known.ResourceVersion) {
 		s.fleet.Set(app)
 		s.assumed[key] = time.Now()
 	}
@@ -151,7 +151,7 @@ func (s *state) observeLayers(layers *priorityv1.ClusterLayers) bool {
 	s.Lock()
 	defer s.Unlock()
 	c := s.cluster(types.NamespacedName{Namespace: layers.Namespace, Name: layers.Name})
-	if c.stored != nil && sources.Newer(c.stored.ResourceVersion, layers.ResourceVersion) {
+	if c.stored != nil && kube.Newer(c.stored.ResourceVersion, layers.ResourceVersion) {
 		return false
 	}
 	paused := layers.Paused()

@@ -3,7 +3,6 @@ package scheduling
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -11,12 +10,12 @@ import (
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/watches"
 	"strata.dev/strata/pkg/policy"
 )
 
@@ -33,13 +32,15 @@ func (c *Controller) watch(ctx context.Context) error {
 	if err := c.HelmReleases.Wait(ctx); err != nil {
 		return err
 	}
-	if err := handle(ctx, c, &priorityv1.AppPriority{}, func(*priorityv1.AppPriority, bool) { c.onPolicies(ctx) }); err != nil {
+	if err := watches.Follow(ctx, c.cache, &priorityv1.AppPriority{}, func(_, _ *priorityv1.AppPriority) { c.onPolicies(ctx) }); err != nil {
 		return err
 	}
-	if err := handle(ctx, c, &priorityv1.ClusterLayers{}, c.onLayers); err != nil {
+	if err := watches.Follow(ctx, c.cache, &priorityv1.ClusterLayers{}, c.onLayers); err != nil {
 		return err
 	}
-	return handle(ctx, c, &appv1.App{}, c.onApp)
+	return watches.Follow(ctx, c.cache, &appv1.App{}, func(before, after *appv1.App) {
+		c.enqueue(c.state.observe(client.ObjectKeyFromObject(cmp.Or(after, before)), after)...)
+	})
 }
 
 // recall reads the clocks live. A standby's cache may lack the last leader's last writes, a turn among them.
@@ -60,55 +61,19 @@ func (c *Controller) recall(ctx context.Context) error {
 			return err
 		}
 		for i := range list.Items {
-			c.onLayers(list.Items[i].DeepCopy(), false)
+			c.onLayers(nil, list.Items[i].DeepCopy())
 		}
 	}
 	return nil
-}
-
-// handle passes every object of a kind, and every later change, to the handler.
-func handle[T client.Object](ctx context.Context, c *Controller, kind T, handler func(object T, gone bool)) error {
-	informer, err := c.cache.GetInformer(ctx, kind)
-	if err != nil {
-		return fmt.Errorf("watching %T: %w", kind, err)
-	}
-	pass := func(object any, gone bool) {
-		if last, ok := object.(toolscache.DeletedFinalStateUnknown); ok {
-			object = last.Obj
-		}
-		if typed, ok := object.(T); ok {
-			handler(typed, gone)
-		}
-	}
-	registration, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc:    func(object any) { pass(object, false) },
-		UpdateFunc: func(_, object any) { pass(object, false) },
-		DeleteFunc: func(object any) { pass(object, true) },
-	})
-	if err != nil {
-		return fmt.Errorf("watching %T: %w", kind, err)
-	}
-	if !toolscache.WaitForCacheSync(ctx.Done(), registration.HasSynced) {
-		return ctx.Err()
-	}
-	return nil
-}
-
-func (c *Controller) onApp(app *appv1.App, gone bool) {
-	key := client.ObjectKeyFromObject(app)
-	if gone {
-		app = nil
-	}
-	c.enqueue(c.state.observe(key, app)...)
 }
 
 // onLayers ignores changes of status: they are our own.
-func (c *Controller) onLayers(layers *priorityv1.ClusterLayers, gone bool) {
-	key := client.ObjectKeyFromObject(layers)
-	if gone {
-		c.state.forgetLayers(key, layers.UID)
+func (c *Controller) onLayers(before, after *priorityv1.ClusterLayers) {
+	key := client.ObjectKeyFromObject(cmp.Or(after, before))
+	if after == nil {
+		c.state.forgetLayers(key, before.UID)
 	}
-	if gone || c.state.observeLayers(layers) {
+	if after == nil || c.state.observeLayers(after) {
 		c.enqueue(key)
 	}
 }

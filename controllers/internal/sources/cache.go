@@ -1,4 +1,4 @@
-// Package sources gives the controllers the inputs of Apps, from caches or live, and tells them when inputs change.
+// Package sources gives the controllers the inputs of Apps, from caches, and tells them when inputs change.
 package sources
 
 import (
@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/kube"
 	"strata.dev/strata/pkg/inputs"
 	"strata.dev/strata/pkg/placement"
 )
@@ -42,8 +43,8 @@ func NewCache(ctx context.Context, from cache.Cache, trust placement.Trust) (*Ca
 	c := &Cache{cache: from, informers: map[inputs.Kind]cache.Informer{}}
 	for kind, object := range map[inputs.Kind]client.Object{
 		inputs.KindCatalog:   &appv1.Catalog{},
-		inputs.KindConfigMap: metadataOf(inputs.KindConfigMap),
-		inputs.KindSecret:    metadataOf(inputs.KindSecret),
+		inputs.KindConfigMap: kube.MetadataOf(inputs.KindConfigMap),
+		inputs.KindSecret:    kube.MetadataOf(inputs.KindSecret),
 	} {
 		informer, err := from.GetInformer(ctx, object, cache.BlockUntilSynced(false))
 		if err != nil {
@@ -81,13 +82,13 @@ func (c *Cache) Version(key inputs.Key) (inputs.Version, bool) {
 		if object == nil {
 			return inputs.Version{}, false
 		}
-		return VersionOf(object), true
+		return kube.VersionOf(object), true
 	}
-	object := metadataOf(key.Kind)
+	object := kube.MetadataOf(key.Kind)
 	if c.cache.Get(context.Background(), key.Object(), object, client.UnsafeDisableDeepCopy) != nil {
 		return inputs.Version{}, false
 	}
-	return VersionOf(object), true
+	return kube.VersionOf(object), true
 }
 
 // peek reads an informer's own store, where one informer covers all namespaces. The scheduler looks up several
@@ -100,11 +101,6 @@ func (c *Cache) peek(kind inputs.Kind, key types.NamespacedName) (object metav1.
 	item, _, err := informer.GetStore().GetByKey(key.String())
 	object, _ = item.(metav1.Object)
 	return object, err == nil
-}
-
-// VersionOf returns the version of a ConfigMap or a Secret.
-func VersionOf(object metav1.Object) inputs.Version {
-	return inputs.Version{UID: object.GetUID(), ResourceVersion: object.GetResourceVersion()}
 }
 
 // Affected returns the Apps that may be resolved from the object, some perhaps twice. They must not be modified.

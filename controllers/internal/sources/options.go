@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/kube"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/inputs"
 )
@@ -25,9 +26,9 @@ func CacheOptions(namespaces []string, apps labels.Selector) cache.Options {
 	options := cache.Options{
 		DefaultTransform: stripBookkeeping,
 		ByObject: map[client.Object]cache.ByObject{
-			&appv1.App{}:                     {Label: apps},
-			metadataOf(inputs.KindConfigMap): {Transform: keepVersion},
-			metadataOf(inputs.KindSecret):    {Transform: keepVersion, Field: CachedSecrets},
+			&appv1.App{}:                          {Label: apps},
+			kube.MetadataOf(inputs.KindConfigMap): {Transform: keepVersion},
+			kube.MetadataOf(inputs.KindSecret):    {Transform: keepVersion, Field: CachedSecrets},
 		},
 	}
 	if len(namespaces) > 0 {
@@ -37,12 +38,6 @@ func CacheOptions(namespaces []string, apps labels.Selector) cache.Options {
 		}
 	}
 	return options
-}
-
-func metadataOf(kind inputs.Kind) *metav1.PartialObjectMetadata {
-	object := &metav1.PartialObjectMetadata{}
-	object.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(string(kind)))
-	return object
 }
 
 // stripBookkeeping drops what is often most of an object. Cached objects must therefore never be sent in an

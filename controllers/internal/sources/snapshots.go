@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/kube"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/inputs"
 )
@@ -17,7 +18,7 @@ const snapshotIndex = "snapshotOwner"
 
 // IndexSnapshots adds the index that Snapshots needs. It is called before the cache is started.
 func (c *Cache) IndexSnapshots(ctx context.Context) error {
-	if err := c.cache.IndexField(ctx, metadataOf(inputs.KindSecret), snapshotIndex, func(secret client.Object) []string {
+	if err := c.cache.IndexField(ctx, kube.MetadataOf(inputs.KindSecret), snapshotIndex, func(secret client.Object) []string {
 		if secret.GetLabels()[SnapshotLabel] == "" {
 			return nil
 		}

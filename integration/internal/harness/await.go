@@ -40,7 +40,7 @@ func hasReason(app *appv1.App, reason appv1.Reason, texts ...string) bool {
 
 func isDeployed(app *appv1.App) bool { return hasReason(app, appv1.ReasonDeployed) }
 
-func verdict(app *appv1.App) string {
+func readyOf(app *appv1.App) string {
 	ready := app.Status.Ready()
 	return ready.Reason + ": " + ready.Message
 }

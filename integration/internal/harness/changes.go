@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -8,12 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/metadata/metadatainformer"
-	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/integration/localcluster"
+	"strata.dev/strata/internal/watches"
 )
 
 // changes counts the writes to each App and ClusterLayers of a cluster. A waiting scenario reads its object
@@ -33,9 +34,7 @@ func watchChanges(cluster *localcluster.Cluster) (_ *changes, stop func(), _ err
 	for _, resource := range []schema.GroupVersionResource{
 		appv1.GroupVersion.WithResource("apps"), priorityv1.GroupVersion.WithResource("clusterlayers"),
 	} {
-		_, err := factory.ForResource(resource).Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
-			AddFunc: c.note, UpdateFunc: func(_, object any) { c.note(object) }, DeleteFunc: c.note,
-		})
+		_, err := factory.ForResource(resource).Informer().AddEventHandler(watches.Handler(c.note))
 		if err != nil {
 			return nil, nil, fmt.Errorf("watching %s: %w", resource.Resource, err)
 		}
@@ -46,12 +45,10 @@ func watchChanges(cluster *localcluster.Cluster) (_ *changes, stop func(), _ err
 	return c, func() { cancel(); factory.Shutdown() }, nil
 }
 
-func (c *changes) note(object any) {
-	if name, err := cache.DeletionHandlingObjectToName(object); err == nil {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.counts[name.AsNamespacedName()]++
-	}
+func (c *changes) note(before, after client.Object) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.counts[client.ObjectKeyFromObject(cmp.Or(after, before))]++
 }
 
 func (c *changes) count(key client.ObjectKey) int {

@@ -44,7 +44,7 @@ func describe(ctx context.Context, out *strings.Builder, c client.Reader, namesp
 	}
 	for i := range apps.Items {
 		app := &apps.Items[i]
-		fmt.Fprintf(out, "--- App %s/%s, generation %d: %s\n", namespace, app.Name, app.Generation, verdict(app))
+		fmt.Fprintf(out, "--- App %s/%s, generation %d: %s\n", namespace, app.Name, app.Generation, readyOf(app))
 		if !isDeployed(app) {
 			fmt.Fprintf(out, "%s\n", oneLine(app.Status))
 		}

@@ -13,16 +13,13 @@ import (
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"strata.dev/strata/internal/kube"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/fluxwatch"
 )
@@ -87,7 +84,7 @@ func New(options Options) (*Backend, error) {
 	ours := instanceLabel + "=" + options.Namespace
 	var errs [5]error
 	var core *corev1client.CoreV1Client
-	b.client, errs[0] = newClient(options.Config)
+	b.client, errs[0] = kube.NewClient(options.Config, client.Options{FieldOwner: "strata"})
 	core, errs[1] = corev1client.NewForConfig(options.Config)
 	b.repositories, errs[2] = fluxwatch.HelmRepositories(options.Config, options.WatchNamespaces, ours)
 	b.charts, errs[3] = fluxwatch.HelmCharts(options.Config, options.WatchNamespaces, ours)
@@ -128,25 +125,6 @@ func forward[T interface {
 		b.signals.notifyAll()
 		signal(b.sweepDue)
 	})
-}
-
-// newClient returns a live client that needs no discovery, which may not know Flux's kinds yet.
-func newClient(config *rest.Config) (client.Client, error) {
-	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), helmv2.AddToScheme(scheme), sourcev1.AddToScheme(scheme)); err != nil {
-		return nil, err
-	}
-	mapper := meta.NewDefaultRESTMapper(nil)
-	for _, kind := range []schema.GroupVersionKind{
-		corev1.SchemeGroupVersion.WithKind("Secret"),
-		helmv2.GroupVersion.WithKind(helmv2.HelmReleaseKind),
-		sourcev1.GroupVersion.WithKind(sourcev1.HelmRepositoryKind),
-		sourcev1.GroupVersion.WithKind(sourcev1.HelmChartKind),
-		sourcev1.GroupVersion.WithKind(sourcev1.ExternalArtifactKind),
-	} {
-		mapper.Add(kind, meta.RESTScopeNamespace)
-	}
-	return client.New(config, client.Options{Scheme: scheme, Mapper: mapper, FieldOwner: "strata"})
 }
 
 // Start watches Flux's sources, removes the unused ones and guards the releases of terminating namespaces, until

@@ -13,12 +13,12 @@ import (
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/times"
+	"strata.dev/strata/internal/watches"
 )
 
 const (
@@ -73,12 +73,8 @@ type pendingChart struct {
 }
 
 // pendingChartOf returns the zero value for an App that has no change pending on this backend.
-func pendingChartOf(object any) pendingChart {
-	if tombstone, ok := object.(toolscache.DeletedFinalStateUnknown); ok {
-		object = tombstone.Obj
-	}
-	app, ok := object.(*appv1.App)
-	if !ok || app.Status.Backend != appv1.BackendFlux || app.Status.Resolution.Chart == nil || app.Status.DesiredRevision == app.Status.DeployedRevision {
+func pendingChartOf(app *appv1.App) pendingChart {
+	if app == nil || app.Status.Backend != appv1.BackendFlux || app.Status.Resolution.Chart == nil || app.Status.DesiredRevision == app.Status.DeployedRevision {
 		return pendingChart{}
 	}
 	chart := app.Status.Resolution.Chart
@@ -87,24 +83,15 @@ func pendingChartOf(object any) pendingChart {
 
 // watchUsers has a sweep follow each change of a Catalog, and each App that stops waiting for a chart.
 func (b *Backend) watchUsers(ctx context.Context) error {
-	appChanged := func(before, after any) {
+	appChanged := func(before, after *appv1.App) {
 		if was := pendingChartOf(before); was != (pendingChart{}) && was != pendingChartOf(after) {
 			signal(b.sweepDue)
 		}
 	}
-	for object, handler := range map[client.Object]toolscache.ResourceEventHandlerFuncs{
-		&appv1.App{}:     {UpdateFunc: appChanged, DeleteFunc: func(before any) { appChanged(before, nil) }},
-		&appv1.Catalog{}: {UpdateFunc: func(_, _ any) { signal(b.sweepDue) }, AddFunc: func(any) { signal(b.sweepDue) }},
-	} {
-		informer, err := b.options.Cache.GetInformer(ctx, object)
-		if err == nil {
-			_, err = informer.AddEventHandler(handler)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return errors.Join(
+		watches.Follow(ctx, b.options.Cache, &appv1.App{}, appChanged),
+		watches.Follow(ctx, b.options.Cache, &appv1.Catalog{}, func(_, _ *appv1.Catalog) { signal(b.sweepDue) }),
+	)
 }
 
 func (b *Backend) sweepOnDemand(ctx context.Context) error {

@@ -1,5 +1,4 @@
-// Package browser drives one page of headless Chromium.
-package browser
+package scenarios
 
 import (
 	"context"
@@ -19,14 +18,14 @@ import (
 	"github.com/chromedp/chromedp/kb"
 )
 
-// ErrNotInstalled says that no Chromium is on the PATH.
-var ErrNotInstalled = errors.New("none of chromium, chromium-browser and google-chrome is on the PATH")
+// errNoBrowser says that no Chromium is on the PATH.
+var errNoBrowser = errors.New("none of chromium, chromium-browser and google-chrome is on the PATH")
 
-// timeout is how long a command may take.
-const timeout = 2 * time.Minute
+// browserTimeout is how long a command may take.
+const browserTimeout = 2 * time.Minute
 
-// Page is a browser with one tab.
-type Page struct {
+// browserPage is a browser with one tab.
+type browserPage struct {
 	tab  context.Context
 	kill context.CancelFunc
 
@@ -34,24 +33,24 @@ type Page struct {
 	errors []string
 }
 
-// Open starts a browser with a temporary profile. chromedp talks to it over a pipe, and turns off its sandbox only for root.
-func Open() (*Page, error) {
+// openBrowser starts a browser with a temporary profile. chromedp talks to it over a pipe, and turns off its sandbox only for root.
+func openBrowser() (*browserPage, error) {
 	names := []string{"chromium", "chromium-browser", "google-chrome"}
 	found := slices.IndexFunc(names, func(name string) bool { _, err := exec.LookPath(name); return err == nil })
 	if found < 0 {
-		return nil, ErrNotInstalled
+		return nil, errNoBrowser
 	}
 	// chromedp's defaults include --disable-background-networking and --disable-sync.
 	allocator, kill := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(names[found]), chromedp.WindowSize(1280, 900), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))...)
 	tab, _ := chromedp.NewContext(allocator) // It ends with the allocator.
-	p := &Page{tab: tab, kill: kill}
+	p := &browserPage{tab: tab, kill: kill}
 	// The browser lives as long as the context of its first command, so that one cannot have a deadline.
-	defer time.AfterFunc(timeout, kill).Stop()
+	defer time.AfterFunc(browserTimeout, kill).Stop()
 	err := chromedp.Listen(tab, p.record)
 	if err == nil {
-		err = call(p, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+		err = callBrowser(p, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	}
 	if err != nil {
 		kill()
@@ -61,30 +60,30 @@ func Open() (*Page, error) {
 }
 
 // Close ends the browser, and waits until its profile is removed.
-func (p *Page) Close() { p.kill() }
+func (p *browserPage) Close() { p.kill() }
 
 // Go opens a URL.
-func (p *Page) Go(url string) error {
-	_, err := run(p, chromedp.Navigate(url))
+func (p *browserPage) Go(url string) error {
+	_, err := runInBrowser(p, chromedp.Navigate(url))
 	return err
 }
 
 // Eval returns the value of a JavaScript expression, as a string.
-func (p *Page) Eval(expression string) (string, error) {
-	return run(p, chromedp.Evaluate[string]("String("+expression+")"))
+func (p *browserPage) Eval(expression string) (string, error) {
+	return runInBrowser(p, chromedp.Evaluate[string]("String("+expression+")"))
 }
 
 // Text returns what the page shows.
-func (p *Page) Text() (string, error) { return p.Eval("document.body.innerText") }
+func (p *browserPage) Text() (string, error) { return p.Eval("document.body.innerText") }
 
 // Press presses keys: characters, or the constants of chromedp's package kb.
-func (p *Page) Press(keys ...string) error {
+func (p *browserPage) Press(keys ...string) error {
 	for _, key := range strings.Join(keys, "") {
 		// chromedp types a character in an event of its own, which a page cannot prevent as it can a real key's.
 		events := kb.Encode(key)
 		down, up := events[0], events[len(events)-1]
 		down.Text = events[1].Text
-		if err := errors.Join(call(p, input.DispatchKeyEvent, *down), call(p, input.DispatchKeyEvent, *up)); err != nil {
+		if err := errors.Join(callBrowser(p, input.DispatchKeyEvent, *down), callBrowser(p, input.DispatchKeyEvent, *up)); err != nil {
 			return err
 		}
 	}
@@ -92,24 +91,24 @@ func (p *Page) Press(keys ...string) error {
 }
 
 // Paste puts text where the focus is.
-func (p *Page) Paste(text string) error {
-	return call(p, input.InsertText, input.InsertTextParams{Text: text})
+func (p *browserPage) Paste(text string) error {
+	return callBrowser(p, input.InsertText, input.InsertTextParams{Text: text})
 }
 
 // PreferScheme has the system ask for the "light" or the "dark" colour scheme.
-func (p *Page) PreferScheme(scheme string) error {
+func (p *browserPage) PreferScheme(scheme string) error {
 	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
-	return call(p, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
+	return callBrowser(p, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
 }
 
 // Errors returns the uncaught exceptions and the violations of the content security policy so far.
-func (p *Page) Errors() []string {
+func (p *browserPage) Errors() []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return slices.Clone(p.errors)
 }
 
-func (p *Page) record(event any) {
+func (p *browserPage) record(event any) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if thrown, ok := event.(*runtime.EventExceptionThrown); ok {
@@ -119,13 +118,13 @@ func (p *Page) record(event any) {
 	}
 }
 
-func run[T any](p *Page, action chromedp.Action[T]) (T, error) {
-	ctx, cancel := context.WithTimeout(p.tab, timeout)
+func runInBrowser[T any](p *browserPage, action chromedp.Action[T]) (T, error) {
+	ctx, cancel := context.WithTimeout(p.tab, browserTimeout)
 	defer cancel()
 	return chromedp.Run(ctx, action)
 }
 
-func call[P, R any](p *Page, command cdp.Command[P, R], params P) error {
-	_, err := run(p, func(ctx context.Context, t *chromedp.Target) (R, error) { return cdp.Call(ctx, t, command, params) })
+func callBrowser[P, R any](p *browserPage, command cdp.Command[P, R], params P) error {
+	_, err := runInBrowser(p, func(ctx context.Context, t *chromedp.Target) (R, error) { return cdp.Call(ctx, t, command, params) })
 	return err
 }

@@ -1,12 +1,14 @@
-package sources
+package kube
 
 import (
 	"context"
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validate/content"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -15,50 +17,62 @@ import (
 	"strata.dev/strata/pkg/inputs"
 )
 
-// Live is an inputs.Source that asks the API server, once per object, and for no more than the metadata of
-// ConfigMaps and Secrets. It serves one pass, in one goroutine. Its answers count only if Err returns nil.
-type Live struct {
+// Inputs is an inputs.Source that asks the API server, once per object, and for no more than the metadata of
+// ConfigMaps and Secrets. It serves one goroutine, for a moment.
+type Inputs struct {
+	// Err is the first read that failed. While it is set, no answer counts and nothing more is asked.
+	Err error
+
 	ctx        context.Context
 	reader     client.Reader
 	namespaces []string
 	seen       map[inputs.Key]client.Object
-	err        error
 }
 
-// NewLive returns a Live that, like a Cache, sees only the given namespaces, or all if there are none.
-func NewLive(ctx context.Context, reader client.Reader, namespaces []string) *Live {
-	return &Live{ctx: ctx, reader: reader, namespaces: namespaces, seen: map[inputs.Key]client.Object{}}
+// NewInputs returns Inputs that see only the given namespaces, or all if there are none.
+func NewInputs(ctx context.Context, reader client.Reader, namespaces []string) *Inputs {
+	return &Inputs{ctx: ctx, reader: reader, namespaces: namespaces, seen: map[inputs.Key]client.Object{}}
 }
 
 // Catalog implements inputs.Source.
-func (l *Live) Catalog(key types.NamespacedName) *appv1.Catalog {
+func (l *Inputs) Catalog(key types.NamespacedName) *appv1.Catalog {
 	catalog, _ := l.get(inputs.Key{Kind: inputs.KindCatalog, Namespace: key.Namespace, Name: key.Name}, &appv1.Catalog{}).(*appv1.Catalog)
 	return catalog
 }
 
 // Version implements inputs.Source.
-func (l *Live) Version(key inputs.Key) (inputs.Version, bool) {
-	if object := l.get(key, metadataOf(key.Kind)); object != nil {
+func (l *Inputs) Version(key inputs.Key) (inputs.Version, bool) {
+	if object := l.get(key, MetadataOf(key.Kind)); object != nil {
 		return VersionOf(object), true
 	}
 	return inputs.Version{}, false
 }
 
-// Err returns the first read that failed.
-func (l *Live) Err() error { return l.err }
-
-func (l *Live) get(key inputs.Key, into client.Object) client.Object {
-	if object, ok := l.seen[key]; ok || l.err != nil || !MayExist(key.Object(), l.namespaces) {
+func (l *Inputs) get(key inputs.Key, into client.Object) client.Object {
+	if object, ok := l.seen[key]; ok || l.Err != nil || !MayExist(key.Object(), l.namespaces) {
 		return object
 	}
 	if err := l.reader.Get(l.ctx, key.Object(), into); err != nil {
 		if !apierrors.IsNotFound(err) {
-			l.err = fmt.Errorf("reading %s: %w", key, err)
+			l.Err = fmt.Errorf("reading %s: %w", key, err)
+			return nil
 		}
 		into = nil
 	}
 	l.seen[key] = into
 	return into
+}
+
+// MetadataOf returns an empty object to read only the metadata of a ConfigMap or a Secret into.
+func MetadataOf(kind inputs.Kind) *metav1.PartialObjectMetadata {
+	object := &metav1.PartialObjectMetadata{}
+	object.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(string(kind)))
+	return object
+}
+
+// VersionOf returns the version of an input.
+func VersionOf(object metav1.Object) inputs.Version {
+	return inputs.Version{UID: object.GetUID(), ResourceVersion: object.GetResourceVersion()}
 }
 
 // MayExist rules out what lies outside the watched namespaces, if any are given, and the names that a client
