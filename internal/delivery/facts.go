@@ -41,9 +41,9 @@ type Facts struct {
 	// Health is nil while no monitor runs.
 	Health *Health
 
-	// Leave says why a deleted App's release must be left in place. LeaveErr says why that is not known.
-	Leave    string
-	LeaveErr error
+	// AbandonCause says why a deleted App's release must be left in place. AbandonErr says why that is not known.
+	AbandonCause string
+	AbandonErr   error
 }
 
 // Operation is what an attempt at a task has told of itself.
@@ -84,7 +84,7 @@ type Outcome struct {
 	Unready  string
 	Obstacle *appv1.Problem
 
-	// Failure is the error, and State the app platform's word for it, if it has one.
+	// Failure is the error, and State the value for status.release.status, if it has one.
 	Failure string
 	State   appv1.ReleaseState
 	// ResolveAgain is set if a new resolution may fix the failure, and InRepository if the chart could not be fetched.
@@ -132,7 +132,7 @@ type Resolution struct {
 
 	Revision appv1.Revision
 	Chart    *appv1.Chart
-	// Problem, if set, says why there is no revision, and State is the app platform's word for it.
+	// Problem, if set, says why there is no revision, and State is the value for status.release.status.
 	Problem *appv1.Problem
 	State   appv1.ReleaseState
 	// InRepository is set if the Problem is a chart repository's answer, or its lack of one.

@@ -89,13 +89,18 @@ func (s State) Next(f *Facts, now time.Time) (State, Plan) {
 
 func (p *Plan) wakeAt(at time.Time) { p.Wake = times.Earlier(p.Wake, at) }
 
-// reported is false while the status lacks what the last work found, and so may ask for what is done already.
-func (s *State) reported() bool { return s.outcome == nil && s.observation == nil }
+// allStored is false while the status lacks what the last work found, and so may ask for what is done already.
+func (s *State) allStored() bool { return s.outcome == nil && s.observation == nil }
 
-func (s *State) idle() bool { return !s.operating && s.inspection == nil && s.reported() }
+func (s *State) idle() bool { return !s.operating && s.inspection == nil && s.allStored() }
 
-// MayNeedToLeave reports whether Leave must be gathered.
-func (f *Facts) MayNeedToLeave() bool {
+// LacksFinalizer reports whether the App is yet to get the deployer's finalizer.
+func (s Settings) LacksFinalizer(app *appv1.App) bool {
+	return !s.AdoptOnly && app.DeletionTimestamp == nil && !slices.Contains(app.Finalizers, appv1.Finalizer)
+}
+
+// MayNeedToAbandon reports whether AbandonCause must be gathered.
+func (f *Facts) MayNeedToAbandon() bool {
 	return f.App.DeletionTimestamp != nil && slices.Contains(f.App.Finalizers, appv1.Finalizer) && !f.AdoptOnly &&
 		!f.Operation.Outcome.Removed() && TaskOf(f.App).Action != Abandon
 }
@@ -111,11 +116,11 @@ func (s *State) planRemoval(p *Plan, f *Facts, now time.Time) {
 	case f.Operation.Outcome.Removed():
 		t, finish = Task{}, f.Operation.Outcome
 	// Nothing may start while it is not known whether the release must be left. A delivery stops all the same.
-	case f.LeaveErr != nil:
+	case f.AbandonErr != nil:
 		p.CancelOperation = !s.task.Action.removes()
 		return
-	case f.Leave != "":
-		t = Task{Action: Abandon, Cause: f.Leave}
+	case f.AbandonCause != "":
+		t = Task{Action: Abandon, Cause: f.AbandonCause}
 	case t.Action != Abandon:
 		p.wakeAt(now.Add(terminationInterval))
 	}
@@ -132,12 +137,13 @@ func (s *State) planOperation(p *Plan, f *Facts, t Task, now time.Time) {
 	if !s.operating && t != s.task {
 		s.task, s.attempts = t, Backoff{}
 	}
-	if !s.operating && t.Action != None && s.reported() && t.mayStart(f.App, now) {
+	if !s.operating && t.Action != None && s.allStored() && t.mayStart(f.App, now) {
 		if due := s.nextAttempt(f); now.Before(due) {
 			p.wakeAt(due)
 			return
 		}
-		p.Operate, p.Retry = t, s.attempts.failures > 0
+		// The last operation may still be watching the objects that it timed out on.
+		p.CancelOperation, p.Operate, p.Retry = true, t, s.attempts.failures > 0
 		s.operating, s.progressAt, s.retryAfter = true, now, times.Of(f.App.Status.Admission.RetryAfter)
 	}
 	switch {
@@ -169,7 +175,8 @@ func (s *State) planInspection(p *Plan, f *Facts, now time.Time) {
 		}
 		return
 	}
-	if f.App.DeletionTimestamp != nil || !s.reported() {
+	// Once the App is resolved it can be admitted, and then it has something to clean up. So the finalizer comes first.
+	if f.App.DeletionTimestamp != nil || f.LacksFinalizer(f.App) || !s.allStored() {
 		return
 	}
 	if s.recheck {

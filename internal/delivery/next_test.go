@@ -70,6 +70,7 @@ func play(t *testing.T, app *appv1.App, steps []step) *appv1.App {
 		}
 		NewWithT(t).Expect(got).To(Equal(step.plan), "step %d", i+1)
 		if p.Operate.Action != None {
+			NewWithT(t).Expect(p.CancelOperation).To(BeTrue(), "the last operation's goroutine must not outlive its handle")
 			f.Operation = Operation{}
 		}
 		if p.StopMonitor {
@@ -181,6 +182,7 @@ func TestInspections(t *testing.T) {
 	ranged := func(app *appv1.App) { app.Spec.Version = "^1" }
 	stories{
 		"a restart does not resolve what is resolved": {newApp(runs("a")), deployed},
+		"none starts before the finalizer is there":   {newApp(func(app *appv1.App) { app.Finalizers = nil }), []step{{}}},
 		"an idle release is read now and then":        {newApp(runs("a")), then(deployed, step{after: time.Hour, plan: "observe"})},
 		"an annotation asks for a read":               {newApp(runs("a")), then(deployed, step{news: change(annotated("a", "b")), plan: "observe"})},
 		"so does a new kubeconfig":                    {newApp(runs("a")), then(deployed, step{news: func(f *Facts) { f.KubeConfig = "2" }, plan: "observe"})},
@@ -244,7 +246,7 @@ func TestMonitors(t *testing.T) {
 
 func TestRemovals(t *testing.T) {
 	itsTurn := deleted(appv1.RemovalUninstall)
-	unknown := func(f *Facts) { f.LeaveErr = errors.New("no answer") }
+	unknown := func(f *Facts) { f.AbandonErr = errors.New("no answer") }
 	stories{
 		"a deleted App waits for its turn": {newApp(runs("a"), deleted("")), []step{
 			{plan: "wake in 30s"}, {news: change(itsTurn), plan: "uninstall, wake in 10s"},
@@ -252,7 +254,7 @@ func TestRemovals(t *testing.T) {
 			{news: ends(Outcome{Result: Succeeded}), plan: "finish"},
 		}},
 		"unless its release must be left": {newApp(runs("a"), deleted("")), []step{
-			{news: func(f *Facts) { f.Leave = "the namespace is being deleted" }, plan: "abandon, wake in 10s"},
+			{news: func(f *Facts) { f.AbandonCause = "the namespace is being deleted" }, plan: "abandon, wake in 10s"},
 		}},
 		"nothing is uninstalled while that is not known": {newApp(runs("a"), itsTurn), []step{{news: unknown}}},
 		"a delivery stops all the same": {newApp(), then(admitted,

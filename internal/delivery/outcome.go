@@ -48,7 +48,7 @@ func applyDelivery(app *appv1.App, s *appv1.AppStatus, o *Outcome, current bool,
 		if o.Release.Running != nil {
 			applyRunning(app, s, o.Release.Running)
 		}
-		// These are the operation's own. If another revision has been admitted since, that one stays in flight.
+		// These are the revision and the admission that the operation ran for, so a newer admission stays in flight.
 		s.DeployedRevision, s.Delivery.Fulfilled = o.Task.Revision, o.App.Status.Admission.At
 		s.Delivery.Installation, s.Delivery.Owned = appv1.InstallationComplete, true
 		s.Delivery.DeployedAt, s.Delivery.Unhealthy = times.Micro(now), ""

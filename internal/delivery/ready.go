@@ -8,8 +8,8 @@ import (
 )
 
 // setReady brings the Ready condition of a status whose facts have changed into line with them. Where the facts
-// decide it, it is what the scheduler would write. Where they do not, the scheduler's last words stay, unless they
-// are about another revision.
+// decide it, it is what the scheduler would write. Where they do not, the scheduler's reason, such as
+// WaitingForLayer, stays while the desired revision does.
 func setReady(app *appv1.App, s *appv1.AppStatus, now time.Time) {
 	facts, old := member.Of(s), app.Status.Ready()
 	was := appv1.Reason(old.Reason)

@@ -26,8 +26,8 @@ func (s State) Status(f *Facts, now time.Time) (*appv1.AppStatus, bool) {
 	if s.progress != "" && s.task == TaskOf(app) {
 		applyProgress(status, s.task.Action, s.progress)
 	}
-	if f.LeaveErr != nil {
-		applyOutcome(app, status, &Outcome{Task: TaskOf(app), Result: Failed, Failure: f.LeaveErr.Error()}, now)
+	if f.AbandonErr != nil {
+		applyOutcome(app, status, &Outcome{Task: TaskOf(app), Result: Failed, Failure: f.AbandonErr.Error()}, now)
 	}
 	var resolution *Resolution
 	if s.inspected(f, now) {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,6 +17,7 @@ import (
 	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"strata.dev/strata/internal/kube"
 	"strata.dev/strata/internal/times"
 	"strata.dev/strata/internal/watches"
 )
@@ -164,8 +164,7 @@ func (s *store[T]) watch(ctx context.Context) error {
 }
 
 func (s *store[T]) strip(object T) T {
-	object.SetManagedFields(nil)
-	delete(object.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
+	kube.Strip(object)
 	if s.trim != nil {
 		s.trim(object)
 	}

@@ -9,8 +9,8 @@ import (
 	"strata.dev/strata/internal/member"
 )
 
-// settleClaims leaves each release to one App.
-func (p *pass) settleClaims() {
+// decideClaims leaves each release to one App.
+func (p *pass) decideClaims() {
 	for i := range p.Apps {
 		app, d := &p.Apps[i], &p.result.Apps[i]
 		if app.Deleting {
@@ -69,8 +69,8 @@ func seniority(a, b Claimant) int {
 // exclusion is a pair of Apps of which only the winner may be installed.
 type exclusion struct{ winner, loser, declarer int }
 
-// settleConflicts applies conflictsWith.
-func (p *pass) settleConflicts() {
+// decideConflicts applies conflictsWith.
+func (p *pass) decideConflicts() {
 	var exclusions []exclusion
 	for i := range p.Apps {
 		for _, dep := range p.Apps[i].Conflicts {

@@ -63,8 +63,8 @@ func decide(s *Snapshot, now time.Time, isPlatform bool) *pass {
 	}
 	p.noteChanges()
 	p.indexNames()
-	p.settleClaims()
-	p.settleConflicts()
+	p.decideClaims()
+	p.decideConflicts()
 	p.listMembers()
 	// A layer's Apps depend on earlier layers alone, so one sweep decides them all.
 	for i := range s.Layers {

@@ -7,7 +7,7 @@ import (
 	"strata.dev/strata/internal/times"
 )
 
-// gate is what lies between a layer and its changes.
+// gate lists the earlier layers that hold a layer's changes.
 type gate struct {
 	// closed are the earlier layers that hold it, earliest first.
 	closed []closedLayer

@@ -82,6 +82,8 @@ func (p *pass) mayChange(i int, gate gate) bool {
 		return true
 	case !p.passesGate(i, gate), !p.passesDependencies(i):
 		return false
+	// Wait for the settle window, for a possible conflict to be decided, or, if the release has vanished, for the
+	// earlier layers to be read again.
 	case !p.settled(f.RequestedAt), p.undecided[i], f.Vanished() && p.unreachableBefore(p.Apps[i].Layer):
 		d.set(member.Settling)
 		return false

@@ -35,12 +35,12 @@ func (c *Connector) observe(ctx context.Context, app *appv1.App, at delivery.Des
 		return seen, nil, err
 	}
 	defer c.Computing.Acquire(ctx)()
-	seen.Observation, err = c.ObserveFree(ctx, release)
+	seen.Observation, err = c.ObserveUnlessHeld(ctx, release)
 	if err == nil && at.BackendDefaulted {
 		release.Backend, err = c.installedWith(ctx, release, seen.Observation)
 	}
 	if err == nil && release.Backend != at.Backend {
-		seen.Observation, err = c.ObserveFree(ctx, release)
+		seen.Observation, err = c.ObserveUnlessHeld(ctx, release)
 	}
 	if err == nil && delivery.NewlyDeployed(&app.Status, seen.Observation) && delivery.AwaitsReadiness(app) {
 		seen.Unready, err = health.Check(ctx, release.Target, seen.Running.Objects)

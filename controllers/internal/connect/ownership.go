@@ -15,8 +15,8 @@ import (
 	"strata.dev/strata/pkg/placement"
 )
 
-// ObserveFree observes the release, and returns a Conflict if another App holds it.
-func (c *Connector) ObserveFree(ctx context.Context, release backend.Release) (backend.Observation, error) {
+// ObserveUnlessHeld observes the release, and returns a Conflict if another App holds it.
+func (c *Connector) ObserveUnlessHeld(ctx context.Context, release backend.Release) (backend.Observation, error) {
 	seen, err := c.Backends[release.Backend].Observe(ctx, release)
 	if err != nil || seen.Owner == (backend.Owner{}) || seen.Owner == release.Owner() {
 		return seen, err

@@ -45,7 +45,7 @@ type Options struct {
 	// Namespaces are those that are watched, or nil for all.
 	Namespaces []string
 	Backends   map[appv1.Backend]backend.Backend
-	// StateOf returns the app platform's word for a backend's error, if it has one.
+	// StateOf returns the status.release.status for a backend's error, if it has one.
 	StateOf func(error) appv1.ReleaseState
 
 	Inputs   *sources.Cache

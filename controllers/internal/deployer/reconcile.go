@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/internal/delivery"
 	"strata.dev/strata/pkg/inputs"
@@ -28,7 +27,7 @@ func (d *Deployer) Reconcile(ctx context.Context, request reconcile.Request) (re
 		wake, err = d.step(ctx, t)
 		return err
 	})
-	if apierrors.IsConflict(err) {
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		err = cmp.Or(d.reload(ctx, t), err)
 	}
 	if !t.ahead {
@@ -45,12 +44,9 @@ func (d *Deployer) Reconcile(ctx context.Context, request reconcile.Request) (re
 
 // step gathers, decides and writes. It returns when the next step is due.
 func (d *Deployer) step(ctx context.Context, t *tracked) (time.Time, error) {
-	// The finalizer comes first: once the App is resolved it can be admitted, and then it has something to clean up.
-	var err error
-	if !d.AdoptOnly && t.app.DeletionTimestamp == nil && !controllerutil.ContainsFinalizer(t.app, appv1.Finalizer) {
-		if err = d.patchFinalizer(ctx, t, controllerutil.AddFinalizer); err != nil {
-			return time.Time{}, err
-		}
+	var finalizerErr, err error
+	if d.LacksFinalizer(t.app) {
+		finalizerErr = d.patchFinalizer(ctx, t, controllerutil.AddFinalizer)
 	}
 	facts, set := d.gather(ctx, t)
 	now := d.Clock.Now()
@@ -78,9 +74,9 @@ func (d *Deployer) step(ctx context.Context, t *tracked) (time.Time, error) {
 		// A stale status may not show that one of the other snapshots has been admitted.
 		err = d.resolver.Prune(ctx, &t.resolver, t.app, *plan.Keep, func() error { return d.reload(ctx, t) })
 	default:
-		err = facts.LeaveErr
+		err = facts.AbandonErr
 	}
-	return plan.Wake, err
+	return plan.Wake, cmp.Or(finalizerErr, err)
 }
 
 func (d *Deployer) gather(ctx context.Context, t *tracked) (*delivery.Facts, inputs.Set) {
@@ -95,8 +91,8 @@ func (d *Deployer) gather(ctx context.Context, t *tracked) (*delivery.Facts, inp
 	if t.monitor != nil {
 		facts.Health = new(t.monitor.Value())
 	}
-	if facts.MayNeedToLeave() {
-		facts.Leave, facts.LeaveErr = d.causeToLeave(ctx, t.app)
+	if facts.MayNeedToAbandon() {
+		facts.AbandonCause, facts.AbandonErr = d.causeToAbandon(ctx, t.app)
 	}
 	return facts, set
 }

@@ -11,8 +11,8 @@ import (
 	"strata.dev/strata/internal/kube"
 )
 
-// causeToLeave says why a deleted App's release must be left in place without waiting for the scheduler, or returns "".
-func (d *Deployer) causeToLeave(ctx context.Context, app *appv1.App) (string, error) {
+// causeToAbandon says why a deleted App's release must be left in place without waiting for the scheduler, or returns "".
+func (d *Deployer) causeToAbandon(ctx context.Context, app *appv1.App) (string, error) {
 	at := d.Accepted(app)
 	if cause, err := d.operations.Terminating(ctx, app); cause != "" || err != nil || at.Local() {
 		return cause, err

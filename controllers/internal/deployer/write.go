@@ -11,6 +11,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/internal/kube"
 )
 
 // errChanged ends a reconcile that has learnt of a newer App than it decided on, or that the App is gone.
@@ -33,7 +34,11 @@ func (d *Deployer) patchFinalizer(ctx context.Context, t *tracked, edit func(cli
 // reload reads the App from the API server, and returns errChanged if that is not the known version.
 func (d *Deployer) reload(ctx context.Context, t *tracked) error {
 	known, app := t.app, &appv1.App{}
-	if err := t.received(app, d.live.Get(ctx, t.key, app), "reading the App"); err != nil || t.app.ResourceVersion == known.ResourceVersion {
+	err := d.live.Get(ctx, t.key, app)
+	if t.gone = apierrors.IsNotFound(err) || err == nil && app.UID != t.uid; t.gone {
+		return errChanged
+	}
+	if err := t.received(app, err, "reading the App"); err != nil || t.app.ResourceVersion == known.ResourceVersion {
 		return err
 	}
 	return errChanged
@@ -41,14 +46,10 @@ func (d *Deployer) reload(ctx context.Context, t *tracked) error {
 
 // received takes in the API server's answer to a request about the App.
 func (t *tracked) received(app *appv1.App, err error, doing string) error {
-	if apierrors.IsNotFound(err) || err == nil && app.UID != t.uid {
-		t.gone = true
-		return errChanged
-	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", doing, err)
 	}
-	app.ManagedFields = nil
+	kube.Strip(app)
 	t.remember(app)
 	return nil
 }

@@ -33,7 +33,7 @@ func (a *attempt) deliver(ctx context.Context) error {
 	}
 	// The scheduler settles claims within a cluster. Apps of two clusters can lead to one release all the same.
 	observe := func() (err error) {
-		seen, err = a.ObserveFree(ctx, release)
+		seen, err = a.ObserveUnlessHeld(ctx, release)
 		return err
 	}
 	if err := a.begin(ctx, readValues, observe); err != nil {
@@ -69,7 +69,7 @@ func (a *attempt) adopt(ctx context.Context) error {
 	if err := a.begin(ctx); err != nil {
 		return err
 	}
-	seen, err := a.ObserveFree(ctx, a.release)
+	seen, err := a.ObserveUnlessHeld(ctx, a.release)
 	if err != nil {
 		return err
 	}

@@ -20,6 +20,7 @@ import (
 	"strata.dev/strata/controllers/internal/resolve"
 	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/internal/kube"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/health"
 	"strata.dev/strata/pkg/target"
@@ -44,7 +45,7 @@ type Runner struct {
 	Revisions Revisions
 	// Served selects this deployer's Apps.
 	Served labels.Selector
-	// StateOf returns the app platform's word for a backend's error, if it has one.
+	// StateOf returns the status.release.status for a backend's error, if it has one.
 	StateOf func(error) appv1.ReleaseState
 	Clock   clock.PassiveClock
 
@@ -158,8 +159,8 @@ func (a *attempt) waitFor(what string) {
 	})
 }
 
-// begin waits for a place in the limiter, and then confirms the task. Later layers wait for an operation, so any
-// further reads go alongside. They must leave the attempt's App and release alone, which confirming replaces.
+// begin waits for a place in the limiter, and then confirms the task. Later layers wait for an operation, so the
+// alongside functions run while it confirms. They must leave the attempt's App and release alone, which confirming replaces.
 func (a *attempt) begin(ctx context.Context, alongside ...func() error) error {
 	a.stopComputing = a.Computing.Acquire(ctx)
 	errs := make([]error, len(alongside))
@@ -178,7 +179,7 @@ func (a *attempt) confirm(ctx context.Context) error {
 	if err := a.Live.Get(ctx, client.ObjectKeyFromObject(a.app), live); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("reading the App: %w", err)
 	}
-	if live.ManagedFields = nil; live.UID == a.app.UID {
+	if kube.Strip(live); live.UID == a.app.UID {
 		a.outcome.App = live
 	}
 	if !a.task.StillWanted(a.app, live, a.Clock.Now()) || !a.Served.Matches(labels.Set(live.Labels)) {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -162,6 +163,13 @@ func TestAConflictNamesTheHolder(t *testing.T) {
 	w := newWorld(toInstall, installed("web", rivals))
 	w.rival = newApp(func(app *appv1.App) { app.Namespace = rivals.Namespace })
 	NewWithT(t).Expect(w.run(t.Context()).Obstacle.Object).To(Equal(appv1.ObjectReference{Kind: "App", Namespace: "other", Name: "web"}))
+}
+
+// The deployer takes a change of annotations for a request to read the release again.
+func TestTheLiveAppHasTheAnnotationsOfTheCachedOne(t *testing.T) {
+	w := newWorld(toInstall)
+	w.live.Annotations = map[string]string{corev1.LastAppliedConfigAnnotation: "{}"}
+	NewWithT(t).Expect(w.run(t.Context()).App.Annotations).To(BeEmpty())
 }
 
 func TestAFailureQuotesNoSecretValue(t *testing.T) {

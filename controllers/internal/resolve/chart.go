@@ -94,6 +94,7 @@ func (r *Resolver) pinChart(ctx context.Context, app *appv1.App, source catalog.
 		chart, repository, err = r.Charts.Get(ctx, source, app.Spec.Name, version)
 	}
 	if found := ProblemIn(err); found != nil && known != nil {
+		// The repository no longer serves the running version, which the range still selects.
 		dropped := isRange && knownRevision == runs.revision && catalog.Matches(version, runs.version)
 		if found.Reason == appv1.ReasonFailed || dropped {
 			log.FromContext(ctx).V(1).Info("Keeping the known chart", "error", merged.Redactor.Redact(found.Message))

@@ -51,7 +51,7 @@ type Memory struct {
 // Problem is an error that is the App's to fix or wait out.
 type Problem struct {
 	appv1.Problem
-	// State is the app platform's word for it.
+	// State is the value for status.release.status.
 	State        appv1.ReleaseState
 	InRepository bool
 }

@@ -49,12 +49,6 @@ func (r *Resolver) storeSnapshot(ctx context.Context, m *Memory, app *appv1.App,
 		return nil
 	}
 	defer r.Computing.Acquire(ctx)()
-	// A request that is cancelled may still take effect, after the App's snapshots have been deleted.
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), delivery.ClusterBackoff)
-	defer cancel()
 	key := snapshotKey(app, revision)
 	if !slices.Contains(m.stored, revision) {
 		m.stored, m.kept = append(m.stored, revision), nil
@@ -94,6 +88,12 @@ func (r *Resolver) writeSnapshot(ctx context.Context, app *appv1.App, revision a
 	if merged.Marks != "" {
 		secret.Annotations = map[string]string{marksAnnotation: merged.Marks}
 	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	// Once sent, the request is seen through. Cancelled, it could take effect after the App's snapshots have been deleted.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), delivery.ClusterBackoff)
+	defer cancel()
 	return client.IgnoreAlreadyExists(r.Writer.Create(ctx, secret))
 }
 

@@ -18,7 +18,8 @@ import (
 // parallelRequests is how many requests one pass has under way at once.
 const parallelRequests = 16
 
-// writeApps stores the decisions that are due, actions first. Those that change a target cluster need confirmed.
+// writeApps stores the decisions that are due, actions first. Those that change a target cluster are skipped
+// unless the pass is confirmed.
 func (c *Controller) writeApps(ctx context.Context, p *pass, confirmed bool) error {
 	now, burst := time.Now(), c.state.currentBurst()
 	pacing := &p.record.pacing

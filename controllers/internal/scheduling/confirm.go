@@ -34,8 +34,8 @@ const barrierTimeout = 10 * time.Second
 func (c *Controller) confirm(ctx context.Context, p *pass) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelRequests)
-	// The barriers write, and while another cache is behind each write would bring a new pass. So only a first try
-	// sets them beside the reads.
+	// confirmApps writes to an App, which brings another pass. On a retry it runs only after the reads have succeeded,
+	// so that a cache that is behind cannot cause a loop.
 	again := c.backoff.NumRequeues(p.Cluster) > 0
 	if !again {
 		group.Go(func() error { return c.confirmApps(ctx, p) })
@@ -77,6 +77,7 @@ func (c *Controller) catchUp(ctx context.Context, app *appv1.App) error {
 	passed, cancel := c.state.awaitNext(app)
 	defer cancel()
 	status := app.Status
+	// A new retryAfter gives a new resourceVersion, and at worst ends this App's backoff.
 	status.Admission.RetryAfter = new(metav1.NowMicro())
 	if _, err := c.writeStatus(ctx, app, status); err != nil {
 		return err
@@ -169,7 +170,7 @@ func (c *Controller) confirmAbsent(ctx context.Context, key types.NamespacedName
 // changes are resolved from.
 func (c *Controller) earlierInputs(p *pass) map[inputs.Key]inputs.Version {
 	source := recordingSource{c.Inputs, map[inputs.Key]inputs.Version{}}
-	reach := p.Layers[p.reach()].Rank
+	reach := p.Layers[p.lastChangedLayer()].Rank
 	record := func(s *scheduler.Snapshot, objects []*appv1.App) {
 		for i, app := range objects {
 			if view := &s.Apps[i]; s.Layers[view.Layer].Rank < reach && !view.Deleting {

@@ -51,7 +51,7 @@ func censusOf(p *pass) map[layerReason]int {
 // observeHandOff measures a pass that admits what a layer held until now.
 func observeHandOff(p *pass) {
 	var opened time.Time
-	for _, layer := range p.result.Layers[:max(p.reach(), 0)] {
+	for _, layer := range p.result.Layers[:max(p.lastChangedLayer(), 0)] {
 		for _, before := range p.Previous.Layers {
 			if policy.RankOf(before.Priority) != layer.Policy.Rank || before.Clocks.HoldingSince.IsZero() || layer.State != priorityv1.LayerStable {
 				continue

@@ -71,10 +71,10 @@ func (c *cluster) layers(key types.NamespacedName) *priorityv1.ClusterLayers {
 }
 
 // acts reports whether the pass would change a target cluster.
-func (p *pass) acts() bool { return p.reach() >= 0 }
+func (p *pass) acts() bool { return p.lastChangedLayer() >= 0 }
 
-// reach returns the last layer in which the pass would change something, or -1.
-func (p *pass) reach() int {
+// lastChangedLayer returns the last layer in which the pass would change something, or -1.
+func (p *pass) lastChangedLayer() int {
 	last := -1
 	for i := range p.Apps {
 		if p.result.Apps[i].Action.Changes() {
@@ -86,18 +86,18 @@ func (p *pass) reach() int {
 
 // covers reports whether confirming this pass has also confirmed a later one.
 func (p *pass) covers(later *pass) bool {
-	if p.Paused != later.Paused || later.reach() > p.reach() || (p.Platform == nil) != (later.Platform == nil) {
+	if p.Paused != later.Paused || later.lastChangedLayer() > p.lastChangedLayer() || (p.Platform == nil) != (later.Platform == nil) {
 		return false
 	}
 	if p.Platform != nil && p.Platform.Digest != later.Platform.Digest {
 		return false
 	}
-	return p.Digest == later.Digest || p.differsOnlyAside(later)
+	return p.Digest == later.Digest || p.onlyRepeats(later)
 }
 
-// differsOnlyAside reports whether a later pass only repeats actions of this one, behind the same earlier layers.
+// onlyRepeats reports whether a later pass only repeats actions of this one, behind the same earlier layers.
 // Otherwise one App that changes faster than a pass is confirmed would hold its whole cluster for ever.
-func (p *pass) differsOnlyAside(later *pass) bool {
+func (p *pass) onlyRepeats(later *pass) bool {
 	if p.Layers.Version() != later.Layers.Version() {
 		return false
 	}
@@ -105,7 +105,7 @@ func (p *pass) differsOnlyAside(later *pass) bool {
 	for i, app := range p.objects {
 		known[app.UID] = i
 	}
-	reach := later.reach()
+	reach := later.lastChangedLayer()
 	for j, app := range later.objects {
 		action := later.result.Apps[j].Action
 		if !action.Changes() && later.Apps[j].Layer >= reach {

@@ -22,7 +22,7 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	p := c.decide(key, c.turns.of(key))
 	pacing := &p.record.pacing
 	// After an error, the events of our own writes must not have the same requests made again at once.
-	patient := time.Now().Before(pacing.retryAt)
+	backingOff := time.Now().Before(pacing.retryAt)
 
 	var err error
 	switch {
@@ -31,7 +31,7 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	case !p.acts():
 		c.remember(p)
 		err = errors.Join(c.writeApps(ctx, p, false), c.writeLayers(ctx, p, false))
-	case patient:
+	case backingOff:
 		c.wakeAt(key, pacing.retryAt)
 		err = c.writeApps(ctx, p, false)
 	default:
@@ -40,7 +40,7 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	c.wakeAt(key, p.result.Wake)
 
 	switch {
-	case err == nil && !patient:
+	case err == nil && !backingOff:
 		c.backoff.Forget(key)
 	case errors.Is(err, errStale), errors.Is(ctx.Err(), context.Canceled):
 		return reconcile.Result{RequeueAfter: c.backoff.When(key)}, nil
@@ -91,7 +91,7 @@ func (c *Controller) rememberInTurn(p *pass) {
 	c.state.Unlock()
 	c.enqueue(c.turns.join(p.Cluster, p.result.Rollouts)...)
 
-	// What was not asked after before may have changed unheard, since the snapshot was taken.
+	// A new dependency may have changed before its events led to this cluster, so decide again.
 	if c.state.setInterests(p.Cluster, p.interests()) {
 		c.enqueue(p.Cluster)
 	}

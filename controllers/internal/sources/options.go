@@ -1,7 +1,6 @@
 package sources
 
 import (
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
@@ -40,20 +39,9 @@ func CacheOptions(namespaces []string, apps labels.Selector) cache.Options {
 	return options
 }
 
-// stripBookkeeping drops what is often most of an object. Cached objects must therefore never be sent in an
-// update of the main resource; a status update or a patch ignores the annotations.
 func stripBookkeeping(in any) (any, error) {
-	object, ok := in.(metav1.Object)
-	if !ok {
-		return in, nil
-	}
-	// A transform may be given an object again once others are reading it, so it writes only if it must.
-	if object.GetManagedFields() != nil {
-		object.SetManagedFields(nil)
-	}
-	if annotations := object.GetAnnotations(); annotations[corev1.LastAppliedConfigAnnotation] != "" {
-		delete(annotations, corev1.LastAppliedConfigAnnotation)
-		object.SetAnnotations(annotations)
+	if object, ok := in.(metav1.Object); ok {
+		kube.Strip(object)
 	}
 	return in, nil
 }
