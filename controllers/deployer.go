@@ -39,7 +39,7 @@ func (p *process) newDeployer(ctx context.Context) (manager.Runnable, error) {
 		StateOf:    helm.StateOf,
 		Inputs:     p.inputs,
 		Clock:      clock.RealClock{},
-		Recorder:   p.recorder(Deployer),
+		Event:      p.recorder(Deployer),
 	})
 	if err != nil {
 		return nil, err

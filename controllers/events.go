@@ -3,25 +3,49 @@ package controllers
 import (
 	"context"
 	"fmt"
+	"hash/crc32"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
-func startEvents(ctx context.Context, mgr manager.Manager) (record.EventBroadcaster, error) {
+// broadcasters write events. One alone writes one at a time and drops what overflows its queue, which in the
+// benchmark of 1,020 Apps is a tenth of them.
+type broadcasters [8]record.EventBroadcaster
+
+func startEvents(ctx context.Context, mgr manager.Manager) (all broadcasters, err error) {
 	config := rest.CopyConfig(mgr.GetConfig())
 	config.ContentType = runtime.ContentTypeProtobuf
 	core, err := corev1client.NewForConfigAndClient(config, mgr.GetHTTPClient())
 	if err != nil {
-		return nil, fmt.Errorf("setting up events: %w", err)
+		return all, fmt.Errorf("setting up events: %w", err)
 	}
 	// An App has several events per change. The default allowance of 25, then one in five minutes, would
-	// silence it after a handful of upgrades.
-	options := record.CorrelatorOptions{BurstSize: 100, QPS: 0.1}
-	events := record.NewBroadcaster(record.WithContext(context.WithoutCancel(ctx)), record.WithCorrelatorOptions(options))
-	events.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: core.Events("")})
-	return events, nil
+	// silence it after a handful of upgrades. The broadcasters share what would be the memory of one.
+	options := record.CorrelatorOptions{BurstSize: 100, QPS: 0.1, LRUCacheSize: 4096 / len(all)}
+	for i := range all {
+		all[i] = record.NewBroadcaster(record.WithContext(context.WithoutCancel(ctx)), record.WithCorrelatorOptions(options))
+		all[i].StartRecordingToSink(&corev1client.EventSinkImpl{Interface: core.Events("")})
+	}
+	return all, nil
+}
+
+func (b *broadcasters) shutdown() {
+	for _, one := range b {
+		one.Shutdown()
+	}
+}
+
+// recorder sends all events of one object through the same broadcaster, so that they keep their order.
+func (p *process) recorder(component Component) func(object client.Object, kind, reason, message string) {
+	source := corev1.EventSource{Component: "strata-" + string(component)}
+	return func(object client.Object, kind, reason, message string) {
+		through := p.events[crc32.ChecksumIEEE([]byte(object.GetUID()))%uint32(len(p.events))]
+		through.NewRecorder(p.manager.GetScheme(), source).Event(object, kind, reason, message)
+	}
 }

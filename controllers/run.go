@@ -12,10 +12,8 @@ import (
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"github.com/go-logr/logr"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -53,7 +51,7 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	defer p.events.Shutdown()
+	defer p.events.shutdown()
 
 	lost := make(chan error, len(options.Components))
 	if err := p.addComponents(ctx, lost); err != nil {
@@ -74,7 +72,7 @@ type process struct {
 	options Options
 	manager manager.Manager
 	inputs  *sources.Cache
-	events  record.EventBroadcaster
+	events  broadcasters
 	// helmReleases is empty while Flux is not installed.
 	helmReleases *fluxwatch.Cache[*helmv2.HelmRelease]
 	// served selects the deployer's Apps.
@@ -137,8 +135,4 @@ func addProbes(mgr manager.Manager) error {
 			return nil
 		}),
 	)
-}
-
-func (p *process) recorder(component Component) record.EventRecorder {
-	return p.events.NewRecorder(p.manager.GetScheme(), corev1.EventSource{Component: "strata-" + string(component)})
 }

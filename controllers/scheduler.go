@@ -22,6 +22,6 @@ func (p *process) newScheduler(ctx context.Context) (manager.Runnable, error) {
 		Namespaces:   p.options.namespaces(),
 		Inputs:       p.inputs,
 		HelmReleases: p.helmReleases,
-		Recorder:     p.recorder(Scheduler),
+		Event:        p.recorder(Scheduler),
 	})
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -48,9 +47,10 @@ type Options struct {
 	// StateOf returns the status.release.status for a backend's error, if it has one.
 	StateOf func(error) appv1.ReleaseState
 
-	Inputs   *sources.Cache
-	Recorder record.EventRecorder
-	Clock    clock.PassiveClock
+	Inputs *sources.Cache
+	// Event records a Kubernetes event.
+	Event func(object client.Object, kind, reason, message string)
+	Clock clock.PassiveClock
 }
 
 // Deployer is the component. It is a manager.Runnable.

@@ -56,7 +56,7 @@ func (t *tracked) received(app *appv1.App, err error, doing string) error {
 
 func (d *Deployer) emit(ctx context.Context, app *appv1.App, events []delivery.Event) {
 	for _, e := range events {
-		d.Recorder.Event(app, e.Type, e.Reason, e.Message)
+		d.Event(app, e.Type, e.Reason, e.Message)
 		log.FromContext(ctx).Info("App changed", "reason", e.Reason, "message", e.Message)
 	}
 }

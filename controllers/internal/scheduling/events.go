@@ -2,6 +2,7 @@ package scheduling
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -30,22 +31,22 @@ func (c *Controller) announce(ctx context.Context, before, app *appv1.App, d *sc
 	if d.Action.Changes() {
 		log.FromContext(ctx).Info("Admitted", "app", client.ObjectKeyFromObject(app), "layer", s.Layer, "revision", s.AdmittedRevision, "step", d.Message)
 		if d.Overridden {
-			c.Recorder.Eventf(app, corev1.EventTypeWarning, reasonOverridden,
-				"revision %s goes ahead of what it would wait for, because of the annotation %s", s.AdmittedRevision, appv1.OverrideAnnotation)
+			c.Event(app, corev1.EventTypeWarning, reasonOverridden,
+				fmt.Sprintf("revision %s goes ahead of what it would wait for, because of the annotation %s", s.AdmittedRevision, appv1.OverrideAnnotation))
 		}
 		if l := d.PastMaxWait; l != nil {
-			c.Recorder.Eventf(app, corev1.EventTypeWarning, reasonMaxWait,
-				"going ahead although layer %s is not stable: its maxWait of %s has passed", l.Name, l.Policy.MaxWait)
+			c.Event(app, corev1.EventTypeWarning, reasonMaxWait,
+				fmt.Sprintf("going ahead although layer %s is not stable: its maxWait of %s has passed", l.Name, l.Policy.MaxWait))
 		}
 	}
 
 	if is := s.Ready(); needsEvent(&before.Status, s) || d.Action.Changes() {
-		c.Recorder.Event(app, eventType(appv1.Reason(is.Reason).IsTrouble()), is.Reason, is.Message)
+		c.Event(app, eventType(appv1.Reason(is.Reason).IsTrouble()), is.Reason, is.Message)
 	}
 	for _, conditionType := range []string{appv1.ConditionUpgradePending, appv1.ConditionDependencyIgnored} {
 		old, now := meta.FindStatusCondition(before.Status.Conditions, conditionType), meta.FindStatusCondition(s.Conditions, conditionType)
 		if now != nil && (old == nil || old.Message != now.Message) {
-			c.Recorder.Event(app, eventType(conditionType == appv1.ConditionDependencyIgnored), conditionType, now.Message)
+			c.Event(app, eventType(conditionType == appv1.ConditionDependencyIgnored), conditionType, now.Message)
 		}
 	}
 }
@@ -70,7 +71,7 @@ func needsEvent(before, after *appv1.AppStatus) bool {
 func (c *Controller) announceUnconfirmed(p *pass, err error) {
 	for i, app := range p.objects {
 		if p.result.Apps[i].Action.Changes() {
-			c.Recorder.Eventf(app, corev1.EventTypeWarning, reasonUnconfirmed, "waiting until the API server confirms that nothing holds the App: %v", err)
+			c.Event(app, corev1.EventTypeWarning, reasonUnconfirmed, fmt.Sprintf("waiting until the API server confirms that nothing holds the App: %v", err))
 		}
 	}
 }
@@ -83,16 +84,16 @@ func (c *Controller) announceLayers(before, layers *priorityv1.ClusterLayers) {
 			old = before.Status.Layers[i]
 		}
 		if layer.Expired && !old.Expired {
-			c.Recorder.Eventf(layers, corev1.EventTypeWarning, reasonMaxWait,
-				"layer %s is past its maxWait and holds nothing until it is next stable: %s", layer.Name, strings.Join(layer.Blockers, ", "))
+			c.Event(layers, corev1.EventTypeWarning, reasonMaxWait,
+				fmt.Sprintf("layer %s is past its maxWait and holds nothing until it is next stable: %s", layer.Name, strings.Join(layer.Blockers, ", ")))
 		}
 		if layer.State == priorityv1.LayerStable && !layer.Clocks.LastStable.Equal(&old.Clocks.LastStable) {
-			c.Recorder.Eventf(layers, corev1.EventTypeNormal, reasonStable, "layer %s is stable", layer.Name)
+			c.Event(layers, corev1.EventTypeNormal, reasonStable, fmt.Sprintf("layer %s is stable", layer.Name))
 		}
 	}
 	for _, condition := range layers.Status.Conditions {
 		if condition.Status == metav1.ConditionTrue && !meta.IsStatusConditionTrue(before.Status.Conditions, condition.Type) {
-			c.Recorder.Event(layers, eventType(condition.Type == priorityv1.ConditionStalled), condition.Type, condition.Message)
+			c.Event(layers, eventType(condition.Type == priorityv1.ConditionStalled), condition.Type, condition.Message)
 		}
 	}
 }

@@ -10,7 +10,6 @@ import (
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -40,7 +39,8 @@ type Options struct {
 	Namespaces   []string
 	Inputs       *sources.Cache
 	HelmReleases *fluxwatch.Cache[*helmv2.HelmRelease]
-	Recorder     record.EventRecorder
+	// Event records a Kubernetes event.
+	Event func(object client.Object, kind, reason, message string)
 }
 
 // Controller is the scheduler component. Only one may run at a time.
