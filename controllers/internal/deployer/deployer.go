@@ -114,7 +114,7 @@ func (d *Deployer) Start(ctx context.Context) error {
 		return err
 	}
 	d.log.Info("Serving Apps", "selector", d.Served.String(), "adoptOnly", d.AdoptOnly)
-	d.group = work.NewGroup(ctx)
+	d.group = work.NewGroup(logr.NewContext(ctx, d.log))
 	defer d.group.Wait()
 	return d.queue.Run(ctx, d, workers, d.log, "app")
 }

@@ -44,7 +44,7 @@ func (d *Deployer) inspect(ctx context.Context, m *resolve.Memory, app *appv1.Ap
 		return &delivery.Findings{Observation: seen, Resolution: resolved}
 	}
 	if !errors.Is(err, resolve.ErrStale) && ctx.Err() == nil {
-		log.FromContext(ctx).Error(err, "Cannot resolve the App; will retry")
+		log.FromContext(ctx).Error(err, "Cannot resolve the App; will retry", "app", client.ObjectKeyFromObject(app).String())
 	}
 	return &delivery.Findings{}
 }
@@ -58,7 +58,7 @@ func readyNodes(ctx context.Context, cluster *target.Client, app *appv1.App, see
 	}
 	count, err := cluster.ReadyNodes(ctx)
 	if err != nil {
-		log.FromContext(ctx).V(1).Info("Cannot count the ready nodes", "error", err.Error())
+		log.FromContext(ctx).V(1).Info("Cannot count the ready nodes", "app", client.ObjectKeyFromObject(app).String(), "error", err.Error())
 		return app.Status.Delivery.ReadyNodes
 	}
 	return count

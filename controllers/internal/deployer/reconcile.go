@@ -8,7 +8,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"strata.dev/strata/controllers/internal/work"
@@ -101,9 +100,6 @@ func (d *Deployer) gather(ctx context.Context, t *tracked) (*delivery.Facts, inp
 func (d *Deployer) startAndStop(t *tracked, plan delivery.Plan, set inputs.Set) {
 	app := t.app
 	enqueue := func(priority int) func() { return func() { d.queue.Add(t.key, priority) } }
-	logging := func(ctx context.Context) context.Context {
-		return log.IntoContext(ctx, d.log.WithValues("app", t.key.String()))
-	}
 	if plan.CancelInspection {
 		t.inspection.Cancel()
 	}
@@ -115,12 +111,12 @@ func (d *Deployer) startAndStop(t *tracked, plan delivery.Plan, set inputs.Set) 
 	}
 	if plan.Operate.Action != delivery.None {
 		t.operation = work.Go(d.group, delivery.Operation{}, enqueue(urgent), func(ctx context.Context, job *work.Job[delivery.Operation]) {
-			d.operations.Run(logging(ctx), job, app, plan.Operate, plan.Retry)
+			d.operations.Run(ctx, job, app, plan.Operate, plan.Retry)
 		})
 	}
 	if plan.Inspect != nil {
 		t.inspection = work.Go(d.group, nil, enqueue(ordinary), func(ctx context.Context, job *work.Job[*delivery.Findings]) {
-			found := d.inspect(logging(ctx), &t.resolver, app, set, plan.Inspect)
+			found := d.inspect(ctx, &t.resolver, app, set, plan.Inspect)
 			job.Publish(func(f **delivery.Findings) { *f = found })
 		})
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
@@ -42,7 +43,7 @@ func (a *attempt) deliver(ctx context.Context) error {
 	if a.task.InstalledByOther(release.Owner(), seen) {
 		return a.decline(ctx, seen)
 	}
-	log.FromContext(ctx).V(1).Info("Delivering", "operation", a.task.Action, "revision", change.Revision, "version", change.Chart.Version)
+	log.FromContext(ctx).V(1).Info("Delivering", "app", client.ObjectKeyFromObject(app).String(), "operation", a.task.Action, "revision", change.Revision, "version", change.Chart.Version)
 	change.Wait, change.Unrecorded = delivery.AwaitsReadiness(a.app), seen.Installation == appv1.InstallationAbsent && seen.Status == ""
 	a.outcome.Release, err = a.backend.Deploy(ctx, a.release, change)
 	return err

@@ -105,7 +105,7 @@ func (a *attempt) conclude(ctx context.Context, err error) delivery.Outcome {
 		if p := resolve.ProblemIn(err); p != nil {
 			o.State, o.InRepository = p.State, p.InRepository
 		}
-		log.FromContext(ctx).Info("An operation failed and will be retried", "operation", a.task.Action, "error", o.Failure)
+		log.FromContext(ctx).Info("An operation failed and will be retried", "app", client.ObjectKeyFromObject(a.app).String(), "operation", a.task.Action, "error", o.Failure)
 	}
 	return o
 }

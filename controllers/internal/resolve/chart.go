@@ -10,6 +10,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/internal/keys"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/catalog"
 	"strata.dev/strata/pkg/revision"
@@ -97,7 +98,7 @@ func (r *Resolver) pinChart(ctx context.Context, app *appv1.App, source catalog.
 		// The repository no longer serves the running version, which the range still selects.
 		dropped := isRange && knownRevision == runs.revision && catalog.Matches(version, runs.version)
 		if found.Reason == appv1.ReasonFailed || dropped {
-			log.FromContext(ctx).V(1).Info("Keeping the known chart", "error", merged.Redactor.Redact(found.Message))
+			log.FromContext(ctx).V(1).Info("Keeping the known chart", "app", keys.Of(app).String(), "error", merged.Redactor.Redact(found.Message))
 			known.Catalog = from
 			return known, knownRevision, nil
 		}
@@ -116,7 +117,7 @@ func (r *Resolver) pinChart(ctx context.Context, app *appv1.App, source catalog.
 	// If the backend cannot get ready for the change now, the delivery tries again and reports it.
 	if preparer, ok := r.Backends[at.Backend].(backend.Preparer); ok && err == nil && desired != runs.revision && !r.AdoptOnly {
 		if err := preparer.Prepare(ctx, app, backend.Change{Chart: chart, Catalog: source.Catalog, Repository: repository}); err != nil {
-			log.FromContext(ctx).V(1).Info("Cannot prepare the change", "error", err.Error())
+			log.FromContext(ctx).V(1).Info("Cannot prepare the change", "app", keys.Of(app).String(), "error", err.Error())
 		}
 	}
 	return pin, desired, err
