@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"hash/crc32"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -30,9 +31,26 @@ func startEvents(ctx context.Context, mgr manager.Manager) (all broadcasters, er
 	options := record.CorrelatorOptions{BurstSize: 100, QPS: 0.1, LRUCacheSize: 4096 / len(all)}
 	for i := range all {
 		all[i] = record.NewBroadcaster(record.WithContext(context.WithoutCancel(ctx)), record.WithCorrelatorOptions(options))
-		all[i].StartRecordingToSink(&corev1client.EventSinkImpl{Interface: core.Events("")})
+		all[i].StartRecordingToSink(&delayingSink{EventSink: &corev1client.EventSinkImpl{Interface: core.Events("")}})
 	}
 	return all, nil
+}
+
+// delayingSink lets other requests go before the first event of a burst. A layer's Apps each have an event just as
+// they start, and without the delay the benchmark's hand-offs take a tenth longer. It serves one goroutine.
+type delayingSink struct {
+	record.EventSink
+	written time.Time
+}
+
+func (s *delayingSink) Create(event *corev1.Event) (*corev1.Event, error) {
+	// One that follows another at once has been queueing, and a further delay would make the queue overflow.
+	const delay = 300 * time.Millisecond
+	if time.Since(s.written) > delay/10 {
+		time.Sleep(delay)
+	}
+	defer func() { s.written = time.Now() }()
+	return s.EventSink.Create(event)
 }
 
 func (b *broadcasters) shutdown() {

@@ -5,6 +5,8 @@
 package scheduler
 
 import (
+	"slices"
+	"sync"
 	"time"
 
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
@@ -51,8 +53,15 @@ const (
 
 // Decide returns what may happen on the cluster at the given time.
 func Decide(s *Snapshot, now time.Time) *Result {
-	return decide(s, now.Truncate(time.Microsecond), false).result
+	last := decide(s, now.Truncate(time.Microsecond), false)
+	for p := last; p != nil; p = p.platform {
+		spareFacts.Put(new(p.facts))
+	}
+	return last.result
 }
+
+// spareFacts reuses what would be most of a pass's garbage. So a Result must not point into a pass's facts.
+var spareFacts = sync.Pool{New: func() any { return new([]member.Facts) }}
 
 func decide(s *Snapshot, now time.Time, isPlatform bool) *pass {
 	p := newPass(s, now, isPlatform)
@@ -87,7 +96,7 @@ func newPass(s *Snapshot, now time.Time, isPlatform bool) *pass {
 		now:      now,
 		clocks:   s.Previous.Clocks,
 		states:   make([]memberState, len(s.Apps)),
-		facts:    make([]member.Facts, len(s.Apps)),
+		facts:    slices.Grow((*spareFacts.Get().(*[]member.Facts))[:0], len(s.Apps))[:len(s.Apps)],
 		members:  make([][]int, len(s.Layers)),
 		holding:  make([]bool, len(s.Layers)),
 	}

@@ -72,13 +72,13 @@ type attempt struct {
 // Run makes one attempt at the task, and publishes the outcome. After a timeout it goes on watching the objects that
 // were not ready, so that the backoff can end once they are.
 func (r *Runner) Run(ctx context.Context, job *work.Job[delivery.Operation], app *appv1.App, task delivery.Task, retry bool) {
-	a := &attempt{Runner: r, job: job, task: task, retry: retry, app: app, at: r.Accepted(app), stopComputing: func() {}}
+	a := r.newAttempt(job, app, task, retry)
 	finish := measure(a.at.Backend, task.Action)
 	err := work.Recover(func() error { return a.perform(ctx) })
 	a.stopComputing()
 	outcome := a.conclude(ctx, err)
 	finish(outcome.Result)
-	job.Publish(func(op *delivery.Operation) { op.Outcome = &outcome })
+	job.Publish(func(op *delivery.Operation) { op.Outcome = outcome })
 
 	late, ok := errors.AsType[*health.NotReadyError](err)
 	if ok && len(late.Objects) > 0 && task.Action.Delivers() && outcome.Result == delivery.Failed && health.Wait(ctx, a.release.Target, late.Objects, nil) == nil {
@@ -86,8 +86,12 @@ func (r *Runner) Run(ctx context.Context, job *work.Job[delivery.Operation], app
 	}
 }
 
-func (a *attempt) conclude(ctx context.Context, err error) delivery.Outcome {
-	o := a.outcome
+func (r *Runner) newAttempt(job *work.Job[delivery.Operation], app *appv1.App, task delivery.Task, retry bool) *attempt {
+	return &attempt{Runner: r, job: job, task: task, retry: retry, app: app, at: r.Accepted(app), stopComputing: func() {}}
+}
+
+func (a *attempt) conclude(ctx context.Context, err error) *delivery.Outcome {
+	o := new(a.outcome)
 	o.Task, o.Obstacle = a.task, connect.ObstacleIn(err, a.at)
 	switch {
 	case err == nil:
