@@ -57,23 +57,24 @@ type Facts struct {
 }
 
 // Of returns the facts in an App's status.
-func Of(s *appv1.AppStatus) Facts {
+func Of(s *appv1.AppStatus) (f Facts) {
+	f.Read(s)
+	return f
+}
+
+// Read is Of in place, which spares a pass of the scheduler two copies for each App. It sets every field.
+func (f *Facts) Read(s *appv1.AppStatus) {
 	r, a, d := &s.Resolution, &s.Admission, &s.Delivery
-	f := Facts{
-		Kind:    App,
-		Desired: s.DesiredRevision, DesiredChart: r.Chart, RequestedAt: times.Of(r.RequestedAt), Problem: r.Problem,
-		AdoptOnly: r.AdoptOnly, Differences: r.Differences,
-		Admitted: s.AdmittedRevision, AdmittedChart: a.Chart, AdmittedAt: times.Of(a.At),
-		Suspended: a.Suspended, AfterFailure: a.AfterFailure, RetryAfter: times.Of(a.RetryAfter), Removal: a.Removal,
-		Progress: d.Progress, Failure: d.Failure,
-		Installation: d.Installation, Obstacle: d.Obstacle, Owned: d.Owned,
-		Deployed: s.DeployedRevision, Version: s.Version, DeployedAt: times.Of(d.DeployedAt), RecoveredAt: times.Of(d.RecoveredAt),
-		Unhealthy: d.Unhealthy, WatchedUntil: times.Of(d.WatchedUntil), ReadyNodes: d.ReadyNodes,
-	}
+	f.Kind, f.Desired, f.DesiredChart, f.RequestedAt, f.Problem = App, s.DesiredRevision, r.Chart, times.Of(r.RequestedAt), r.Problem
+	f.AdoptOnly, f.Differences = r.AdoptOnly, r.Differences
+	f.Admitted, f.AdmittedChart, f.AdmittedAt, f.Operation = s.AdmittedRevision, a.Chart, times.Of(a.At), ""
+	f.Suspended, f.AfterFailure, f.RetryAfter, f.Removal = a.Suspended, a.AfterFailure, times.Of(a.RetryAfter), a.Removal
+	f.Progress, f.Failure, f.Installation, f.Obstacle, f.Owned = d.Progress, d.Failure, d.Installation, d.Obstacle, d.Owned
+	f.Deployed, f.Version, f.DeployedAt, f.RecoveredAt = s.DeployedRevision, s.Version, times.Of(d.DeployedAt), times.Of(d.RecoveredAt)
+	f.Unhealthy, f.WatchedUntil, f.ReadyNodes = d.Unhealthy, times.Of(d.WatchedUntil), d.ReadyNodes
 	if s.InFlight() {
 		f.Operation = cmp.Or(a.Operation, appv1.OperationInstall)
 	}
-	return f
 }
 
 // State is how a member's release stands to what the member asks for.

@@ -114,7 +114,7 @@ func newPass(s *Snapshot, now time.Time, isPlatform bool) *pass {
 		if app := &s.Apps[i]; app.Facts != nil {
 			p.facts[i] = *app.Facts
 		} else {
-			p.facts[i] = member.Of(app.Status)
+			p.facts[i].Read(app.Status)
 		}
 		if s.Apps[i].Deleting {
 			p.states[i] = outside

@@ -38,7 +38,9 @@ func (p *pass) report() {
 		if l.State != priorityv1.LayerEmpty && l.State != priorityv1.LayerStable && current == nil {
 			current, status.CurrentLayer = l, l.Name
 		}
-		for _, root := range l.Roots[:min(len(l.Roots), maxBlockers)] {
+		roots := l.Roots[:min(len(l.Roots), maxBlockers)]
+		l.Blockers, l.WaitingFor = slices.Grow(l.Blockers, len(roots)), slices.Grow(l.WaitingFor, len(roots))
+		for _, root := range roots {
 			l.Blockers = append(l.Blockers, text.ForStatus(root.String()))
 			l.WaitingFor = append(l.WaitingFor, root.stored())
 		}
