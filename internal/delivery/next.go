@@ -146,12 +146,9 @@ func (s *State) planOperation(p *Plan, f *Facts, t Task, now time.Time) {
 		p.CancelOperation, p.Operate, p.Retry = true, t, s.attempts.failures > 0
 		s.operating, s.progressAt, s.retryAfter = true, now, times.Of(f.App.Status.Admission.RetryAfter)
 	}
-	switch {
-	case !s.operating:
-	case f.Operation.Waiting != "" && p.Operate.Action == None:
+	// An operation tells when it begins to wait. Polling would cost most when thousands queue for their turn to compute.
+	if s.operating && f.Operation.Waiting != "" && p.Operate.Action == None {
 		p.wakeAt(s.progressDue(f))
-	default:
-		p.wakeAt(now.Add(progressInterval))
 	}
 }
 

@@ -112,7 +112,7 @@ var (
 	succeeds = ends(Outcome{Result: Succeeded, Release: complete("a", mine)})
 	fails    = ends(Outcome{Result: Failed, Failure: "boom"})
 	// admitted takes a new App to the start of its install, and deployed is a restart on a Deployed one.
-	admitted = []step{{plan: "observe, resolve"}, {news: nothing, plan: "prune, wake in 5m0s"}, {news: change(install), plan: "install a, wake in 10s"}}
+	admitted = []step{{plan: "observe, resolve"}, {news: nothing, plan: "prune, wake in 5m0s"}, {news: change(install), plan: "install a"}}
 	deployed = []step{{plan: "observe"}, {news: running, plan: "prune, wake in 1h0m0s"}}
 )
 
@@ -137,41 +137,41 @@ func TestFromCreationToDeployed(t *testing.T) {
 func TestOperations(t *testing.T) {
 	retryNow := change(func(app *appv1.App) { app.Status.Admission.RetryAfter = times.Micro(now) })
 	stories{
-		"a restart goes on with the admitted revision, not the desired one": {newApp(install, desires("b")), []step{{plan: "install a, wake in 10s"}}},
+		"a restart goes on with the admitted revision, not the desired one": {newApp(install, desires("b")), []step{{plan: "install a"}}},
 		"a pause holds an admission":                                        {newApp(install, paused), []step{{plan: "observe"}}},
 		"a cordon holds it until it ends": {newApp(install, cordoned(now.Add(time.Minute))), []step{
-			{plan: "observe, wake in 1m0s"}, {news: nothing, plan: "prune, wake in 1m0s"}, {after: time.Minute, plan: "install a, wake in 10s"},
+			{plan: "observe, wake in 1m0s"}, {news: nothing, plan: "prune, wake in 1m0s"}, {after: time.Minute, plan: "install a"},
 		}},
-		"a pause leaves a running operation alone": {newApp(), then(admitted, step{news: change(paused), plan: "wake in 10s"})},
+		"a pause leaves a running operation alone": {newApp(), then(admitted, step{news: change(paused)})},
 		"a new admission starts only once the old operation has ended": {newApp(), then(admitted,
-			step{news: change(admits("b", appv1.OperationInstall, 2)), plan: "cancel operation, wake in 10s"},
-			step{news: ends(Outcome{Result: Cancelled}), plan: "install b, wake in 10s"},
+			step{news: change(admits("b", appv1.OperationInstall, 2)), plan: "cancel operation"},
+			step{news: ends(Outcome{Result: Cancelled}), plan: "install b"},
 		)},
 		"an outcome that is not stored yet is not delivered again": {newApp(), then(admitted,
 			step{news: succeeds, conflict: true}, step{plan: "prune, wake in 1h0m0s"},
 		)},
 		"failures back off": {newApp(), then(admitted,
-			step{news: fails, plan: "prune, wake in 2s"}, step{after: 2 * time.Second, plan: "install a, retry, wake in 10s"},
+			step{news: fails, plan: "prune, wake in 2s"}, step{after: 2 * time.Second, plan: "install a, retry"},
 			step{news: fails, plan: "prune, wake in 4s"},
 		)},
 		"the scheduler ends a backoff, once": {newApp(), then(admitted,
-			step{news: fails, plan: "prune, wake in 2s"}, step{news: retryNow, plan: "install a, retry, wake in 10s"},
+			step{news: fails, plan: "prune, wake in 2s"}, step{news: retryNow, plan: "install a, retry"},
 			step{news: fails, plan: "prune, wake in 4s"},
 		)},
 		"objects that become ready shorten it": {newApp(), then(admitted,
-			step{news: fails, plan: "prune, wake in 2s"}, step{after: 2 * time.Second, plan: "install a, retry, wake in 10s"},
+			step{news: fails, plan: "prune, wake in 2s"}, step{after: 2 * time.Second, plan: "install a, retry"},
 			step{news: fails, plan: "prune, wake in 4s"}, step{news: func(f *Facts) { f.Operation.BecameReady = true }, plan: "prune, wake in 2s"},
 		)},
 		"an edit that leaves the revision ends it": {newApp(), then(admitted,
 			step{news: fails, plan: "prune, wake in 2s"}, step{news: change(edited), plan: "observe, resolve, wake in 2s"},
-			step{news: nothing, plan: "install a, wake in 10s"},
+			step{news: nothing, plan: "install a"},
 		)},
 		"after an obstacle, only an observation clears the way": {newApp(), then(admitted,
 			step{news: ends(Outcome{Result: Obstructed, Obstacle: unreachable("").Obstacle}), plan: "prune, wake in 2s"},
-			step{after: 2 * time.Second, plan: "observe"}, step{news: nothing, plan: "install a, retry, wake in 10s"},
+			step{after: 2 * time.Second, plan: "observe"}, step{news: nothing, plan: "install a, retry"},
 		)},
 		"another chart's release is not adopted again": {newApp(runs("a"), unowned), []step{
-			{plan: "adopt, wake in 10s"}, {news: ends(Outcome{Result: Declined}), plan: "observe"},
+			{plan: "adopt"}, {news: ends(Outcome{Result: Declined}), plan: "observe"},
 		}},
 	}.run(t)
 }
@@ -192,9 +192,9 @@ func TestInspections(t *testing.T) {
 			{plan: "observe, resolve"}, {news: change(edited), plan: "cancel inspection"}, {news: nothing, plan: "observe, resolve"},
 		}},
 		"an admission does not wait for a read": {newApp(desires("a")), []step{
-			{plan: "observe"}, {news: change(install), plan: "cancel inspection, install a, wake in 10s"}, {news: nothing, plan: "wake in 10s"},
+			{plan: "observe"}, {news: change(install), plan: "cancel inspection, install a"}, {news: nothing},
 		}},
-		"a release is not read during an operation": {newApp(), then(admitted, step{news: change(edited), plan: "resolve, wake in 10s"})},
+		"a release is not read during an operation": {newApp(), then(admitted, step{news: change(edited), plan: "resolve"})},
 		"one that cannot be finished backs off, until an edit": {newApp(), []step{
 			{plan: "observe, resolve"}, {news: finds(nil, nil), plan: "wake in 2s"}, {news: change(edited), plan: "observe, resolve"},
 		}},
@@ -232,7 +232,7 @@ func TestMonitors(t *testing.T) {
 			step{after: time.Minute, news: reads("down"), plan: "reread, prune, wake in 59m0s"},
 		)},
 		"an upgrade stops it": {newApp(runs("a")), then(stabilising,
-			step{news: change(admits("b", appv1.OperationUpgrade, 1)), plan: "stop monitor, upgrade b, wake in 10s"},
+			step{news: change(admits("b", appv1.OperationUpgrade, 1)), plan: "stop monitor, upgrade b"},
 		)},
 		"one that cannot connect is replaced with the kubeconfig": {newApp(runs("a")), then(stabilising,
 			step{news: func(f *Facts) { f.KubeConfig = "2" }, plan: "observe, wake in 1m0s"},
@@ -249,19 +249,19 @@ func TestRemovals(t *testing.T) {
 	unknown := func(f *Facts) { f.AbandonErr = errors.New("no answer") }
 	stories{
 		"a deleted App waits for its turn": {newApp(runs("a"), deleted("")), []step{
-			{plan: "wake in 30s"}, {news: change(itsTurn), plan: "uninstall, wake in 10s"},
-			{news: fails, plan: "wake in 2s"}, {after: 2 * time.Second, plan: "uninstall, retry, wake in 10s"},
+			{plan: "wake in 30s"}, {news: change(itsTurn), plan: "uninstall, wake in 30s"},
+			{news: fails, plan: "wake in 2s"}, {after: 2 * time.Second, plan: "uninstall, retry, wake in 30s"},
 			{news: ends(Outcome{Result: Succeeded}), plan: "finish"},
 		}},
 		"unless its release must be left": {newApp(runs("a"), deleted("")), []step{
-			{news: func(f *Facts) { f.AbandonCause = "the namespace is being deleted" }, plan: "abandon, wake in 10s"},
+			{news: func(f *Facts) { f.AbandonCause = "the namespace is being deleted" }, plan: "abandon"},
 		}},
 		"nothing is uninstalled while that is not known": {newApp(runs("a"), itsTurn), []step{{news: unknown}}},
 		"a delivery stops all the same": {newApp(), then(admitted,
 			step{news: func(f *Facts) { change(deleted(""))(f); unknown(f) }, plan: "cancel operation"},
 		)},
 		"the finalizer stays until an inspection has ended": {newApp(), []step{
-			{plan: "observe, resolve"}, {news: change(itsTurn), plan: "cancel inspection, uninstall, wake in 10s"},
+			{plan: "observe, resolve"}, {news: change(itsTurn), plan: "cancel inspection, uninstall, wake in 30s"},
 			{news: ends(Outcome{Result: Declined}), plan: "cancel inspection"}, {news: nothing, plan: "finish"},
 		}},
 		"with --adopt-only the release is left": {newApp(runs("a"), itsTurn), []step{{news: func(f *Facts) { f.AdoptOnly = true }, plan: "finish"}}},
@@ -274,8 +274,8 @@ func TestOnlyALongWaitIsReported(t *testing.T) {
 		return func(f *Facts) { f.Operation.Waiting, f.Operation.WaitingSince = what, now.Add(time.Second) }
 	}
 	steps := then(admitted,
-		step{after: 10 * time.Second, news: waits("a hook"), plan: "wake in 1s"},
-		step{after: time.Second, plan: "wake in 10s"},
+		step{after: time.Second, news: waits("a hook"), plan: "wake in 10s"},
+		step{after: 10 * time.Second, plan: "wake in 10s"},
 		step{after: time.Second, news: waits("a Job"), plan: "wake in 9s"},
 		step{after: 9 * time.Second, plan: "wake in 10s"},
 	)

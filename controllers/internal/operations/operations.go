@@ -155,12 +155,12 @@ func (a *attempt) connect(ctx context.Context) (err error) {
 // waitFor notes what the attempt waits for, or with "" that it does not. Queueing for a place in the limiter is no
 // such wait, or a busy deployer would give itself more status writes to make.
 func (a *attempt) waitFor(what string) {
-	a.job.Update(func(op *delivery.Operation) {
-		if op.Waiting == "" {
-			op.WaitingSince = a.Clock.Now()
-		}
-		op.Waiting = what
-	})
+	if a.job.Value().Waiting == "" {
+		a.job.Publish(func(op *delivery.Operation) { op.Waiting, op.WaitingSince = what, a.Clock.Now() })
+		return
+	}
+	// The reconciler is already due back, and will read the latest.
+	a.job.Update(func(op *delivery.Operation) { op.Waiting = what })
 }
 
 // begin waits for a place in the limiter, and then confirms the task. Later layers wait for an operation, so the

@@ -177,3 +177,19 @@ func TestAFailureQuotesNoSecretValue(t *testing.T) {
 	w.Err = errors.New("swordfish is too short")
 	NewWithT(t).Expect(w.run(t.Context()).Failure).To(And(HaveSuffix("is too short"), Not(ContainSubstring("swordfish"))))
 }
+
+func TestAnOperationEnqueuesItsAppWhenAWaitBegins(t *testing.T) {
+	var told []string
+	var a *attempt
+	group := work.NewGroup(t.Context())
+	work.Go(group, delivery.Operation{}, func() { told = append(told, a.job.Value().Waiting) }, func(_ context.Context, job *work.Job[delivery.Operation]) {
+		a = &attempt{Runner: &Runner{Clock: clock.RealClock{}}, job: job}
+		for _, what := range []string{"the chart", "", "a hook", "a Job"} {
+			a.waitFor(what)
+		}
+	})
+	group.Wait()
+	g := NewWithT(t)
+	g.Expect(told).To(Equal([]string{"the chart", "a hook"}))
+	g.Expect(a.job.Value().Waiting).To(Equal("a Job"))
+}
