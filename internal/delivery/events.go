@@ -2,6 +2,8 @@ package delivery
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -23,6 +25,11 @@ func (s State) Events(before, after *appv1.AppStatus) (events []Event) {
 	case !o.Task.Action.Delivers() && o.Result == Failed && s.attempts.failures == 1:
 		events = append(events, Event{corev1.EventTypeWarning, string(appv1.ReasonFailed),
 			fmt.Sprintf("cannot %s the release: %s", o.Task.Action, text.ForStatus(o.Failure))})
+	}
+	for _, w := range slices.Concat(after.Resolution.Warnings, after.Delivery.Warnings) {
+		if !slices.Contains(before.Resolution.Warnings, w) && !slices.Contains(before.Delivery.Warnings, w) {
+			events = append(events, Event{corev1.EventTypeWarning, string(w.Reason), w.Message})
+		}
 	}
 	switch is := after.Ready(); {
 	case is.Reason == before.Ready().Reason && !newTrouble(before, after):
@@ -50,6 +57,15 @@ func RemovalEvent(app *appv1.App, how *Outcome) []Event {
 	switch {
 	case how.Task.Action == Uninstall && how.Result == Succeeded:
 		event.Reason, event.Message = "Uninstalled", release+" is uninstalled"
+		var kept []string
+		for _, w := range how.Warnings {
+			if w.Reason == appv1.WarningObjectKept {
+				kept = append(kept, w.Object.Kind+" "+w.Object.Name)
+			}
+		}
+		if len(kept) > 0 {
+			event.Type, event.Message = corev1.EventTypeWarning, text.ForStatus(event.Message+", but for "+strings.Join(kept, ", "))
+		}
 	case !MayHaveRelease(&app.Status), how.Release.Installation == appv1.InstallationAbsent:
 		return nil
 	case how.Task.Cause != "":

@@ -51,6 +51,8 @@ type Operation struct {
 	// Waiting is what it waits for, if anything. It has been waiting, for that or for others, since WaitingSince.
 	Waiting      string
 	WaitingSince time.Time
+	// Warnings are those that it has given so far.
+	Warnings []appv1.Warning
 	// Outcome is set once it has stopped writing.
 	Outcome *Outcome
 	// BecameReady is set once the objects that it timed out on are ready after all.
@@ -83,10 +85,12 @@ type Outcome struct {
 	// Unready describes an object that is not ready, of a release that someone else installed.
 	Unready  string
 	Obstacle *appv1.Problem
+	Warnings []appv1.Warning
 
 	// Failure is the error, and State the value for status.release.status, if it has one.
 	Failure string
 	State   appv1.ReleaseState
+	Refusal appv1.Refusal
 	// ResolveAgain is set if a new resolution may fix the failure, and InRepository if the chart could not be fetched.
 	ResolveAgain, InRepository bool
 }
@@ -139,6 +143,7 @@ type Resolution struct {
 	InRepository bool
 
 	Differences []string
+	Warnings    []appv1.Warning
 	// Redactor is nil if the resolution was taken from the status.
 	Redactor *values.Redactor
 }

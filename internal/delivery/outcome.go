@@ -3,6 +3,7 @@ package delivery
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
@@ -12,6 +13,7 @@ import (
 
 func applyOutcome(app *appv1.App, s *appv1.AppStatus, o *Outcome, now time.Time) {
 	current := o.Task == TaskOf(app) || o.Task.Cause != ""
+	s.Delivery.Warnings = withWarnings(s.Delivery.Warnings, o.Warnings)
 	switch o.Task.Action {
 	case Install, Upgrade:
 		applyDelivery(app, s, o, current, now)
@@ -62,11 +64,25 @@ func applyDelivery(app *appv1.App, s *appv1.AppStatus, o *Outcome, current bool,
 		applyObstacle(s, o.Obstacle)
 		s.Delivery.Progress = ""
 	case o.Result == Failed && current:
-		s.Delivery.Failure, s.Delivery.Progress = text.ForStatus(o.Failure), ""
+		s.Delivery.Failure, s.Delivery.Refusal, s.Delivery.Progress = text.ForStatus(o.Failure), o.Refusal, ""
 		if s.Delivery.Installation == appv1.InstallationAbsent {
 			s.Release.Status = cmp.Or(o.State, appv1.ReleaseNotInstalled)
 		}
 	}
+}
+
+// withWarnings adds warnings to those of a status. One that it has for the same reason and object stays as it is, so
+// that retries cost no write.
+func withWarnings(stored, given []appv1.Warning) []appv1.Warning {
+	const limit = 20
+	for _, w := range given {
+		known := slices.ContainsFunc(stored, func(other appv1.Warning) bool { return other.Reason == w.Reason && other.Object == w.Object })
+		if !known && len(stored) < limit {
+			w.Message = text.Shorten(w.Message, 1000)
+			stored = append(stored, w)
+		}
+	}
+	return stored
 }
 
 // waysOut tells how to end a deletion that cannot succeed.

@@ -26,6 +26,10 @@ func (s State) Status(f *Facts, now time.Time) (*appv1.AppStatus, bool) {
 	if s.progress != "" && s.task == TaskOf(app) {
 		applyProgress(status, s.task.Action, s.progress)
 	}
+	// A warning must not wait for the outcome: the attempt may take long, and one that resumes it does not repeat it.
+	if s.operating && s.task == TaskOf(app) {
+		status.Delivery.Warnings = withWarnings(status.Delivery.Warnings, f.Operation.Warnings)
+	}
 	if f.AbandonErr != nil {
 		applyOutcome(app, status, &Outcome{Task: TaskOf(app), Result: Failed, Failure: f.AbandonErr.Error()}, now)
 	}
@@ -45,6 +49,9 @@ func (s State) Status(f *Facts, now time.Time) (*appv1.AppStatus, bool) {
 		} else if status.Resolution.RequestedAt == nil {
 			status.Resolution.RequestedAt = times.Micro(now)
 		}
+	}
+	if status.Delivery.Failure == "" {
+		status.Delivery.Refusal = appv1.Refusal{}
 	}
 	if equality.Semantic.DeepEqual(&app.Status, status) {
 		return status, false
@@ -70,6 +77,7 @@ func (s *State) applyResolution(f *Facts, status *appv1.AppStatus) {
 		status.KubeConfigSecret = at.KubeConfigSecret
 	}
 	status.Resolution.AdoptOnly, status.Resolution.Differences = f.AdoptOnly, r.Differences
+	status.Resolution.Warnings = withWarnings(nil, r.Warnings)
 	if !status.InFlight() {
 		status.Delivery.Failure, status.Delivery.Progress = "", ""
 	}

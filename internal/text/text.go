@@ -3,13 +3,15 @@ package text
 
 import "strings"
 
-// Shorten cuts a message to at most limit bytes, the mark at its end included.
+// Shorten cuts a message to at most limit bytes. It cuts from the middle, since an error begins with what was being
+// done, and ends with its cause.
 func Shorten(message string, limit int) string {
 	if len(message) <= limit {
 		return message
 	}
 	const mark = "…"
-	return strings.ToValidUTF8(message[:limit-len(mark)], "") + mark
+	half := (limit - len(mark)) / 2
+	return strings.ToValidUTF8(message[:half]+mark+message[len(message)-half:], "")
 }
 
 // ForStatus keeps a chart's error, which can be of any length, from bloating a status and its events.

@@ -80,6 +80,8 @@ type Release struct {
 	// Waiting is called when an operation has done its work for now and begins to wait, with what it waits for.
 	// It frees the operation's place among those that may compute at once. It is never nil.
 	Waiting func(what string)
+	// Warn, unless it is nil, is told what an operation declines to do. It may be called from any goroutine.
+	Warn func(appv1.Warning)
 }
 
 // Owner returns the Owner that stands for the release's App.
@@ -103,6 +105,8 @@ type Change struct {
 	Wait bool
 	// Unrecorded says that Observe has just found no trace of the release, which spares looking again.
 	Unrecorded bool
+	// BecameReady says that what the last attempt timed out on has been seen ready since. A Job among that may be gone by now.
+	BecameReady bool
 }
 
 // Observation is what a backend found of a release.
@@ -130,6 +134,7 @@ type Running struct {
 	Version    string
 	AppVersion string
 	Values     map[string]any
-	// Objects are all objects of the release's manifest.
-	Objects []health.Object
+	// Objects are all objects of the release's Manifest, which may hold secrets.
+	Objects  []health.Object
+	Manifest string
 }

@@ -45,6 +45,8 @@ type Set struct {
 	Catalog *appv1.Catalog
 	// Values are in merge order, later ones winning: all ConfigMaps, then all Secrets.
 	Values []Object
+	// ClusterValues is the one among Values that is there although nothing refers to it, if any.
+	ClusterValues Key
 	// Credentials is the Catalog's Secret, if it has one.
 	Credentials *Object
 	// KubeConfig is nil in-cluster, and while the Secret does not exist, which is a wait and no Problem.
@@ -91,26 +93,28 @@ func (s *Set) gather(app *appv1.App, where placement.Placement, trust placement.
 		}
 		s.Credentials = &Object{key, version}
 	}
-	return s.gatherValues(append(refs, shared...), clusterValues(app, where), source)
+	refs = append(refs, shared...)
+	implied := clusterValues(app, where)
+	if wanted := app.Spec.ClusterValues; (wanted == nil || *wanted) && !slices.ContainsFunc(refs, func(ref reference) bool { return ref.key == implied }) {
+		if _, found := source.Version(implied); found {
+			s.ClusterValues, refs = implied, append(refs, reference{implied, clusterValuesPriority})
+		}
+	}
+	return s.gatherValues(refs, source)
 }
 
-func (s *Set) gatherValues(refs []reference, implied Key, source Source) *Problem {
-	named := slices.ContainsFunc(refs, func(ref reference) bool { return ref.key == implied })
-	if !named {
-		refs = append(refs, reference{implied, clusterValuesPriority})
-	}
+func (s *Set) gatherValues(refs []reference, source Source) *Problem {
 	// "ConfigMap" sorts before "Secret", and any Secret beats every ConfigMap.
 	slices.SortStableFunc(refs, func(a, b reference) int {
 		return cmp.Or(cmp.Compare(a.key.Kind, b.key.Kind), cmp.Compare(a.priority, b.priority))
 	})
 	for _, ref := range refs {
 		version, found := source.Version(ref.key)
-		if found {
-			s.Values = append(s.Values, Object{ref.key, version})
-		} else if named || ref.key != implied {
+		if !found {
 			message := ref.key.String() + ", which holds values, was not found"
 			return &Problem{Message: message, State: MergeFailed(ref.key.Kind), Missing: true, Object: ref.key, Content: appv1.ContentValues}
 		}
+		s.Values = append(s.Values, Object{ref.key, version})
 	}
 	return nil
 }

@@ -73,7 +73,7 @@ func (p Placement) Refusal() string {
 	name, namespace := p.Release.Name, p.Release.Namespace
 	switch {
 	case len(name) > maxReleaseName:
-		return fmt.Sprintf("the release name %s is longer than %d characters: give the App a shorter name", name, maxReleaseName)
+		return fmt.Sprintf("the release name %s is longer than %d characters: give the App a shorter name, or set spec.releaseName", name, maxReleaseName)
 	case !isPlainName(name) && len(validation.IsDNS1123Subdomain(name)) > 0:
 		return fmt.Sprintf("the release name %q, which is the App's name less its cluster's, is not a valid name", name)
 	case !isPlainName(namespace):
@@ -99,7 +99,7 @@ func Of(app *appv1.App, trust Trust) Placement {
 // Requested returns the placement that the App's spec and labels ask for.
 func Requested(app *appv1.App, trust Trust) Placement {
 	label := app.Labels[appv1.ClusterLabel]
-	p := Placement{Release: types.NamespacedName{Namespace: app.Spec.Namespace, Name: app.Name}}
+	p := Placement{Release: types.NamespacedName{Namespace: app.Spec.Namespace, Name: cmp.Or(app.Spec.ReleaseName, app.Name)}}
 	p.Cluster.Namespace = app.Namespace
 
 	if app.Spec.KubeConfig.InCluster {
@@ -121,7 +121,7 @@ func Requested(app *appv1.App, trust Trust) Placement {
 	}
 	cluster := cmp.Or(label, strings.TrimSuffix(p.KubeConfigSecret, kubeConfigSuffix))
 	p.Cluster.Name = objectName(cluster)
-	if label != "" || app.Namespace == cluster {
+	if app.Spec.ReleaseName == "" && (label != "" || app.Namespace == cluster) {
 		p.Release.Name = strings.TrimSuffix(strings.TrimPrefix(app.Name, cluster+"-"), "-"+cluster)
 	}
 	return p

@@ -42,12 +42,15 @@ func (r *Result) AppStatus(snapshot *Snapshot, i int) appv1.AppStatus {
 			At: r.admissionTime(&s), Operation: d.Action.operation(), Chart: s.Resolution.Chart, NoWait: layer.Policy.NoWait,
 			AfterFailure: new(member.Of(&s)).UpgradeFailed(),
 		}
-		s.Delivery.Failure, s.Delivery.Progress = "", ""
 	case Uninstall:
-		s.Admission.Removal, s.Delivery.Failure, s.Delivery.Progress = appv1.RemovalUninstall, "", ""
+		s.Admission.Removal = appv1.RemovalUninstall
 	case HandOver:
-		s.Admission.Removal, s.Delivery.Failure, s.Delivery.Progress = appv1.RemovalHandOver, "", ""
+		s.Admission.Removal = appv1.RemovalHandOver
 	}
+	if d.Action != NoAction && d.Action != Adopt {
+		s.Delivery.Failure, s.Delivery.Progress, s.Delivery.Refusal, s.Delivery.Warnings = "", "", appv1.Refusal{}, nil
+	}
+	s.Admission.LastToGo = d.lastToGo && s.Admission.Removal != ""
 
 	// The conditions of a stale App name the generation that they describe, and the deployer is about to
 	// replace them. Flipping them meanwhile would be noise on every App that shares an edited input.

@@ -116,6 +116,8 @@ type Decision struct {
 	// goesFirst is the layer that is uninstalled before the App, and named the clusters that the message names.
 	goesFirst string
 	named     []Blocker
+	// lastToGo is set if no App is to be uninstalled after this one.
+	lastToGo bool
 }
 
 // BlockerKind says what a Blocker is.

@@ -24,7 +24,8 @@ func (p *pass) tearDown() {
 		return
 	}
 
-	first := slices.MaxFunc(line, func(a, b int) int { return p.teardownStep(a) - p.teardownStep(b) })
+	byStep := func(a, b int) int { return p.teardownStep(a) - p.teardownStep(b) }
+	first, last := slices.MaxFunc(line, byStep), slices.MinFunc(line, byStep)
 	var ahead []Blocker
 	for _, i := range line {
 		if p.teardownStep(i) == p.teardownStep(first) {
@@ -40,6 +41,7 @@ func (p *pass) tearDown() {
 
 	for _, i := range line {
 		f, d := &p.facts[i], &p.result.Apps[i]
+		d.lastToGo = byStep(i, last) == 0
 		switch {
 		case f.Removal != "":
 			d.set(f.OfRemoval())

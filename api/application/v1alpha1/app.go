@@ -57,6 +57,12 @@ type AppSpec struct {
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="namespace cannot be changed: a release cannot move between namespaces; create a new App"
 	Namespace string `json:"namespace"`
+	// ReleaseName is the Helm release's name. The default is the App's name, less its cluster's if that is another one.
+	// +optional
+	// +kubebuilder:validation:MaxLength=53
+	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$`
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf || self.size() == 0 || oldSelf.size() == 0",message="releaseName cannot be changed: a release cannot be renamed; create a new App"
+	ReleaseName string `json:"releaseName,omitempty"`
 	// Version is an exact chart version or a semver range.
 	Version string `json:"version"`
 
@@ -94,6 +100,11 @@ type AppSpec struct {
 	// +kubebuilder:validation:Type=object
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Values *apiextensionsv1.JSON `json:"values,omitempty"`
+	// ClusterValues, if false, leaves out the ConfigMap "<cluster>-cluster-values" unless the App refers to it.
+	// The default is true.
+	// +optional
+	// +nullable
+	ClusterValues *bool `json:"clusterValues,omitempty"`
 
 	// NamespaceConfig is put on the target namespace.
 	// +optional
@@ -110,10 +121,12 @@ type AppSpec struct {
 	// Rollback is accepted and has no effect: Strata never rolls back by itself.
 	// +optional
 	// +nullable
+	// +kubebuilder:validation:XValidation:rule="!has(self.recreate)",message="recreate belongs under upgrade"
 	Rollback OperationOptions `json:"rollback,omitzero"`
 	// Uninstall tunes uninstalls.
 	// +optional
 	// +nullable
+	// +kubebuilder:validation:XValidation:rule="!has(self.recreate)",message="recreate belongs under upgrade"
 	Uninstall OperationOptions `json:"uninstall,omitzero"`
 
 	// AutoUpgrade, if false, keeps the installed release until a change is approved. The default is true.
@@ -124,6 +137,10 @@ type AppSpec struct {
 	// +optional
 	// +nullable
 	Wait *bool `json:"wait,omitempty"`
+	// TakeOwnership makes the chart's objects and CRDs the release's even if they exist, and are someone else's.
+	// +optional
+	// +nullable
+	TakeOwnership bool `json:"takeOwnership,omitempty"`
 	// Dependencies names Apps of the same cluster that this one needs or excludes.
 	// +optional
 	// +nullable
@@ -245,6 +262,11 @@ type OperationOptions struct {
 	// Timeout bounds each wait of an attempt. The default is 5m.
 	// +optional
 	Timeout Timeout `json:"timeout,omitempty"`
+	// Recreate, under upgrade only, replaces an object whose immutable field changes. Claims, volumes, namespaces and
+	// CRDs are never replaced.
+	// +optional
+	// +nullable
+	Recreate bool `json:"recreate,omitempty"`
 }
 
 // Dependency is NAME or NAME@RANGE. NAME is an App's name, release name or chart name.

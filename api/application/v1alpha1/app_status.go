@@ -167,6 +167,9 @@ type Resolution struct {
 	// Differences lists, under --adopt-only, how the release differs from desiredRevision: keys, never values.
 	// +optional
 	Differences []string `json:"differences,omitempty"`
+	// Warnings are about the resolution.
+	// +optional
+	Warnings []Warning `json:"warnings,omitempty"`
 }
 
 // Operation is a kind of admitted change.
@@ -220,6 +223,9 @@ type Admission struct {
 	// Removal is set when it is a deleted App's turn to go.
 	// +optional
 	Removal Removal `json:"removal,omitempty"`
+	// LastToGo is set with Removal if no earlier layer is being deleted. The uninstall then does not wait for Pods.
+	// +optional
+	LastToGo bool `json:"lastToGo,omitempty"`
 }
 
 // Installation is what Helm's storage says of a release.
@@ -256,6 +262,12 @@ type Delivery struct {
 	// Failure is the error of the last attempt.
 	// +optional
 	Failure string `json:"failure,omitempty"`
+	// Refusal gives the cause of Failure as data, where it is one that a field of the spec may end.
+	// +optional
+	Refusal Refusal `json:"refusal,omitzero"`
+	// Warnings are about the last admitted change. Only the first 20 are kept.
+	// +optional
+	Warnings []Warning `json:"warnings,omitempty"`
 	// DeployedAt is when deployedRevision was first seen deployed and ready.
 	// +optional
 	DeployedAt *metav1.MicroTime `json:"deployedAt,omitempty"`

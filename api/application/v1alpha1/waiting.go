@@ -59,13 +59,13 @@ type Problem struct {
 	Missing Content `json:"missing,omitempty"`
 }
 
-// ObjectReference names an App, a Catalog, a ConfigMap or a Secret.
+// ObjectReference names an object.
 //
 // +kubebuilder:object:generate=false
 type ObjectReference struct {
 	// Kind of the object.
 	Kind string `json:"kind"`
-	// Namespace of the object.
+	// Namespace of the object. It is empty for a cluster-scoped one.
 	Namespace string `json:"namespace"`
 	// Name of the object.
 	Name string `json:"name"`

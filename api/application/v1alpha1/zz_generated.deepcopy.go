@@ -136,6 +136,11 @@ func (in *AppSpec) DeepCopyInto(out *AppSpec) {
 		*out = new(v1.JSON)
 		(*in).DeepCopyInto(*out)
 	}
+	if in.ClusterValues != nil {
+		in, out := &in.ClusterValues, &out.ClusterValues
+		*out = new(bool)
+		**out = **in
+	}
 	in.NamespaceConfig.DeepCopyInto(&out.NamespaceConfig)
 	out.Install = in.Install
 	out.Upgrade = in.Upgrade
@@ -333,6 +338,12 @@ func (in *Delivery) DeepCopyInto(out *Delivery) {
 	if in.Fulfilled != nil {
 		in, out := &in.Fulfilled, &out.Fulfilled
 		*out = (*in).DeepCopy()
+	}
+	out.Refusal = in.Refusal
+	if in.Warnings != nil {
+		in, out := &in.Warnings, &out.Warnings
+		*out = make([]Warning, len(*in))
+		copy(*out, *in)
 	}
 	if in.DeployedAt != nil {
 		in, out := &in.DeployedAt, &out.DeployedAt
@@ -633,6 +644,11 @@ func (in *Resolution) DeepCopyInto(out *Resolution) {
 	if in.Differences != nil {
 		in, out := &in.Differences, &out.Differences
 		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
+	if in.Warnings != nil {
+		in, out := &in.Warnings, &out.Warnings
+		*out = make([]Warning, len(*in))
 		copy(*out, *in)
 	}
 }

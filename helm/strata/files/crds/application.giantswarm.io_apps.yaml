@@ -99,6 +99,12 @@ spec:
                   Strata's namespace and the App's, in that order.
                 nullable: true
                 type: string
+              clusterValues:
+                description: |-
+                  ClusterValues, if false, leaves out the ConfigMap "<cluster>-cluster-values" unless the App refers to it.
+                  The default is true.
+                nullable: true
+                type: boolean
               config:
                 description: Config holds cluster-level values.
                 nullable: true
@@ -306,11 +312,27 @@ spec:
                     nullable: true
                     type: object
                 type: object
+              releaseName:
+                description: ReleaseName is the Helm release's name. The default is
+                  the App's name, less its cluster's if that is another one.
+                maxLength: 53
+                pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                type: string
+                x-kubernetes-validations:
+                - message: 'releaseName cannot be changed: a release cannot be renamed;
+                    create a new App'
+                  rule: self == oldSelf || self.size() == 0 || oldSelf.size() == 0
               rollback:
                 description: 'Rollback is accepted and has no effect: Strata never
                   rolls back by itself.'
                 nullable: true
                 properties:
+                  recreate:
+                    description: |-
+                      Recreate, under upgrade only, replaces an object whose immutable field changes. Claims, volumes, namespaces and
+                      CRDs are never replaced.
+                    nullable: true
+                    type: boolean
                   timeout:
                     description: Timeout bounds each wait of an attempt. The default
                       is 5m.
@@ -318,6 +340,9 @@ spec:
                     pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m))+$
                     type: string
                 type: object
+                x-kubernetes-validations:
+                - message: recreate belongs under upgrade
+                  rule: '!has(self.recreate)'
               serviceAccountName:
                 description: |-
                   ServiceAccountName is the account, in the App's namespace, that installs an in-cluster App.
@@ -326,10 +351,21 @@ spec:
                 nullable: true
                 pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
                 type: string
+              takeOwnership:
+                description: TakeOwnership makes the chart's objects and CRDs the
+                  release's even if they exist, and are someone else's.
+                nullable: true
+                type: boolean
               uninstall:
                 description: Uninstall tunes uninstalls.
                 nullable: true
                 properties:
+                  recreate:
+                    description: |-
+                      Recreate, under upgrade only, replaces an object whose immutable field changes. Claims, volumes, namespaces and
+                      CRDs are never replaced.
+                    nullable: true
+                    type: boolean
                   timeout:
                     description: Timeout bounds each wait of an attempt. The default
                       is 5m.
@@ -337,10 +373,19 @@ spec:
                     pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m))+$
                     type: string
                 type: object
+                x-kubernetes-validations:
+                - message: recreate belongs under upgrade
+                  rule: '!has(self.recreate)'
               upgrade:
                 description: Upgrade tunes upgrades.
                 nullable: true
                 properties:
+                  recreate:
+                    description: |-
+                      Recreate, under upgrade only, replaces an object whose immutable field changes. Claims, volumes, namespaces and
+                      CRDs are never replaced.
+                    nullable: true
+                    type: boolean
                   timeout:
                     description: Timeout bounds each wait of an attempt. The default
                       is 5m.
@@ -459,6 +504,10 @@ spec:
                     - name
                     - version
                     type: object
+                  lastToGo:
+                    description: LastToGo is set with Removal if no earlier layer
+                      is being deleted. The uninstall then does not wait for Pods.
+                    type: boolean
                   noWait:
                     description: 'NoWait is set where the App''s policy has wait:
                       false.'
@@ -633,7 +682,8 @@ spec:
                             description: Name of the object.
                             type: string
                           namespace:
-                            description: Namespace of the object.
+                            description: Namespace of the object. It is empty for
+                              a cluster-scoped one.
                             type: string
                         required:
                         - kind
@@ -665,10 +715,83 @@ spec:
                       from being unhealthy.
                     format: date-time
                     type: string
+                  refusal:
+                    description: Refusal gives the cause of Failure as data, where
+                      it is one that a field of the spec may end.
+                    properties:
+                      object:
+                        description: Object is the one that was refused.
+                        properties:
+                          kind:
+                            description: Kind of the object.
+                            type: string
+                          name:
+                            description: Name of the object.
+                            type: string
+                          namespace:
+                            description: Namespace of the object. It is empty for
+                              a cluster-scoped one.
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        - namespace
+                        type: object
+                      reason:
+                        description: Reason is NotOwned, Immutable, Irreplaceable
+                          or ClusterValues.
+                        type: string
+                      release:
+                        description: Release is the namespace/name of the release
+                          that the object belongs to, if that is another.
+                        type: string
+                    required:
+                    - object
+                    - reason
+                    type: object
                   unhealthy:
                     description: Unhealthy names a workload of a complete release
                       that is not ready.
                     type: string
+                  warnings:
+                    description: Warnings are about the last admitted change. Only
+                      the first 20 are kept.
+                    items:
+                      description: Warning tells of something that Strata did not
+                        do, or did in another way, without failing the App.
+                      properties:
+                        message:
+                          description: Message names the object, the cause and the
+                            way forward.
+                          type: string
+                        object:
+                          description: Object is the one that the warning is about,
+                            if any.
+                          properties:
+                            kind:
+                              description: Kind of the object.
+                              type: string
+                            name:
+                              description: Name of the object.
+                              type: string
+                            namespace:
+                              description: Namespace of the object. It is empty for
+                                a cluster-scoped one.
+                              type: string
+                          required:
+                          - kind
+                          - name
+                          - namespace
+                          type: object
+                        reason:
+                          description: 'Reason is that of the Warning event: CRDNotApplied,
+                            ObjectKept, ClientSideApply, BackendLimit or RangeUnchecked.'
+                          type: string
+                      required:
+                      - message
+                      - reason
+                      type: object
+                    type: array
                   watchedUntil:
                     description: WatchedUntil repeats admission.watchUntil once the
                       workloads have been seen healthy at that time.
@@ -789,7 +912,8 @@ spec:
                             description: Name of the object.
                             type: string
                           namespace:
-                            description: Namespace of the object.
+                            description: Namespace of the object. It is empty for
+                              a cluster-scoped one.
                             type: string
                         required:
                         - kind
@@ -809,6 +933,44 @@ spec:
                       nothing to change to having a change.
                     format: date-time
                     type: string
+                  warnings:
+                    description: Warnings are about the resolution.
+                    items:
+                      description: Warning tells of something that Strata did not
+                        do, or did in another way, without failing the App.
+                      properties:
+                        message:
+                          description: Message names the object, the cause and the
+                            way forward.
+                          type: string
+                        object:
+                          description: Object is the one that the warning is about,
+                            if any.
+                          properties:
+                            kind:
+                              description: Kind of the object.
+                              type: string
+                            name:
+                              description: Name of the object.
+                              type: string
+                            namespace:
+                              description: Namespace of the object. It is empty for
+                                a cluster-scoped one.
+                              type: string
+                          required:
+                          - kind
+                          - name
+                          - namespace
+                          type: object
+                        reason:
+                          description: 'Reason is that of the Warning event: CRDNotApplied,
+                            ObjectKept, ClientSideApply, BackendLimit or RangeUnchecked.'
+                          type: string
+                      required:
+                      - message
+                      - reason
+                      type: object
+                    type: array
                 type: object
               version:
                 description: Version is the deployed chart's version.
