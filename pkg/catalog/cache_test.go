@@ -337,3 +337,31 @@ func TestMemoKeepsToItsBudget(t *testing.T) {
 	}
 	g.Expect(m.slots.Keys()).To(HaveLen(3))
 }
+
+func TestMirrorWithoutTheChartDoesNotEndARange(t *testing.T) {
+	g := NewWithT(t)
+	empty, full, c := serveVersions(t), serveVersions(t, "1.0.0", "1.1.0"), testCache()
+	resolve := func(urls ...string) (string, error) {
+		return c.Resolve(t.Context(), sourceOf(urls...), "web", "1.x", "1.0.0")
+	}
+	g.Expect(resolve(empty.URL)).To(Equal("1.0.0"))
+
+	full.SetFault(localcluster.Down)
+	_, err := resolve(full.URL, empty.URL)
+	g.Expect(err).To(MatchError(isDown, "isDown"))
+	full.SetFault(localcluster.Healthy)
+	g.Expect(resolve(empty.URL, full.URL)).To(Equal("1.1.0"))
+}
+
+func TestOldListingDoesNotHideAnOutage(t *testing.T) {
+	repository, c := serveVersions(t, "1.0.0"), testCache()
+	resolve := func() (string, error) { return c.Resolve(t.Context(), sourceOf(repository.URL), "web", "1.x", "1.0.0") }
+	NewWithT(t).Expect(resolve()).To(Equal("1.0.0"))
+	repository.SetFault(localcluster.Down)
+	c.interval, c.indexes.pause = time.Nanosecond, never
+	// The second call falls into the pause after the first.
+	for range 2 {
+		_, err := resolve()
+		NewWithT(t).Expect(err).To(MatchError(isDown, "isDown"))
+	}
+}

@@ -30,7 +30,7 @@ type Repository struct {
 	// Entry and Version are the chart's name and version as the repository spells them.
 	Entry   string
 	Version string
-	// Tag and Digest name the chart's manifest in a registry.
+	// Tag and Digest name the chart's manifest in a registry, or the image index that holds it.
 	Tag    string
 	Digest string
 	// ChartURL is the archive's URL, or oci://host/path/name without the tag.
@@ -114,15 +114,25 @@ func (c *Cache) Resolve(ctx context.Context, source Source, name, version, deplo
 		return version, nil
 	}
 	since := time.Now().Truncate(c.interval)
-	return tryMirrors(ctx, c, source, func(ctx context.Context, m *mirror) (string, error) {
-		found, err := c.find(ctx, m, name, version, since, func(entries []entry) (entry, bool) {
-			return newest(entries, constraint, deployed)
+	ask := func(needsChart bool) (string, error) {
+		return tryMirrors(ctx, c, source, func(ctx context.Context, m *mirror) (string, error) {
+			found, err := c.find(ctx, m, name, version, since, func(entries []entry) (entry, bool) {
+				found, ok := newest(m.candidates(entries), constraint, deployed)
+				return found, ok && (len(entries) > 0 || !needsChart)
+			})
+			return found.version, err
 		})
-		return found.version, err
-	})
+	}
+	// A mirror that lacks the chart must not answer with deployed while another has newer versions, or is down.
+	found, err := ask(true)
+	if isMissing(err) && Matches(version, deployed) {
+		return ask(false)
+	}
+	return found, err
 }
 
 // Get returns an exact version of a chart. A chart that is in memory is returned even while its repository is down.
+// One that the helm command would not install is refused.
 func (c *Cache) Get(ctx context.Context, source Source, name, version string) (*Chart, Repository, error) {
 	return c.get(ctx, source, name, version, freshness{since: time.Now().Add(-c.interval), staleAfter: c.timing.staleAfter})
 }
@@ -134,7 +144,7 @@ func (c *Cache) Refresh(ctx context.Context, source Source, name, version string
 	if isDown(err) {
 		if mirrors, err := c.mirrorsOf(source); err == nil {
 			for _, m := range mirrors {
-				if known, ok := c.charts.peek(chartKey(m, name, version)); ok {
+				if known, ok := c.charts.peek(chartKey(m, name, version)); ok && known.chart.checkInstallable() == nil {
 					return known.chart, known.repository, nil
 				}
 			}
@@ -147,18 +157,32 @@ func (c *Cache) get(ctx context.Context, source Source, name, version string, wa
 	if err := checkRequest(name, version); err != nil {
 		return nil, Repository{}, err
 	}
-	got, err := tryMirrors(ctx, c, source, func(ctx context.Context, m *mirror) (fetched, error) {
-		return c.charts.get(ctx, chartKey(m, name, version), want, func(ctx context.Context, known fetched) (fetched, error) {
-			began := time.Now()
-			got, err := c.fetch(ctx, m, request{name: name, version: version, since: want.since, known: known})
-			if err == nil {
-				// Once admitted, the chart is asked for as it spells its own version.
-				c.charts.offer(chartKey(m, name, got.chart.Version), got, began)
+	recent := freshness{since: time.Now().Add(-c.timing.pause)}
+	got, err := tryMirrors(ctx, c, source, func(ctx context.Context, m *mirror) (got fetched, err error) {
+		// A refused chart stays in the cache, so that asking whether it has been published anew costs no download.
+		for _, want := range []freshness{want, recent} {
+			if got, err = c.getFrom(ctx, m, name, version, want); err != nil {
+				break
 			}
-			return got, err
-		})
+			if err = got.chart.checkInstallable(); err == nil {
+				break
+			}
+		}
+		return got, err
 	})
 	return got.chart, got.repository, err
+}
+
+func (c *Cache) getFrom(ctx context.Context, m *mirror, name, version string, want freshness) (fetched, error) {
+	return c.charts.get(ctx, chartKey(m, name, version), want, func(ctx context.Context, known fetched) (fetched, error) {
+		began := time.Now()
+		got, err := c.fetch(ctx, m, request{name: name, version: version, since: want.since, known: known})
+		if err == nil {
+			// Once admitted, the chart is asked for as it spells its own version.
+			c.charts.offer(chartKey(m, name, got.chart.Version), got, began)
+		}
+		return got, err
+	})
 }
 
 func chartKey(m *mirror, name, version string) string {

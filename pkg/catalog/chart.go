@@ -59,12 +59,29 @@ func loadChart(ctx context.Context, archive []byte, parsing parseLimiter) (*Char
 	}
 	// Helm's buffers are up to twice as large as the files, and parsed YAML several times.
 	size := int(checked.unpacked)*3/2 + 4*checked.yaml
+	annotations := parsed.Metadata.Annotations
 	return &Chart{
 		Name: parsed.Name(), Version: parsed.Metadata.Version, AppVersion: parsed.AppVersion(),
-		Digest:  fmt.Sprintf("sha256:%x", sha256.Sum256(archive)),
-		TwoStep: parsed.Metadata.Annotations["application.giantswarm.io/two-step-install"] == "true",
-		parsed:  parsed, size: size, schemas: sync.OnceValue(func() error { return checkSchemas(parsed) }),
+		Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(archive)),
+		TwoStep: annotations["io.giantswarm.application.two-step-install"] == "true" ||
+			annotations["application.giantswarm.io/two-step-install"] == "true",
+		parsed: parsed, size: size, schemas: sync.OnceValue(func() error { return checkSchemas(parsed) }),
 	}, nil
+}
+
+// checkInstallable makes the checks that the helm command makes and Helm's library does not. Without them an upgrade
+// succeeds, and deletes the objects that the chart no longer renders.
+func (c *Chart) checkInstallable() error {
+	if c.parsed.Metadata.Type == "library" {
+		return invalid(appv1.ReleaseChartPullFailed, "chart %s %s is a library chart, which cannot be installed", c.Name, c.Version)
+	}
+	for _, listed := range c.parsed.Metadata.Dependencies {
+		if !slices.ContainsFunc(c.parsed.Dependencies(), func(subchart *chart.Chart) bool { return subchart.Name() == listed.Name }) {
+			return invalid(appv1.ReleaseChartPullFailed, "the archive of chart %s %s lacks the subchart %.100s, which it lists as a dependency: "+
+				"package it after helm dependency build", c.Name, c.Version, listed.Name)
+		}
+	}
+	return nil
 }
 
 // Helm returns a copy of the chart that Helm may modify. The files' contents are shared: Helm only reads them.

@@ -60,3 +60,47 @@ func TestCheckSchemas(t *testing.T) {
 		}
 	}
 }
+
+func TestTwoStepAnnotations(t *testing.T) {
+	for _, key := range []string{"application.giantswarm.io/two-step-install", "io.giantswarm.application.two-step-install"} {
+		for value, want := range map[string]bool{"true": true, "false": false} {
+			chart := web("1.0.0")
+			chart.Annotations = map[string]string{key: value}
+			NewWithT(t).Expect(Load(chart.Archive())).To(HaveField("TwoStep", want), key)
+		}
+	}
+}
+
+func TestChartsThatHelmWouldNotInstall(t *testing.T) {
+	with := func(metadata string) localcluster.Chart {
+		return web("1.0.0").With("Chart.yaml", "{name: web, version: 1.0.0, "+metadata+"}")
+	}
+	const needsDB = "apiVersion: v2, dependencies: [{name: db, version: 1.0.0, alias: store, condition: store.enabled}]"
+	library := localcluster.Chart{Name: "db"}.With("Chart.yaml", "{apiVersion: v2, name: db, version: 1.0.0, type: library}")
+	for name, tc := range map[string]struct {
+		chart localcluster.Chart
+		cause string
+	}{
+		"library":           {with("apiVersion: v2, type: library"), "is a library chart"},
+		"missing subchart":  {with(needsDB), "lacks the subchart db"},
+		"disabled subchart": {with(needsDB).With("values.yaml", "store: {enabled: false}"), "lacks the subchart db"},
+		"ignored subchart":  {with(needsDB).With("charts/_db.tgz", string(library.Archive())), "lacks the subchart db"},
+		"requirements.yaml": {with("apiVersion: v1").With("requirements.yaml", "dependencies: [{name: db, version: 1.0.0}]"), "lacks the subchart db"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := NewWithT(t)
+			repository, c := serveVersions(t), testCache()
+			repository.Add(tc.chart)
+			source := sourceOf(repository.URL)
+			g.Expect(getError(t, c, source, "1.0.0")).To(failWith(appv1.ReasonInvalid, appv1.ReleaseChartPullFailed, tc.cause))
+
+			repository.SetFault(localcluster.Down)
+			_, _, err := c.Refresh(t.Context(), source, "web", "1.0.0")
+			g.Expect(err).To(HaveOccurred(), "an outage does not let it through")
+
+			repository.SetFault(localcluster.Healthy)
+			repository.Add(with(needsDB).With("charts/db.tgz", string(library.Archive())))
+			mustGet(t, c, source, "1.0.0")
+		})
+	}
+}

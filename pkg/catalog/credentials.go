@@ -35,6 +35,10 @@ type keyring struct {
 	logins map[string]login
 	ca     []byte
 	roots  *x509.CertPool
+
+	// repository and docker, the Docker config, are what the logins were chosen from.
+	repository *url.URL
+	docker     []byte
 }
 
 const (
@@ -42,21 +46,23 @@ const (
 	dockerHubRealm = "https://auth.docker.io:443"
 )
 
+var dockerHubAliases = []string{"https://docker.io:443", "https://index.docker.io:443", "https://registry.hub.docker.com:443"}
+
 // origin returns where a request for address goes. Registries are reached by HTTPS.
 func origin(address *url.URL) string {
 	scheme, port := "https", "443"
 	if address.Scheme == "http" {
 		scheme, port = "http", "80"
 	}
-	host := strings.ToLower(address.Hostname())
-	if host == "docker.io" || host == "index.docker.io" {
+	found := scheme + "://" + net.JoinHostPort(strings.ToLower(address.Hostname()), cmp.Or(address.Port(), port))
+	if slices.Contains(dockerHubAliases, found) {
 		return dockerHub
 	}
-	return scheme + "://" + net.JoinHostPort(host, cmp.Or(address.Port(), port))
+	return found
 }
 
 func newKeyring(repository *url.URL, secret map[string][]byte) (*keyring, error) {
-	ring := &keyring{logins: map[string]login{}, ca: secret["ca.crt"]}
+	ring := &keyring{logins: map[string]login{}, ca: secret["ca.crt"], repository: repository}
 	if len(ring.ca) > 0 {
 		var err error
 		if ring.roots, err = x509.SystemCertPool(); err != nil {
@@ -66,29 +72,43 @@ func newKeyring(repository *url.URL, secret map[string][]byte) (*keyring, error)
 			return nil, errors.New("ca.crt holds no PEM certificate")
 		}
 	}
-	docker := secret[corev1.DockerConfigJsonKey]
-	if len(docker) == 0 {
-		docker = secret["config.json"]
+	if ring.docker = secret[corev1.DockerConfigJsonKey]; len(ring.docker) == 0 {
+		ring.docker = secret["config.json"]
 	}
-	if err := ring.addDockerConfig(docker, repository); err != nil {
+	if err := ring.addDockerConfig(repository); err != nil {
 		return nil, err
 	}
 	// A file that was made with echo ends in a newline, which no password does.
 	own := login{strings.TrimRight(string(secret["username"]), "\r\n"), strings.TrimRight(string(secret["password"]), "\r\n")}
-	if len(secret) > 0 && own == (login{}) && len(docker) == 0 && len(ring.ca) == 0 {
+	if len(secret) > 0 && own == (login{}) && len(ring.docker) == 0 && len(ring.ca) == 0 {
 		return nil, errors.New("it has none of the keys username, password, ca.crt and " + corev1.DockerConfigJsonKey)
 	}
 	if own == (login{}) {
 		own.username = repository.User.Username()
 		own.password, _ = repository.User.Password()
 	}
-	own = cmp.Or(own, ring.logins[origin(repository)])
+	ring.grant(repository, cmp.Or(own, ring.logins[origin(repository)]))
+	return ring, nil
+}
+
+// forRegistry returns the keyring for a registry that the repository's index points to. The Docker config is read for
+// that address, as it would be for a Catalog of it. The repository's own login stays with its host.
+func (k *keyring) forRegistry(address *url.URL) *keyring {
+	ring := *k
+	ring.logins = map[string]login{}
+	_ = ring.addDockerConfig(address) // newKeyring has read the same text.
+	ring.grant(address, ring.logins[origin(address)])
+	ring.grant(k.repository, k.logins[origin(k.repository)])
+	return &ring
+}
+
+// grant lets a login, if there is one, go to a repository's own origins.
+func (k *keyring) grant(repository *url.URL, own login) {
 	if own != (login{}) {
 		for _, o := range ownOrigins(repository) {
-			ring.logins[o] = own
+			k.logins[o] = own
 		}
 	}
-	return ring, nil
 }
 
 // ownOrigins returns the origins that count as the repository's own.
@@ -106,12 +126,12 @@ func ownOrigins(repository *url.URL) []string {
 	return all
 }
 
-func (k *keyring) addDockerConfig(text []byte, repository *url.URL) error {
-	if len(text) == 0 {
+func (k *keyring) addDockerConfig(repository *url.URL) error {
+	if len(k.docker) == 0 {
 		return nil
 	}
 	var config struct{ Auths map[string]json.RawMessage }
-	if json.Unmarshal(text, &config) != nil {
+	if json.Unmarshal(k.docker, &config) != nil {
 		return errors.New("the Docker config is not valid JSON")
 	}
 	// Sorted, so that of two entries for one host the one with the longer path wins, and always the same one.

@@ -129,7 +129,7 @@ func (c *Cache) fetchArchive(ctx context.Context, m *mirror, address *url.URL, k
 	}
 	var archive bytes.Buffer
 	var err error
-	if got.etag, err = m.download(ctx, address, got.etag, maxArchive, &archive); errors.Is(err, errNotModified) {
+	if got.etag, err = m.download(ctx, address, asStored(), got.etag, maxArchive, &archive); errors.Is(err, errNotModified) {
 		return got, nil
 	} else if err != nil {
 		return fetched{}, err
@@ -162,7 +162,7 @@ func (c *Cache) find(ctx context.Context, m *mirror, name, wanted string, since 
 		return entry{}, invalid(appv1.ReleaseAppNotFound, "chart %s is not found in %s", name, display(m.url))
 	}
 	missing := invalid(appv1.ReleaseAppVersionNotFound, "version %s of chart %s is not found in %s", wanted, name, display(m.url))
-	if version, ok := newestOffered(entries); ok {
+	if version, ok := newestOffered(m.candidates(entries)); ok {
 		missing.Message += " (the newest is " + version + ")"
 	}
 	return entry{}, missing

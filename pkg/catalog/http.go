@@ -3,12 +3,15 @@ package catalog
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
+	"syscall"
 	"time"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
@@ -22,7 +25,7 @@ const (
 
 // newClient returns a client with connections of its own. It adds no credentials.
 func newClient(ring *keyring, silence time.Duration) *http.Client {
-	return &http.Client{Transport: &watchdog{silence: silence, next: &http.Transport{
+	return &http.Client{Transport: obeyRetryAfter(&watchdog{silence: silence, next: &http.Transport{
 		Proxy:                  http.ProxyFromEnvironment,
 		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
 		TLSClientConfig:        &tls.Config{RootCAs: ring.roots, MinVersion: tls.VersionTLS12},
@@ -30,7 +33,7 @@ func newClient(ring *keyring, silence time.Duration) *http.Client {
 		IdleConnTimeout:        30 * time.Second,
 		MaxIdleConnsPerHost:    8,
 		MaxResponseHeaderBytes: 256 << 10,
-	}}}
+	}})}
 }
 
 // watchdog ends a request when the server has sent nothing for a while, however long the whole download takes.
@@ -89,12 +92,16 @@ var (
 	errNotFound    = errors.New("404 Not Found")
 )
 
+// asStored keeps net/http from unzipping an archive, whose own compression some servers report as its Content-Encoding.
+func asStored() http.Header { return http.Header{"Accept-Encoding": {"identity"}} }
+
 // download copies what address serves to sink, and returns its ETag. More than limit bytes are refused.
-func (m *mirror) download(ctx context.Context, address *url.URL, etag string, limit int, sink io.Writer) (string, error) {
+func (m *mirror) download(ctx context.Context, address *url.URL, header http.Header, etag string, limit int, sink io.Writer) (string, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
 		return "", err
 	}
+	maps.Copy(request.Header, header)
 	if etag != "" {
 		request.Header.Set("If-None-Match", etag)
 	}
@@ -145,8 +152,8 @@ func (m *mirror) statusError(status int, from *url.URL) error {
 	return fmt.Errorf("%s: the Catalog's secretRef has no credentials for %s", text, from.Host)
 }
 
-// describe says what went wrong with a request. It leaves out the URL, which may be signed, and the local port,
-// which would change the App's status on every retry.
+// describe says what went wrong with a request. It leaves out the URL, which may be signed, and whatever differs
+// between tries, such as the local port or the time, which would change the App's status on every retry.
 func describe(err error) string {
 	if inner, ok := errors.AsType[*url.Error](err); ok {
 		err = inner.Err
@@ -159,6 +166,12 @@ func describe(err error) string {
 	}
 	if inner, ok := errors.AsType[*net.OpError](err); ok {
 		err = inner.Err
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {
+		return "the connection was closed"
+	}
+	if inner, ok := errors.AsType[x509.CertificateInvalidError](err); ok && inner.Reason == x509.Expired {
+		return "its certificate has expired or is not yet valid"
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return err.Error() + " (a private CA goes in ca.crt of the Catalog's secretRef)"

@@ -1,22 +1,29 @@
 package catalog
 
 import (
+	"compress/gzip"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/base64"
 	"encoding/pem"
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/integration/registry"
 )
 
 func serve(t *testing.T, handler http.HandlerFunc) string {
@@ -133,6 +140,8 @@ func TestKeyring(t *testing.T) {
 		{"http://a.example", "", "https://a.example", true},
 		{"oci://a.example", "", "http://a.example", false},
 		{"oci://docker.io/x", "https://index.docker.io/v1/", "https://auth.docker.io/token", true},
+		{"oci://docker.io/x", "", "http://docker.io", false},
+		{"oci://docker.io/x", "", "https://docker.io:8443", false},
 		{"oci://a.example/team/charts", "a.example/team", "https://a.example", true},
 		{"oci://a.example/team2", "a.example/team", "https://a.example", false},
 	} {
@@ -222,5 +231,60 @@ func TestSilenceEndsARequest(t *testing.T) {
 		})
 		c := testCache(func(t *timing) { t.silence = 100 * time.Millisecond })
 		NewWithT(t).Expect(getError(t, c, sourceOf(address), "1.0.0")).To(failWith(appv1.ReasonFailed, appv1.ReleaseIndexNotFound, "no answer for 100ms"))
+	}
+}
+
+// labelledGzip serves archives as a bucket does that takes their own compression for a content encoding.
+func labelledGzip(next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, ".tgz") || strings.Contains(r.URL.Path, "/blobs/") {
+			w.Header().Set("Content-Encoding", "gzip")
+		}
+		next.ServeHTTP(w, r)
+	}
+}
+
+func TestContentEncoding(t *testing.T) {
+	charts, r := serveVersions(t, "1.0.0"), registry.StartOpen(t)
+	r.Push(t, "web", "1.0.0", web("1.0.0").Archive())
+	compressing := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if !strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
+			NewWithT(t).Expect(r.URL.Path).NotTo(HaveSuffix("index.yaml"), "an index is worth compressing")
+			charts.ServeHTTP(w, r)
+			return
+		}
+		plain := httptest.NewRecorder()
+		charts.ServeHTTP(plain, r)
+		w.Header().Set("Content-Encoding", "gzip")
+		zipped := gzip.NewWriter(w)
+		_, _ = plain.Body.WriteTo(zipped)
+		_ = zipped.Close()
+	})
+	for name, source := range map[string]Source{
+		"index":            sourceOf(serve(t, labelledGzip(charts))),
+		"no index":         sourceOf(serve(t, labelledGzip(charts))).withoutIndex(),
+		"registry":         sourceOf(asRegistry(serve(t, labelledGzip(r)))),
+		"real compression": sourceOf(compressing),
+	} {
+		t.Run(name, func(t *testing.T) { mustGet(t, testCache(), source, "1.0.0") })
+	}
+}
+
+// A message that changes between tries costs a status write each time.
+func TestOneCauseHasOneDescription(t *testing.T) {
+	expired := func(now string) error {
+		return &tls.CertificateVerificationError{Err: x509.CertificateInvalidError{Reason: x509.Expired, Detail: "current time " + now}}
+	}
+	for want, causes := range map[string][]error{
+		"the connection was closed": {
+			io.EOF, io.ErrUnexpectedEOF,
+			&net.OpError{Op: "read", Err: os.NewSyscallError("read", syscall.ECONNRESET)},
+			&net.OpError{Op: "write", Err: os.NewSyscallError("write", syscall.EPIPE)},
+		},
+		"its certificate has expired or is not yet valid": {expired("10:00"), expired("10:05")},
+	} {
+		for _, cause := range causes {
+			NewWithT(t).Expect(describe(&url.Error{Op: "Get", Err: cause})).To(Equal(want))
+		}
 	}
 }

@@ -60,7 +60,7 @@ func (c *Cache) fetchIndex(ctx context.Context, m *mirror, address *url.URL, kno
 	}
 	sum := sha256.New()
 	var length counter
-	etag, err := m.download(ctx, address, known.etag, maxIndex, io.MultiWriter(packer, sum, &length))
+	etag, err := m.download(ctx, address, nil, known.etag, maxIndex, io.MultiWriter(packer, sum, &length))
 	if errors.Is(err, errNotModified) {
 		return known, nil
 	} else if err != nil {

@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"oras.land/oras-go/v2/registry/remote/auth"
-
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 )
 
@@ -27,7 +25,6 @@ type mirror struct {
 	internal bool
 	keyring  *keyring
 	client   *http.Client
-	tokens   auth.Cache
 }
 
 func (m *mirror) isOCI() bool { return m.url.Scheme == "oci" }
@@ -75,7 +72,7 @@ func (c *Cache) newMirror(key, location string, internal bool, secret map[string
 	address.User = nil
 	return &mirror{
 		key: key, url: address, internal: internal,
-		keyring: ring, client: newClient(ring, c.timing.silence), tokens: auth.NewCache(),
+		keyring: ring, client: newClient(ring, c.timing.silence),
 	}
 }
 

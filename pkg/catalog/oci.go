@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -11,9 +10,9 @@ import (
 	"regexp"
 	"strings"
 
-	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"oras.land/oras-go/v2/content"
 	"oras.land/oras-go/v2/errdef"
+	orasregistry "oras.land/oras-go/v2/registry"
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/errcode"
@@ -21,12 +20,9 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 )
 
-const (
-	chartLayerType       = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
-	legacyChartLayerType = "application/tar+gzip"
-	maxManifest          = 4 << 20
-	maxTagPages          = 1000
-)
+const maxTagPages = 1000
+
+var errInvalidReference = invalid(appv1.ReleaseAppNotFound, "it is not a valid OCI reference")
 
 var validTag = regexp.MustCompile(`^\w[\w.-]{0,127}$`)
 
@@ -38,7 +34,7 @@ func versionOf(tag string) string { return strings.ReplaceAll(tag, "_", "+") }
 func (c *Cache) fetchByTag(ctx context.Context, m *mirror, r request) (fetched, error) {
 	address := m.url.JoinPath(r.name)
 	pull := func(version string) (fetched, error) {
-		got, err := c.pull(ctx, m, address, tagOf(version), r.known)
+		got, err := c.pull(ctx, m, address, reference{tag: tagOf(version)}, r.known)
 		if err != nil && !errors.Is(err, errNotFound) {
 			err = within("pulling "+display(address)+":"+tagOf(version), err, appv1.ReleaseChartPullFailed)
 		}
@@ -60,35 +56,43 @@ func (c *Cache) fetchByTag(ctx context.Context, m *mirror, r request) (fetched, 
 	return fetched{}, invalid(appv1.ReleaseAppVersionNotFound, "version %s of chart %s is not found in %s", r.version, r.name, display(m.url))
 }
 
-// pullListed pulls a chart that an index points to with oci://host/path/name:tag.
+// pullListed pulls a chart that an index points to with oci://host/path/name[:tag][@digest].
 func (c *Cache) pullListed(ctx context.Context, m *mirror, listed *url.URL, version string, known fetched) (fetched, error) {
-	name, tag, tagged := strings.Cut(path.Base(listed.Path), ":")
+	name, digest, pinned := strings.Cut(path.Base(listed.Path), "@")
+	if pinned && (orasregistry.Reference{Reference: digest}).ValidateReferenceAsDigest() != nil {
+		return fetched{}, errInvalidReference
+	}
+	name, tag, tagged := strings.Cut(name, ":")
 	if !tagged {
 		tag = version
 	}
-	return c.pull(ctx, m, &url.URL{Scheme: "oci", Host: listed.Host, Path: path.Join(path.Dir(listed.Path), name)}, tagOf(tag), known)
+	address := &url.URL{Scheme: "oci", Host: listed.Host, Path: path.Join(path.Dir(listed.Path), name)}
+	there := *m
+	there.keyring = m.keyring.forRegistry(address)
+	return c.pull(ctx, &there, address, reference{tagOf(tag), digest}, known)
 }
 
-func (c *Cache) pull(ctx context.Context, m *mirror, address *url.URL, tag string, known fetched) (fetched, error) {
-	if !validTag.MatchString(tag) {
+func (c *Cache) pull(ctx context.Context, m *mirror, address *url.URL, wanted reference, known fetched) (fetched, error) {
+	if !validTag.MatchString(wanted.tag) {
 		return fetched{}, errNotFound
 	}
 	got := fetched{repository: Repository{
-		OCI: true, Version: versionOf(tag), Tag: tag, ChartURL: display(address), Credentials: m.keyring.credentials(address),
+		OCI: true, Version: versionOf(wanted.tag), Tag: wanted.tag, ChartURL: display(address), Credentials: m.keyring.credentials(address),
 	}}
 	var archive []byte
 	err := m.withRegistry(address, func(registry *remote.Repository) error {
-		digest, layer, err := chartLayer(ctx, registry, tag)
+		manifest, err := wanted.resolve(ctx, registry)
 		if err != nil {
 			return err
 		}
-		got.repository.PlainHTTP, got.repository.Digest = registry.PlainHTTP, digest
-		if digest == known.repository.Digest {
+		got.repository.PlainHTTP, got.repository.Digest = registry.PlainHTTP, manifest.Digest.String()
+		if got.repository.Digest == known.repository.Digest {
 			got.chart = known.chart
 			return nil
 		}
-		if archive, err = content.FetchAll(ctx, registry.Blobs(), layer); errors.Is(err, errdef.ErrNotFound) {
-			return errors.New("the registry has lost the chart's layer")
+		layer, err := chartLayer(ctx, registry, manifest)
+		if err == nil {
+			archive, err = fetchContent(ctx, registry.Blobs(), layer)
 		}
 		return err
 	})
@@ -96,36 +100,6 @@ func (c *Cache) pull(ctx context.Context, m *mirror, address *url.URL, tag strin
 		got.chart, err = loadChart(ctx, archive, c.parsing)
 	}
 	return got, err
-}
-
-// chartLayer returns the digest of a tag's manifest, and the layer that holds the chart.
-func chartLayer(ctx context.Context, registry *remote.Repository, tag string) (digest string, layer ocispec.Descriptor, err error) {
-	descriptor, body, err := registry.FetchReference(ctx, tag)
-	if err != nil {
-		return "", layer, err
-	}
-	defer func() { _ = body.Close() }()
-	if descriptor.Size > maxManifest {
-		return "", layer, within("its manifest", tooLarge(maxManifest), appv1.ReleaseChartPullFailed)
-	}
-	text, err := content.ReadAll(body, descriptor)
-	if err != nil {
-		return "", layer, err
-	}
-	var manifest ocispec.Manifest
-	if json.Unmarshal(text, &manifest) != nil {
-		return "", layer, errors.New("the answer is not an OCI manifest")
-	}
-	for _, layer := range manifest.Layers {
-		if layer.MediaType != chartLayerType && layer.MediaType != legacyChartLayerType {
-			continue
-		}
-		if layer.Size > maxArchive {
-			return "", layer, tooLarge(maxArchive)
-		}
-		return descriptor.Digest.String(), layer, nil
-	}
-	return "", layer, invalid(appv1.ReleaseChartPullFailed, "it is not a Helm chart: no layer has the type %s", chartLayerType)
 }
 
 // listTags returns an index of one chart. It is empty if the registry does not know the chart.
@@ -152,13 +126,15 @@ func (m *mirror) listTags(ctx context.Context, name string) (*index, error) {
 func (m *mirror) withRegistry(address *url.URL, use func(*remote.Repository) error) error {
 	registry, err := remote.NewRepository(address.Host + path.Join("/", address.Path))
 	if err != nil {
-		return invalid(appv1.ReleaseAppNotFound, "it is not a valid OCI reference")
+		return errInvalidReference
 	}
 	own := m.keyring.logins[origin(address)]
 	registry.TagListMaxPages = maxTagPages
 	registry.Client = &auth.Client{
 		Client: &http.Client{Transport: m.confine(address, own)},
-		Cache:  m.tokens,
+		Header: asStored(),
+		// No token outlives this call. oras replaces one only after a 401, and some registries refuse an expired one otherwise.
+		Cache: auth.NewCache(),
 		Credential: func(context.Context, string) (auth.Credential, error) {
 			return auth.Credential{Username: own.username, Password: own.password}, nil
 		},

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -98,6 +99,18 @@ func exact(entries []entry, wanted string) (entry, bool) {
 		}
 	}
 	return best, rank != different
+}
+
+// candidates returns the entries that a range may choose from. Like Helm, it takes only full versions from a registry,
+// whose tags also hold dates, commits and moving versions such as 1.2.
+func (m *mirror) candidates(entries []entry) []entry {
+	if !m.isOCI() {
+		return entries
+	}
+	return slices.DeleteFunc(slices.Clone(entries), func(e entry) bool {
+		_, err := semver.StrictNewVersion(strings.TrimPrefix(e.version, "v"))
+		return err != nil
+	})
 }
 
 // newest returns the newest entry in range, or one made of deployed if that is in range and no older.

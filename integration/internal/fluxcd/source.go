@@ -146,6 +146,8 @@ func (s *standIn) fetchChart(ctx context.Context, chart *sourcev1.HelmChart) (ar
 type access struct {
 	host, username, password string
 	roots                    *x509.CertPool
+	// asStored is set for source-controller, which like Helm ignores a Content-Encoding.
+	asStored bool
 }
 
 // accessTo reads only the forms of Secret that source-controller does.
@@ -154,7 +156,7 @@ func (s *standIn) accessTo(ctx context.Context, repository *sourcev1.HelmReposit
 	if err != nil {
 		return access{}, err
 	}
-	a := access{host: location.Host}
+	a := access{host: location.Host, asStored: true}
 	var secret corev1.Secret
 	if ref := repository.Spec.CertSecretRef; ref != nil {
 		if err := s.live.Get(ctx, types.NamespacedName{Namespace: repository.Namespace, Name: ref.Name}, &secret); err != nil {
@@ -193,7 +195,8 @@ func (s *standIn) accessTo(ctx context.Context, repository *sourcev1.HelmReposit
 
 func (a access) client() *http.Client {
 	return &http.Client{Timeout: fetchTimeout, Transport: &http.Transport{
-		DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: a.roots, MinVersion: tls.VersionTLS12},
+		DisableKeepAlives: true, DisableCompression: a.asStored,
+		TLSClientConfig: &tls.Config{RootCAs: a.roots, MinVersion: tls.VersionTLS12},
 	}}
 }
 
