@@ -122,7 +122,7 @@ func TestADeployedAppStaysSoWhileItsRepositoryIsUnreachable(t *testing.T) {
 		s.ExpectHeld(mark, "cni", "dns")
 		for _, name := range []string{"cni", "dns"} {
 			s.Expect(s.Get(name)).To(HaveReason(appv1.ReasonDeployed))
-			s.Expect(s.Story(name)).NotTo(ContainElement(HavePrefix("Warning")))
+			s.Expect(s.Story(name)).NotTo(ContainElement(And(HavePrefix("Warning"), Not(HavePrefix("Warning RangeUnchecked")))))
 		}
 	}, OwnController("--catalog-interval=1s"))
 }

@@ -79,35 +79,50 @@ func floorOf(app *appv1.App, runs deployed) string {
 	return runs.version
 }
 
-// pinChart finds the App's chart, and returns it with the revision that it gives.
-func (r *Resolver) pinChart(ctx context.Context, app *appv1.App, source catalog.Source, merged *values.Merged, seen *delivery.Observation) (*appv1.Chart, appv1.Revision, error) {
+// pinChart finds the App's chart, and puts it into the resolution with the revision that it gives.
+func (r *Resolver) pinChart(ctx context.Context, app *appv1.App, source catalog.Source, merged *values.Merged, seen *delivery.Observation, into *delivery.Resolution) error {
 	from := appv1.Reference{Namespace: source.Catalog.Namespace, Name: source.Catalog.Name}
 	at, runs, isRange := r.Requested(app).Found(seen), deployedOf(&app.Status, seen), catalog.IsRange(app.Spec.Version)
 	known, knownRevision := knownPin(app, runs, at.Release, merged.Values)
-	if known != nil && known.Catalog == from && knownRevision == runs.revision && !isRange {
-		return known, knownRevision, nil
+	running := known != nil && knownRevision == runs.revision
+	keep := func() error {
+		known.Catalog, into.Chart, into.Revision = from, known, knownRevision
+		return nil
+	}
+	if running && known.Catalog == from && !isRange {
+		return keep()
 	}
 
 	version, err := r.Charts.Resolve(ctx, source, app.Spec.Name, app.Spec.Version, floorOf(app, runs))
+	// A range that still selects the running version needs no chart: the repository may have withdrawn it, or count the pull.
+	if running && isRange && catalog.Matches(version, runs.version) {
+		return keep()
+	}
 	var chart *catalog.Chart
 	var repository catalog.Repository
 	if err == nil {
 		chart, repository, err = r.Charts.Get(ctx, source, app.Spec.Name, version)
 	}
 	if found := ProblemIn(err); found != nil && known != nil {
-		// The repository no longer serves the running version, which the range still selects.
-		dropped := isRange && knownRevision == runs.revision && catalog.Matches(version, runs.version)
-		if found.Reason == appv1.ReasonFailed || dropped {
-			log.FromContext(ctx).V(1).Info("Keeping the known chart", "app", keys.Of(app).String(), "error", merged.Redactor.Redact(found.Message))
-			known.Catalog = from
-			return known, knownRevision, nil
+		// What is wrong with the archive of the running version matters only once there is something to deploy.
+		harmless := running && !isRange && found.State == appv1.ReleaseChartPullFailed
+		if found.Reason == appv1.ReasonFailed || harmless {
+			cause := merged.Redactor.Redact(found.Message)
+			log.FromContext(ctx).V(1).Info("Keeping the known chart", "app", keys.Of(app).String(), "error", cause)
+			if isRange && !catalog.Matches(version, known.Version) {
+				into.Warnings = append(into.Warnings, appv1.Warning{
+					Reason: appv1.WarningRangeUnchecked, Object: found.Object,
+					Message: fmt.Sprintf("the range %s cannot be checked, and stays at version %s: %s", app.Spec.Version, known.Version, cause),
+				})
+			}
+			return keep()
 		}
 	}
 	if err == nil {
 		err = r.checkChart(app, chart)
 	}
 	if err != nil {
-		return nil, "", err
+		return err
 	}
 	pin := &appv1.Chart{Catalog: from, Name: chart.Name, Version: chart.Version}
 	if chart.Name != app.Spec.Name {
@@ -120,7 +135,8 @@ func (r *Resolver) pinChart(ctx context.Context, app *appv1.App, source catalog.
 			log.FromContext(ctx).V(1).Info("Cannot prepare the change", "app", keys.Of(app).String(), "error", err.Error())
 		}
 	}
-	return pin, desired, err
+	into.Chart, into.Revision = pin, desired
+	return err
 }
 
 func (r *Resolver) checkChart(app *appv1.App, chart *catalog.Chart) error {

@@ -81,7 +81,7 @@ func (r *Resolver) Resolve(ctx context.Context, m *Memory, app *appv1.App, set i
 	err := r.resolve(ctx, m, app, set, seen, resolved)
 	if p := ProblemIn(err); p != nil {
 		p.Message, err = resolved.Redactor.Redact(p.Message), nil
-		resolved.Revision, resolved.Chart = "", nil
+		resolved.Revision, resolved.Chart, resolved.Warnings = "", nil, nil
 		resolved.Problem, resolved.State, resolved.InRepository = &p.Problem, p.State, p.InRepository
 	}
 	return resolved, err
@@ -99,7 +99,7 @@ func (r *Resolver) resolve(ctx context.Context, m *Memory, app *appv1.App, set i
 		return err
 	}
 	into.Redactor = merged.Redactor
-	if into.Chart, into.Revision, err = r.pinChart(ctx, app, source, merged, seen); err != nil {
+	if err := r.pinChart(ctx, app, source, merged, seen, into); err != nil {
 		return err
 	}
 	switch {
