@@ -123,6 +123,29 @@ spec:
 `, plural, group, kind))
 }
 
+// RouteCRD returns a CRD of the namespaced kind Route, served at v1, whose spec has just these fields. Each is a map.
+func RouteCRD(group string, fields ...string) string {
+	var properties string
+	for _, field := range fields {
+		properties += field + ": {type: object, x-kubernetes-preserve-unknown-fields: true}, "
+	}
+	return fmt.Sprintf(`apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: routes.%[1]s
+spec:
+  group: %[1]s
+  names: {kind: Route, plural: routes}
+  scope: Namespaced
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {%[2]s}}}}
+`, group, properties)
+}
+
 // WithCustomResource returns a copy of the chart with one object, named after the release, of a WithCRD kind.
 func (c Chart) WithCustomResource(group, kind string) Chart {
 	return c.With("templates/"+strings.ToLower(kind)+".yaml",

@@ -14,6 +14,8 @@ import (
 type advice struct {
 	Chain []struct{ Name, Message string }
 	Fixes []struct{ Command string }
+
+	Warnings []string
 }
 
 // expectWhy waits until strata why, for the App of that full name, says each of the texts in its chain or its
@@ -24,7 +26,7 @@ func expectWhy(s *Scenario, app string, texts ...string) (commands []string) {
 		result := s.Strata("why", app, "-o", "json")
 		var got advice
 		g.Expect(json.Unmarshal([]byte(result.Stdout), &got)).To(Succeed(), result.Stderr)
-		var lines []string
+		lines := got.Warnings
 		for _, step := range got.Chain {
 			lines = append(lines, step.Name+": "+step.Message)
 		}

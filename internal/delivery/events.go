@@ -58,7 +58,7 @@ func RemovalEvent(app *appv1.App, how *Outcome) []Event {
 	case how.Task.Action == Uninstall && how.Result == Succeeded:
 		event.Reason, event.Message = "Uninstalled", release+" is uninstalled"
 		var kept []string
-		for _, w := range how.Warnings {
+		for _, w := range app.Status.Delivery.Warnings {
 			if w.Reason == appv1.WarningObjectKept {
 				kept = append(kept, w.Object.Kind+" "+w.Object.Name)
 			}

@@ -25,8 +25,10 @@ type Plan struct {
 	// Operate, unless it is zero, is the task to start an operation at. Retry says that the last one failed.
 	Operate Task
 	Retry   bool
-	Inspect *Inspection
-	Monitor bool
+	// BecameReady says that what the last attempt at the task timed out on has been seen ready since.
+	BecameReady bool
+	Inspect     *Inspection
+	Monitor     bool
 	// Reread has the monitor read the workloads again, unless it has since that time.
 	Reread time.Time
 
@@ -144,6 +146,7 @@ func (s *State) planOperation(p *Plan, f *Facts, t Task, now time.Time) {
 		}
 		// The last operation may still be watching the objects that it timed out on.
 		p.CancelOperation, p.Operate, p.Retry = true, t, s.attempts.failures > 0
+		p.BecameReady = f.Operation.BecameReady && f.Operation.Outcome.Task == t
 		s.operating, s.progressAt, s.retryAfter = true, now, times.Of(f.App.Status.Admission.RetryAfter)
 	}
 	// An operation tells when it begins to wait. Polling would cost most when thousands queue for their turn to compute.

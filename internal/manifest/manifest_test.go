@@ -92,6 +92,7 @@ func TestFaultsAreNamedWithTheirLine(t *testing.T) {
 		"delay without a unit":      {cleanPolicy + "  stabilisationDelay: 30\n", `stdin:7: AppPriority core: spec.stabilisationDelay must be a length of time in ms, s, m or h, such as 90s, not "30"`},
 		"unknown gate":              {cleanPolicy + "  gate: always\n", `stdin:7: AppPriority core: spec.gate must be Always or Bootstrap, not "always"`},
 		"list as a string":          {cleanPolicy + "  clusters: prod\n", `stdin:7: AppPriority core: spec.clusters must be a list, not the string "prod"`},
+		"recreate on an uninstall":  {cleanApp + "  uninstall: {recreate: true}\n", "spec.uninstall: recreate belongs under upgrade"},
 		"batch without a type":      {cleanPolicy + "  strategy:\n    batchSize: 2\n", "stdin:7: AppPriority core: spec.strategy: batchSize needs type: InBatches"},
 		"repeated field":            {cleanApp + "  version: 2.0.0\n", "stdin:10: App web: spec.version is set again, which replaces line 9"},
 		"repeated object":           {cleanApp + "---\n" + cleanApp, "stdin:11: App default/web replaces the one at stdin:1"},

@@ -41,6 +41,8 @@ type Facts struct {
 	Removal                 appv1.Removal
 	// Progress and Failure describe the last attempt.
 	Progress, Failure string
+	// Refusal is the cause of Failure, if that is one.
+	Refusal *appv1.Refusal
 
 	// Installation is empty until the release has been read, and Obstacle says why it cannot be.
 	Installation appv1.Installation
@@ -72,6 +74,9 @@ func (f *Facts) Read(s *appv1.AppStatus) {
 	f.Progress, f.Failure, f.Installation, f.Obstacle, f.Owned = d.Progress, d.Failure, d.Installation, d.Obstacle, d.Owned
 	f.Deployed, f.Version, f.DeployedAt, f.RecoveredAt = s.DeployedRevision, s.Version, times.Of(d.DeployedAt), times.Of(d.RecoveredAt)
 	f.Unhealthy, f.WatchedUntil, f.ReadyNodes = d.Unhealthy, times.Of(d.WatchedUntil), d.ReadyNodes
+	if f.Refusal = nil; d.Refusal.Reason != "" {
+		f.Refusal = &d.Refusal
+	}
 	if s.InFlight() {
 		f.Operation = cmp.Or(a.Operation, appv1.OperationInstall)
 	}

@@ -4,6 +4,7 @@ package plan
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -71,8 +72,9 @@ func build(set *manifest.Set, releases map[types.NamespacedName]bool, settings p
 	}
 	for _, app := range set.Apps {
 		checkVersion(app, &p.Problems)
+		checkNulls(app, &p.Problems)
 		refusal := placement.Requested(app.App, snapshot.TrustOf(settings)).Refusal()
-		if refusal != "" && !app.Faulty("metadata", "name") && !app.Faulty("spec", "namespace") {
+		if refusal != "" && !app.Faulty("metadata", "name") && (app.Spec.ReleaseName == "" || !app.Faulty("spec", "releaseName")) && !app.Faulty("spec", "namespace") {
 			p.Problems.Errorf(app.At(), "App %s: %s", app.Name, refusal)
 		}
 	}
@@ -107,6 +109,27 @@ func checkVersion(app manifest.App, problems *manifest.Problems) {
 	}
 	if _, err := semver.NewVersion(version); err != nil && !catalog.IsRange(version) && !app.Faulty("spec", "version") {
 		problems.Warnf(at, "App %s: spec.version %q is neither a semantic version nor a range", app.Name, version)
+	}
+}
+
+// checkNulls warns of the nulls in spec.values. To Helm one removes a default, but to kubectl's client-side apply it
+// removes the key.
+func checkNulls(app manifest.App, problems *manifest.Problems) {
+	var walk func(values map[string]any, path []string)
+	walk = func(values map[string]any, path []string) {
+		for key, value := range values {
+			at := append(slices.Clip(path), key)
+			if nested, ok := value.(map[string]any); ok {
+				walk(nested, at)
+			} else if value == nil {
+				problems.Warnf(app.At(at...), "App %s: kubectl apply drops the null at %s, and the chart's default then stays; "+
+					"use kubectl apply --server-side, or put these values in a ConfigMap", app.Name, strings.Join(at, "."))
+			}
+		}
+	}
+	var values map[string]any
+	if app.Spec.Values != nil && json.Unmarshal(app.Spec.Values.Raw, &values) == nil {
+		walk(values, []string{"spec", "values"})
 	}
 }
 

@@ -33,8 +33,10 @@ func (s Screen) Why(e view.Explanation) []string {
 			lines = append(lines, s.wrap(indent, console.Faint, "also waits for "+console.Some(step.Others, 4))...)
 		}
 	}
-	if e.Warning != "" {
-		lines = append(append(lines, ""), s.wrap("", console.Yellow, "Warning: "+e.Warning)...)
+	for _, warning := range append([]string{e.Warning}, e.Warnings...) {
+		if warning != "" {
+			lines = append(append(lines, ""), s.wrap("", console.Yellow, "Warning: "+warning)...)
+		}
 	}
 	if tone := e.Chain[len(e.Chain)-1].Tone; tone == view.ToneActive || tone == view.ToneQueued {
 		lines = append(lines, "", "Nothing has failed so far.")

@@ -9,9 +9,13 @@ import (
 	"strata.dev/strata/pkg/scheduler"
 )
 
-// deadlock ends the chain at a wait that only a change of policy ends, and offers a policy that does.
+// deadlock ends the chain at a wait that never ends by itself, and offers the change that ends it.
 func (t *trail) deadlock(c *cluster, d scheduler.Deadlock) {
 	t.steps = append(t.steps, Step{Kind: KindDeadlock, Tone: ToneTrouble, Message: d.String()})
+	if a := c.apps[d.App]; a != nil && a.cause == scheduler.CauseDelivery {
+		t.remedyRefusal(a)
+		return
+	}
 	l := c.layers[d.Layer]
 	subject, name, term := d.Needs, d.Needs+"-first", `{"name":`+jsonString(d.Needs)+`}`
 	if c.lacks(l, d) {

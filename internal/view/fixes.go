@@ -20,7 +20,11 @@ func (t *trail) offerEdit(effect string, a *app) {
 }
 
 func (t *trail) offerPatch(effect string, a *app, field, value string) {
-	t.offer(effect, "kubectl patch app %s -n %s --type=merge -p %s", a.Name, a.Namespace, `{"spec":{"`+field+`":`+jsonString(value)+`}}`)
+	t.offerSpec(effect, a, `{"`+field+`":`+jsonString(value)+`}`)
+}
+
+func (t *trail) offerSpec(effect string, a *app, spec string) {
+	t.offer(effect, "kubectl patch app %s -n %s --type=merge -p %s", a.Name, a.Namespace, `{"spec":`+spec+`}`)
 }
 
 func (t *trail) offerLogs(a *app) {
@@ -136,7 +140,7 @@ func (t *trail) remedyDelivery(a *app) {
 	case a.DeletionTimestamp != nil && !a.hasFinalizer():
 		t.offer("see whose finalizers keep it", "kubectl get app %s -n %s -o %s", a.Name, a.Namespace, "jsonpath={.metadata.finalizers}")
 	case a.tone() == ToneTrouble:
-		t.offerEdit("Strata keeps retrying. If the version or the values are at fault, correct them", a)
+		t.remedyRefusal(a)
 		if chart := s.Admission.Chart; chart != nil && s.DeployedRevision != "" && s.Version != "" && s.Version != chart.Version {
 			t.offerPatch("or go back to version "+s.Version, a, "version", s.Version)
 		}

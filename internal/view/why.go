@@ -26,6 +26,8 @@ type Explanation struct {
 	Fixes []Fix `json:"fixes,omitempty"`
 	// Warning names dependencies that have no effect, or a deadlock that the chain could not be followed to.
 	Warning string `json:"warning,omitempty"`
+	// Warnings are those of the App's status: what Strata did not do for it, or did in another way.
+	Warnings []string `json:"warnings,omitempty"`
 	// Limit says why this repeats the statuses. It is empty where the scheduler was asked.
 	Limit string `json:"limit,omitempty"`
 }
@@ -86,9 +88,11 @@ func (m *Model) Why(key types.NamespacedName) (Explanation, error) {
 	t := m.newTrail()
 	t.app(a, "")
 	t.offerOverride(a)
+	warnings := t.remedyWarnings(a)
 	c := a.layer.cluster
 	e := Explanation{
-		ClusterNamespace: c.key.Namespace, Cluster: c.key.Name, Layer: a.layer.Name, Chain: t.steps, Fixes: t.fixes, Limit: c.limit,
+		ClusterNamespace: c.key.Namespace, Cluster: c.key.Name, Layer: a.layer.Name, Chain: t.steps, Fixes: t.fixes,
+		Warnings: warnings, Limit: c.limit,
 	}
 	if ignored := meta.FindStatusCondition(a.Status.Conditions, appv1.ConditionDependencyIgnored); ignored != nil {
 		e.Warning = ignored.Message

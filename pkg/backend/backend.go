@@ -119,6 +119,8 @@ type Observation struct {
 	Status      appv1.ReleaseState
 	Description string
 	WrittenAt   time.Time
+	// Manifest is that of the last operation. It may hold secrets.
+	Manifest string
 	// Running is the last revision that succeeded, if any did.
 	Running *Running
 	// Snapshot is the values Secret that the backend still refers to, if any.
@@ -134,7 +136,6 @@ type Running struct {
 	Version    string
 	AppVersion string
 	Values     map[string]any
-	// Objects are all objects of the release's Manifest, which may hold secrets.
-	Objects  []health.Object
-	Manifest string
+	// Objects are all objects of the release's manifest.
+	Objects []health.Object
 }

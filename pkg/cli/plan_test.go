@@ -126,6 +126,7 @@ func TestPlanFindsProblems(t *testing.T) {
 		want  []string
 	}{
 		"a policy that can never win":     {threePolicies, []string{"warning stdin:12: policy third is shadowed: every App that it could match goes to an earlier layer, by first, second"}},
+		"a null that kubectl drops":       {appYAML("a", "x", "values={limits: {cpu: null}, list: [null]}"), []string{"warning stdin:7: App demo-a: kubectl apply drops the null at spec.values.limits.cpu"}},
 		"a narrower glob, later":          {policyYAML("a", 1, "match: [{name: 'cert-*'}]") + policyYAML("b", 2, "match: [{name: 'cert-m*'}]"), []string{"warning stdin:7: policy b is shadowed"}},
 		"a wider glob, later":             {policyYAML("a", 1, "match: [{name: 'cert-m*'}]") + policyYAML("b", 2, "match: [{name: 'cert-*'}]"), nil},
 		"an exception":                    {policyYAML("a", 1, "notMatch: [{name: shop}]") + policyYAML("b", 2, ""), nil},

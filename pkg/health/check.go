@@ -108,12 +108,12 @@ func termination(o Object) checker {
 
 // absence wants an object gone. Another object of the same name means that the first one went.
 func absence(o Object) checker {
-	var first string
+	first := o.UID
 	return func(u *unstructured.Unstructured) result {
-		if u == nil || first != "" && first != string(u.GetUID()) {
+		if u == nil || first != "" && first != u.GetUID() {
 			return result{final: true}
 		}
-		first = string(u.GetUID())
+		first = u.GetUID()
 		if finalizers := u.GetFinalizers(); len(finalizers) > 0 {
 			return result{problem: fmt.Sprintf("%s still exists, with the finalizers %v", o, finalizers)}
 		}

@@ -7,6 +7,7 @@ package health
 import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 )
@@ -19,6 +20,8 @@ type Object struct {
 	Name      string
 	// Replicas is the count that the release's manifest asks for, or 1 where it asks for none.
 	Replicas int64
+	// UID, if set, tells WaitGone that any other object of the name is not this one.
+	UID types.UID
 }
 
 func (o Object) String() string { return o.GVK.Kind + " " + o.Name }
@@ -51,6 +54,10 @@ var (
 
 // hasReadiness is false for the kinds that are ready as soon as they exist, which are then never read.
 func (o Object) hasReadiness() bool {
+	// An object with generateName has no name in the manifest.
+	if o.Name == "" {
+		return false
+	}
 	switch o.GVK.Group {
 	case "":
 		switch o.GVK.Kind {
@@ -63,8 +70,7 @@ func (o Object) hasReadiness() bool {
 		"scheduling.k8s.io", "coordination.k8s.io", "node.k8s.io":
 		return false
 	}
-	// An object with generateName has no name in the manifest.
-	return o.Name != "" && !o.IsApp()
+	return !o.IsApp()
 }
 
 // monitored reports whether Watch follows the object. CRDs, Namespaces, and the kinds whose status only

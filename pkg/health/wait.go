@@ -35,6 +35,14 @@ func (e *NotReadyError) Error() string {
 
 func (e *NotReadyError) Unwrap() error { return e.Err }
 
+// ErrFailed marks the error of a wait for a Job or a Pod that has failed, or was deleted before it ended.
+var ErrFailed = errors.New("it has failed")
+
+type failure string
+
+func (f failure) Error() string { return string(f) }
+func (failure) Unwrap() error   { return ErrFailed }
+
 // Check reads the objects once, and describes the first that is not ready. It returns "" if all are.
 // A Job must be complete, or gone.
 func Check(ctx context.Context, c *target.Client, objects []Object) (string, error) {
@@ -136,7 +144,7 @@ func await(ctx context.Context, c *target.Client, trackers []*tracker, waiting f
 	states := make([]update, len(trackers))
 	for i, t := range trackers {
 		if t.result.final {
-			return errors.New(t.result.problem)
+			return failure(t.result.problem)
 		}
 		states[i].result = t.result
 	}
@@ -161,7 +169,7 @@ func await(ctx context.Context, c *target.Client, trackers []*tracker, waiting f
 				return u.err
 			}
 			if u.result.final && u.result.problem != "" {
-				return errors.New(u.result.problem)
+				return failure(u.result.problem)
 			}
 			states[u.index] = u
 		case <-ctx.Done():

@@ -7,11 +7,15 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"strata.dev/strata/internal/member"
 	"strata.dev/strata/pkg/policy"
 )
 
-// findDeadlocks names the waits that the policies have made endless.
+// findDeadlocks names the waits that are endless.
 func (p *pass) findDeadlocks() {
+	for i := range p.Apps {
+		p.findOwnershipDeadlock(i)
+	}
 	for i := range p.result.Layers {
 		l := &p.result.Layers[i]
 		if !l.Holds {
@@ -31,6 +35,35 @@ func (p *pass) findDeadlocks() {
 		}
 	}
 }
+
+// findOwnershipDeadlock names two Apps that wait for each other over one object: the first is refused it, and the change
+// that would have the other give it up waits for the first.
+func (p *pass) findOwnershipDeadlock(i int) {
+	app, refusal := &p.Apps[i], p.facts[i].Refusal
+	if refusal == nil || p.states[i] == outside || app.Stale || p.facts[i].State() != member.Delivering {
+		return
+	}
+	j := slices.IndexFunc(p.Apps, func(other App) bool { return releaseOf(&other) == refusal.Release })
+	if j < 0 || p.states[j] == outside {
+		return
+	}
+	var waits string
+	switch owner, layer := &p.Apps[j], &p.result.Layers[app.Layer]; {
+	case p.facts[j].Refusal != nil && p.facts[j].Refusal.Release == releaseOf(app):
+		waits = "that App's change needs an object of " + app.Key.Name
+	case p.result.Apps[j].Cause == CauseLayer && owner.Layer > app.Layer && layer.Holds:
+		waits = "that App's change waits for layer " + layer.Name
+	default:
+		return
+	}
+	p.result.Deadlocks = append(p.result.Deadlocks, Deadlock{
+		Layer: app.Layer, App: app.Key, Needs: p.Apps[j].Key.Name,
+		Message: fmt.Sprintf("%s needs %s %s, which belongs to %s, and %s", app.Key.Name, refusal.Object.Kind, refusal.Object.Name, p.Apps[j].Key.Name, waits),
+		Fix:     "set spec.takeOwnership: true on " + app.Key.Name,
+	})
+}
+
+func releaseOf(app *App) string { return app.ReleaseNamespace + "/" + app.Release }
 
 // bundlesHeldBy returns the bundles that the layer holds, unless another bundle may be about to create Apps.
 func (p *pass) bundlesHeldBy(l *Layer) (held []Blocker) {

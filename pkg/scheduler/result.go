@@ -21,7 +21,7 @@ type Result struct {
 	Layers []Layer
 	// Status belongs in the ClusterLayers, and in the next Snapshot.
 	Status priorityv1.ClusterLayersStatus
-	// Deadlocks are the waits that only a change of policy ends.
+	// Deadlocks are the waits that only a change of a policy or an App ends.
 	Deadlocks []Deadlock
 	// Rollouts are this cluster's entries for Turns.
 	Rollouts []Rollout
@@ -184,7 +184,7 @@ type Layer struct {
 	ready readiness.Verdict
 }
 
-// Deadlock is a wait that a policy has made endless.
+// Deadlock is a wait that a policy, or an object of two releases, has made endless.
 type Deadlock struct {
 	// Layer is the index of the layer that cannot become stable.
 	Layer int

@@ -48,6 +48,7 @@ type App struct {
 	Key types.NamespacedName
 	// Chart and Release are the other names that the App goes by.
 	Chart, Release   string
+	ReleaseNamespace string
 	Created, Deleted time.Time
 	// Layer is an index into Snapshot.Layers, and Policy is the policy that put the App there.
 	Layer  int

@@ -26,6 +26,18 @@ func TestTeardown(t *testing.T) {
 			w.remove("certs")
 			w.expectActed("cni")
 		},
+		"only the last layer to go is spared the wait for its Pods": func(w *world) {
+			w.up()
+			w.delete("certs shop")
+			w.expectSettled("shop")
+			w.Expect(w.app("shop").Status.Admission.LastToGo).To(BeFalse())
+			w.remove("shop")
+			w.expectActed("certs")
+			w.Expect(w.app("certs").Status.Admission.LastToGo).To(BeTrue())
+			w.delete("cni")
+			w.expectActed("")
+			w.Expect(w.app("certs").Status.Admission.LastToGo).To(BeFalse())
+		},
 		"a deleted App is not said never to have existed, nor missed by a cluster that goes": func(w *world) {
 			w.layer(core, "expect: {apps: [cni]}")
 			w.up()

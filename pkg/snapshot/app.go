@@ -42,6 +42,7 @@ func (f *Fleet) app(e *entry, layers policy.Layers, source inputs.Source) (sched
 		DependsOn: f.dependsOn(e),
 		Rivals:    f.rivals(e),
 	}
+	view.ReleaseNamespace = e.where.Release.Namespace
 	view.Layer, view.Policy = layers.Place(policy.Subject{App: app, Release: view.Release})
 	if app.DeletionTimestamp != nil {
 		view.Deleting, view.Deleted, view.Released = true, app.DeletionTimestamp.Time, released(app)

@@ -111,7 +111,7 @@ func (d *Deployer) startAndStop(t *tracked, plan delivery.Plan, set inputs.Set) 
 	}
 	if plan.Operate.Action != delivery.None {
 		t.operation = work.Go(d.group, delivery.Operation{}, enqueue(urgent), func(ctx context.Context, job *work.Job[delivery.Operation]) {
-			d.operations.Run(ctx, job, app, plan.Operate, plan.Retry)
+			d.operations.Run(ctx, job, app, plan)
 		})
 	}
 	if plan.Inspect != nil {

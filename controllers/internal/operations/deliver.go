@@ -45,6 +45,7 @@ func (a *attempt) deliver(ctx context.Context) error {
 	}
 	log.FromContext(ctx).V(1).Info("Delivering", "app", client.ObjectKeyFromObject(app).String(), "operation", a.task.Action, "revision", change.Revision, "version", change.Chart.Version)
 	change.Wait, change.Unrecorded = delivery.AwaitsReadiness(a.app), seen.Installation == appv1.InstallationAbsent && seen.Status == ""
+	change.BecameReady = a.becameReady
 	a.outcome.Release, err = a.backend.Deploy(ctx, a.release, change)
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -21,6 +22,7 @@ import (
 	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/internal/delivery"
 	"strata.dev/strata/internal/kube"
+	"strata.dev/strata/internal/objects"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/health"
 	"strata.dev/strata/pkg/target"
@@ -37,6 +39,7 @@ type Revisions interface {
 	Chart(ctx context.Context, app *appv1.App, admitted appv1.Revision, retry bool) (backend.Change, error)
 	Values(ctx context.Context, app *appv1.App, admitted appv1.Revision, release types.NamespacedName) (*values.Merged, string, error)
 	Redact(ctx context.Context, app *appv1.App, message string) string
+	BlameClusterValues(ctx context.Context, app *appv1.App, violation error) error
 }
 
 // Runner runs operations.
@@ -55,11 +58,12 @@ type Runner struct {
 // attempt is one try at a task.
 type attempt struct {
 	*Runner
-	job   *work.Job[delivery.Operation]
-	task  delivery.Task
-	retry bool
-	app   *appv1.App
-	at    delivery.Destination
+	job  *work.Job[delivery.Operation]
+	task delivery.Task
+	app  *appv1.App
+	at   delivery.Destination
+	// retry and becameReady are those of the Plan.
+	retry, becameReady bool
 
 	backend  backend.Backend
 	release  backend.Release
@@ -71,8 +75,10 @@ type attempt struct {
 
 // Run makes one attempt at the task, and publishes the outcome. After a timeout it goes on watching the objects that
 // were not ready, so that the backoff can end once they are.
-func (r *Runner) Run(ctx context.Context, job *work.Job[delivery.Operation], app *appv1.App, task delivery.Task, retry bool) {
-	a := r.newAttempt(job, app, task, retry)
+func (r *Runner) Run(ctx context.Context, job *work.Job[delivery.Operation], app *appv1.App, plan delivery.Plan) {
+	task := plan.Operate
+	a := r.newAttempt(job, app, task, plan.Retry)
+	a.becameReady = plan.BecameReady
 	finish := measure(a.at.Backend, task.Action)
 	err := work.Recover(func() error { return a.perform(ctx) })
 	a.stopComputing()
@@ -92,7 +98,7 @@ func (r *Runner) newAttempt(job *work.Job[delivery.Operation], app *appv1.App, t
 
 func (a *attempt) conclude(ctx context.Context, err error) *delivery.Outcome {
 	o := new(a.outcome)
-	o.Task, o.Obstacle = a.task, connect.ObstacleIn(err, a.at)
+	o.Task, o.Obstacle, o.Warnings = a.task, connect.ObstacleIn(err, a.at), a.job.Value().Warnings
 	switch {
 	case err == nil:
 		o.Result = delivery.Succeeded
@@ -103,9 +109,15 @@ func (a *attempt) conclude(ctx context.Context, err error) *delivery.Outcome {
 	case o.Obstacle != nil:
 		o.Result, o.Obstacle.Message = delivery.Obstructed, a.redactor.Redact(o.Obstacle.Message)
 	default:
-		// The error of an upgrade or an uninstall can quote what an earlier revision had written.
-		o.Result, o.Failure = delivery.Failed, a.Revisions.Redact(ctx, a.app, a.redactor.Redact(target.Explain(err).Error()))
 		o.State, o.ResolveAgain = a.StateOf(err), errors.Is(err, resolve.ErrResolveAgain)
+		if o.State == appv1.ReleaseValuesSchemaViolation {
+			err = a.Revisions.BlameClusterValues(ctx, a.app, err)
+		}
+		if refused, ok := errors.AsType[*objects.RefusedError](err); ok {
+			o.Refusal = refused.Refusal
+			o.Refusal.Object.Name = a.redact(ctx, refused.Object.Name)
+		}
+		o.Result, o.Failure = delivery.Failed, a.redact(ctx, target.Explain(err).Error())
 		if p := resolve.ProblemIn(err); p != nil {
 			o.State, o.InRepository = p.State, p.InRepository
 		}
@@ -149,7 +161,19 @@ func (a *attempt) connect(ctx context.Context) (err error) {
 		a.stopComputing()
 		a.waitFor(a.redactor.Redact(what))
 	}
+	a.release.Warn = func(w appv1.Warning) {
+		// A warning is about what has happened, even if the attempt is being cancelled.
+		ctx := context.WithoutCancel(ctx)
+		w.Message, w.Object.Name = a.redact(ctx, w.Message), a.redact(ctx, w.Object.Name)
+		log.FromContext(ctx).Info("An operation has a warning", "app", client.ObjectKeyFromObject(a.app).String(), "reason", w.Reason, "message", w.Message)
+		a.job.Publish(func(op *delivery.Operation) { op.Warnings = append(slices.Clip(op.Warnings), w) })
+	}
 	return err
+}
+
+// redact hides the secrets of earlier revisions too: an upgrade or an uninstall can quote what they had written.
+func (a *attempt) redact(ctx context.Context, message string) string {
+	return a.Revisions.Redact(ctx, a.app, a.redactor.Redact(message))
 }
 
 // waitFor notes what the attempt waits for, or with "" that it does not. Queueing for a place in the limiter is no

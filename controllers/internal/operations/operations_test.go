@@ -69,6 +69,8 @@ func (w *world) Values(context.Context, *appv1.App, appv1.Revision, types.Namesp
 	return merged, "", err
 }
 
+func (w *world) BlameClusterValues(_ context.Context, _ *appv1.App, err error) error { return err }
+
 func (w *world) Redact(_ context.Context, _ *appv1.App, message string) string { return message }
 
 func (w *world) run(ctx context.Context) *delivery.Outcome {
@@ -81,7 +83,7 @@ func (w *world) run(ctx context.Context) *delivery.Outcome {
 	}
 	group := work.NewGroup(ctx)
 	job := work.Go(group, delivery.Operation{}, func() {}, func(ctx context.Context, job *work.Job[delivery.Operation]) {
-		r.Run(ctx, job, w.cached, delivery.TaskOf(w.cached), false)
+		r.Run(ctx, job, w.cached, delivery.Plan{Operate: delivery.TaskOf(w.cached)})
 	})
 	group.Wait()
 	return job.Value().Outcome

@@ -84,7 +84,7 @@ func isQueueing(d *scheduler.Decision) bool {
 
 // sameAdmission compares the fields that can change without an action.
 func sameAdmission(a, b *appv1.Admission) bool {
-	return a.Suspended == b.Suspended && a.NoWait == b.NoWait && a.WatchUntil.Equal(b.WatchUntil) && a.RetryAfter.Equal(b.RetryAfter)
+	return a.Suspended == b.Suspended && a.NoWait == b.NoWait && a.LastToGo == b.LastToGo && a.WatchUntil.Equal(b.WatchUntil) && a.RetryAfter.Equal(b.RetryAfter)
 }
 
 func sameWait(a, b *appv1.WaitingFor) bool {

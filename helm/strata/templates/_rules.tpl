@@ -55,6 +55,10 @@ everywhere. The "namespaced" rules are granted only in the watched namespaces, i
 - apiGroups: [""]
   resources: [namespaces]
   verbs: [create, patch]
+# To apply a chart's crds/, and to keep Flux from deleting a CRD that is in use.
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  verbs: [create, patch]
 {{- end }}
 {{- end }}
 
@@ -96,6 +100,10 @@ everywhere. The "namespaced" rules are granted only in the watched namespaces, i
 - apiGroups: [""]
   resources: [secrets]
   verbs: [update]
+# To replace a finished Job that an upgrade changes.
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [delete]
 # A release may hold any kind. Strata watches its health, and sees it gone after an uninstall.
 - apiGroups: ["*"]
   resources: ["*"]

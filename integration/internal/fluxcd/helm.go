@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strconv"
 	"time"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
@@ -94,7 +95,8 @@ func (h *helm) install(chart *chartv2.Chart, values map[string]any) error {
 	install.ReleaseName, install.Namespace = h.hr.GetReleaseName(), h.hr.GetReleaseNamespace()
 	install.Timeout, install.WaitStrategy = spec.GetTimeout(h.hr.GetTimeout()).Duration, strategy(spec.DisableWait)
 	install.Replace, install.TakeOwnership, install.DisableHooks = spec.Replace, !spec.DisableTakeOwnership, spec.DisableHooks
-	install.ServerSideApply, install.ForceConflicts, install.SkipCRDs = true, true, true
+	install.ServerSideApply = spec.ServerSideApply == nil || *spec.ServerSideApply
+	install.ForceConflicts, install.SkipCRDs = install.ServerSideApply, true
 	if spec.CRDs != helmv2.Skip {
 		if err := h.applyCRDs(chart); err != nil {
 			return err
@@ -114,7 +116,8 @@ func (h *helm) upgrade(chart *chartv2.Chart, values map[string]any) error {
 	upgrade.Namespace, upgrade.MaxHistory, upgrade.ResetValues = h.hr.GetReleaseNamespace(), h.hr.GetMaxHistory(), true
 	upgrade.Timeout, upgrade.WaitStrategy = spec.GetTimeout(h.hr.GetTimeout()).Duration, strategy(spec.DisableWait)
 	upgrade.TakeOwnership, upgrade.DisableHooks = !spec.DisableTakeOwnership, spec.DisableHooks
-	upgrade.ForceConflicts = last.ApplyMethod == string(releasev1.ApplyMethodServerSideApply)
+	upgrade.ForceConflicts = last.ApplyMethod == string(releasev1.ApplyMethodServerSideApply) && spec.ServerSideApply != helmv2.ServerSideApplyDisabled
+	upgrade.ServerSideApply = strconv.FormatBool(upgrade.ForceConflicts)
 	if spec.CRDs == helmv2.CreateReplace {
 		if err := h.applyCRDs(chart); err != nil {
 			return err

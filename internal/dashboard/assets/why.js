@@ -17,7 +17,7 @@ export function whyPage({ why }, ui, now) {
           step.others && h("p", { class: "muted" }, "Also waits for ", others(step.others)),
           step === root && !needsHelp(step) && step.tone !== "done" && h("p", null, "Nothing has failed so far."),
           step === root && fixes(why.fixes, ui.copied)))),
-    why.warning && h("p", { class: "note" }, "Warning: ", visible(why.warning)),
+    ...[why.warning, ...(why.warnings ?? [])].map((warning) => warning && h("p", { class: "note" }, "Warning: ", visible(warning))),
     limit(why.limit),
   ];
 }

@@ -11,7 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/objects"
 	"strata.dev/strata/pkg/backend"
+	"strata.dev/strata/pkg/target"
 )
 
 // blockedTimeout is how long a HelmRelease may stay blocked before the attempt has failed. Right after a write,
@@ -24,6 +26,14 @@ type attempt struct {
 	release backend.Release
 	change  backend.Change
 	source  source
+	objects *objects.Client
+
+	// protected holds the objects that Helm must not delete, as they were before.
+	protected objects.Set
+	// crdsApplied says that Strata has applied crds/, and incomplete that objects of the deployed revision are gone.
+	crdsApplied, incomplete bool
+	// takenUp holds the failures that have been acted on, so that one which comes back ends the attempt.
+	takenUp map[string]bool
 
 	// hr is the newest state known of the HelmRelease, and never older than the attempt's own write.
 	hr *helmv2.HelmRelease
@@ -119,7 +129,7 @@ func (a *attempt) evaluate(ctx context.Context) (step, error) {
 	case done:
 		return a.confirm(ctx)
 	case failed:
-		return step{}, errors.New(p.message)
+		return step{waitFor: "helm-controller is to try again"}, target.Explain(a.takeUp(ctx, p.message))
 	case blocked:
 		return a.failAfter(p.message, blockedTimeout)
 	case awaitingSource:
@@ -145,9 +155,13 @@ func (a *attempt) confirm(ctx context.Context) (step, error) {
 	delivered := observed.Installation == appv1.InstallationComplete && observed.Running != nil
 	switch {
 	case delivered && a.needsSecondStep(a.hr) && !a.hr.GetUpgrade().DisableHooks:
-		return step{waitFor: "the second step of the install"}, a.forceSecondStep(ctx)
+		return step{waitFor: "the second step of the install"}, a.forceUpgrade(ctx, true)
+	case delivered && a.incomplete:
+		a.incomplete = false
+		return step{waitFor: "an upgrade that brings back deleted objects"}, a.forceUpgrade(ctx, false)
 	case delivered:
-		return step{delivered: &observed}, nil
+		a.warnOfFloats(stored.Manifest)
+		return step{delivered: &observed}, target.Explain(a.unprotect(ctx, observed.Running))
 	case !a.reconcile.made:
 		return step{waitFor: "Helm's storage does not hold the admitted revision"}, a.requestReconcile(ctx)
 	}

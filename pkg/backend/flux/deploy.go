@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"strata.dev/strata/internal/objects"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/backend/helm"
 	"strata.dev/strata/pkg/target"
@@ -52,9 +53,15 @@ func (b *Backend) deploy(ctx context.Context, release backend.Release, change ba
 	if err := b.ensureSource(ctx, source); err != nil {
 		return backend.Observation{}, err
 	}
-	a := &attempt{backend: b, release: release, change: change, source: source}
+	a := &attempt{
+		backend: b, release: release, change: change, source: source,
+		objects: &objects.Client{Release: release, Timeout: timeoutOf(release.App)}, takenUp: map[string]bool{},
+	}
 	if err := a.awaitChart(ctx, changed); err != nil {
 		return backend.Observation{}, err
+	}
+	if err := a.prepare(ctx); err != nil {
+		return backend.Observation{}, target.Explain(err)
 	}
 	if err := a.write(ctx); err != nil {
 		return backend.Observation{}, err
@@ -65,6 +72,9 @@ func (b *Backend) deploy(ctx context.Context, release backend.Release, change ba
 // write brings the HelmRelease's spec to the change. Where it is there already and has failed, it asks for a retry.
 func (a *attempt) write(ctx context.Context) error {
 	wanted := helmReleaseFor(a.release, a.change, a.source.id())
+	if a.crdsApplied {
+		wanted.Spec.Install.CRDs, wanted.Spec.Upgrade.CRDs = helmv2.Skip, helmv2.Skip
+	}
 	key, live := client.ObjectKeyFromObject(wanted), &helmv2.HelmRelease{}
 	create := func() error {
 		a.hr = wanted.DeepCopy()
@@ -111,11 +121,12 @@ func (a *attempt) needsSecondStep(hr *helmv2.HelmRelease) bool {
 	return a.change.Chart.TwoStep && newest != nil && newest.Action == helmv2.ReleaseActionInstall
 }
 
-// forceSecondStep asks for an upgrade without hooks. The next revision's spec turns them on again.
-func (a *attempt) forceSecondStep(ctx context.Context) error {
+// forceUpgrade asks for an upgrade though nothing has changed. If that is without hooks, the next revision's spec
+// turns them on again.
+func (a *attempt) forceUpgrade(ctx context.Context, withoutHooks bool) error {
 	before, token := a.hr, newToken()
 	a.hr = before.DeepCopy()
-	a.hr.Spec.Upgrade.DisableHooks = true
+	a.hr.Spec.Upgrade.DisableHooks = withoutHooks
 	metav1.SetMetaDataAnnotation(&a.hr.ObjectMeta, fluxmeta.ReconcileRequestAnnotation, token)
 	metav1.SetMetaDataAnnotation(&a.hr.ObjectMeta, fluxmeta.ForceRequestAnnotation, token)
 	a.reconcile = request{made: true, handledBefore: before.Status.LastHandledReconcileAt}

@@ -40,13 +40,7 @@ func (a *attempt) awaitChart(ctx context.Context, changed <-chan struct{}) error
 }
 
 // sourceTimeout bounds the wait for a chart. A short timeout is meant for workloads, not for Flux's queues.
-func (a *attempt) sourceTimeout() time.Duration {
-	app := a.release.App
-	if app.Status.DeployedRevision == "" {
-		return max(app.Spec.Install.Timeout.Duration(), time.Minute)
-	}
-	return max(app.Spec.Upgrade.Timeout.Duration(), time.Minute)
-}
+func (a *attempt) sourceTimeout() time.Duration { return max(timeoutOf(a.release.App), time.Minute) }
 
 // fetchChart says how far source-controller has got. It believes a failure only when it has had the index, and then
 // the chart, fetched afresh: Flux does not know a version that is newer than its copy of the index.

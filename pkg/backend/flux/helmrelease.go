@@ -56,7 +56,7 @@ func helmReleaseFor(release backend.Release, change backend.Change, chart object
 				Strategy:             &helmv2.InstallStrategy{Name: retry, RetryInterval: &metav1.Duration{Duration: retryInterval}},
 				CRDs:                 crds,
 				DisableWait:          !change.Wait,
-				DisableTakeOwnership: true,
+				DisableTakeOwnership: !app.Spec.TakeOwnership,
 				// An uninstall that Strata did not finish leaves a record behind.
 				Replace: true,
 			},
@@ -65,7 +65,7 @@ func helmReleaseFor(release backend.Release, change backend.Change, chart object
 				Strategy:                &helmv2.UpgradeStrategy{Name: retry, RetryInterval: &metav1.Duration{Duration: retryInterval}},
 				CRDs:                    crds,
 				DisableWait:             !change.Wait,
-				DisableTakeOwnership:    true,
+				DisableTakeOwnership:    !app.Spec.TakeOwnership,
 				ChartNameChangeStrategy: helmv2.ChartNameChangeStrategyInPlaceUpdate,
 			},
 			Uninstall: uninstallOptions(app),
@@ -121,7 +121,9 @@ func timeout(t appv1.Timeout) *metav1.Duration {
 // updated returns the live HelmRelease with the wanted spec and metadata. Other people's metadata stays.
 func updated(live, wanted *helmv2.HelmRelease) *helmv2.HelmRelease {
 	hr := live.DeepCopy()
-	hr.Spec = wanted.Spec
+	if hr.Spec = wanted.Spec; appliesClientSide(live) {
+		applyClientSide(hr)
+	}
 	delete(hr.Labels, appv1.ShardLabel)
 	delete(hr.Annotations, kubeConfigAnnotation)
 	maps.Copy(hr.Labels, wanted.Labels)
@@ -129,6 +131,14 @@ func updated(live, wanted *helmv2.HelmRelease) *helmv2.HelmRelease {
 		metav1.SetMetaDataAnnotation(&hr.ObjectMeta, key, value)
 	}
 	return hr
+}
+
+func appliesClientSide(hr *helmv2.HelmRelease) bool {
+	return hr.GetUpgrade().ServerSideApply == helmv2.ServerSideApplyDisabled
+}
+
+func applyClientSide(hr *helmv2.HelmRelease) {
+	hr.Spec.Install.ServerSideApply, hr.Spec.Upgrade.ServerSideApply = new(false), helmv2.ServerSideApplyDisabled
 }
 
 // releaseOf returns the release that a HelmRelease manages.

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"strata.dev/strata/pkg/backend"
+	"strata.dev/strata/pkg/target"
 )
 
 // Uninstall has Flux uninstall the release, and returns when its objects have gone.
@@ -33,7 +34,7 @@ func (b *Backend) Uninstall(ctx context.Context, release backend.Release) error 
 		return err
 	}
 	// This waits for the objects and drops the history. It also uninstalls what Flux did not: a release that was
-	// adopted and never upgraded, or whose HelmRelease someone had suspended.
+	// adopted and never upgraded, or whose HelmRelease was suspended.
 	if err := b.options.Storage.Uninstall(ctx, release); err != nil {
 		return err
 	}
@@ -54,6 +55,13 @@ func (b *Backend) uninstallThroughFlux(ctx context.Context, release backend.Rele
 	wanted := hr.DeepCopy()
 	wanted.Spec.Uninstall = uninstallOptions(release.App)
 	setAccess(wanted, release)
+	// Flux lets a suspended HelmRelease go once it has stopped writing, and leaves the release.
+	if !hr.Spec.Suspend && hr.DeletionTimestamp == nil {
+		var err error
+		if wanted.Spec.Suspend, err = b.mustUninstallItself(ctx, release); err != nil {
+			return target.Explain(err)
+		}
+	}
 	if !equality.Semantic.DeepEqual(wanted, hr) {
 		if err := b.client.Patch(ctx, wanted, client.MergeFrom(hr)); client.IgnoreNotFound(err) != nil {
 			return wrap(err, "updating HelmRelease %s", client.ObjectKeyFromObject(hr))

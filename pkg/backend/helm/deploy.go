@@ -1,24 +1,28 @@
 package helm
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
-	"helm.sh/helm/v4/pkg/action"
-	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
-	"helm.sh/helm/v4/pkg/kube"
 	rcommon "helm.sh/helm/v4/pkg/release/common"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"strata.dev/strata/internal/objects"
 	"strata.dev/strata/pkg/backend"
-	"strata.dev/strata/pkg/health"
 	"strata.dev/strata/pkg/target"
 )
 
 // firstStepDone is the description that lets the second step of an install follow even after a crash.
 const firstStepDone = "First of two install steps complete"
+
+var errManifest = errors.New("invalid manifest")
 
 // Deploy implements backend.Backend. After a failure it returns what is stored along with the error,
 // or an empty Observation if it could not read that. A wait that ran out yields a *health.NotReadyError.
@@ -32,177 +36,182 @@ func (*Backend) Deploy(ctx context.Context, release backend.Release, change back
 		}
 	}
 	op := newOperation(ctx, release, h)
-	err = op.deploy(change)
-	observation, observeErr := op.history.observation()
+	op.becameReady, op.Timeout = change.BecameReady, release.App.Spec.Upgrade.Timeout.Duration()
+	if h.running == nil {
+		op.Timeout = release.App.Spec.Install.Timeout.Duration()
+	}
+	if err = op.deploy(change); err == nil && h.latest().description == firstStepDone {
+		err = op.deploy(change)
+	}
+	observation, observeErr := h.observation()
 	return observation, target.Explain(cmp.Or(err, observeErr))
 }
 
+// deploy brings one Helm revision of the change to its end: the latest if it is the change's and can be, else a new one.
 func (op *operation) deploy(change backend.Change) error {
-	op.timeout = op.release.App.Spec.Upgrade.Timeout.Duration()
-	if op.history.running == nil {
-		op.timeout = op.release.App.Spec.Install.Timeout.Duration()
+	latest := op.history.latest()
+	same, err := latest.holds(change.Revision)
+	r := &rollout{operation: op, change: change}
+	switch {
+	case err != nil:
+		return err
+	case same && latest.status() == rcommon.StatusDeployed && latest.description != firstStepDone:
+		return r.confirm()
+	case same && latest.step() != noStep && latest.release.Info.Deleted.IsZero() && latest.labels[digestLabel] == digestOf(change):
+		err = r.resume()
+	default:
+		err = r.begin(same)
 	}
-	done, err := op.isAt(change)
 	if err != nil {
 		return err
 	}
-	if done && op.history.latest().description != firstStepDone {
-		return op.confirm(change)
-	}
-	if !done {
-		if err := op.prepare(change); err != nil {
-			return err
-		}
-		if op.history.running != nil {
-			return op.upgrade(change, false)
-		}
-		if err := op.install(change); err != nil || op.history.latest().description != firstStepDone {
-			return err
-		}
-	}
-	if err := op.loadEarlier(); err != nil {
-		return err
-	}
-	return op.upgrade(change, true)
+	return r.run()
 }
 
-// isAt reports whether the last operation succeeded, and deployed the change's revision.
-func (op *operation) isAt(change backend.Change) (bool, error) {
-	latest := op.history.latest()
-	if latest == nil || latest.status() != rcommon.StatusDeployed {
-		return false, nil
-	}
-	stored, err := revisionOf(latest.release)
-	return stored == change.Revision, err
+func digestOf(change backend.Change) string {
+	digest := strings.TrimPrefix(change.Chart.Digest, "sha256:")
+	return digest[:min(len(digest), 20)]
 }
 
 // confirm finishes a change that needs no new Helm revision.
-func (op *operation) confirm(change backend.Change) error {
-	if err := op.history.setMark(op.ctx, op.history.latest(), markOf(op.release)); err != nil {
+func (r *rollout) confirm() error {
+	if err := r.history.setMark(r.ctx, r.history.latest(), markOf(r.Release)); err != nil {
 		return err
 	}
-	if err := op.configureNamespace(op.ctx); err != nil || !change.Wait {
+	if err := cmp.Or(r.configureNamespace(r.ctx), r.parse(r.history.latest().release)); err != nil {
 		return err
 	}
-	running, err := describe(op.history.latest().release)
+	live, err := r.restore(false)
 	if err != nil {
 		return err
 	}
-	return op.wait(func(ctx context.Context) error {
-		return health.Wait(ctx, op.release.Target, running.Objects, op.release.Waiting)
-	})
+	return r.awaitReady(live)
 }
 
-// prepare recovers from an interrupted operation and applies the CRDs, before an install or an upgrade.
-func (op *operation) prepare(change backend.Change) error {
-	if err := op.loadEarlier(); err != nil {
+// resume takes up the latest record where the last attempt left it.
+func (r *rollout) resume() error {
+	latest := r.history.latest()
+	r.step, r.resumed = latest.step(), true
+	return cmp.Or(r.loadEarlier(latest), r.configureNamespace(r.ctx), r.parse(latest.release))
+}
+
+// begin renders the change, and records it as the next Helm revision if its objects are the release's to write.
+// retry says that the latest record is of the same change.
+func (r *rollout) begin(retry bool) error {
+	if err := r.closeLatest(retry); err != nil {
 		return err
 	}
-	if latest := op.history.latest(); latest != nil && latest.status() == rcommon.StatusUninstalled {
-		op.unfinished = nil // The uninstall kept these objects on purpose, so they must not be pruned.
-	} else if latest != nil && latest.status() != rcommon.StatusDeployed {
-		if err := op.recoverFrom(latest, change); err != nil {
+	crds, err := r.CRDs(r.change)
+	if err == nil {
+		err = r.ApplyCRDs(r.ctx, crds, r.history.running != nil)
+	}
+	if err != nil {
+		return err
+	}
+	next, err := r.render(r.change)
+	if err == nil {
+		err = r.parse(next)
+	}
+	if err == nil {
+		err = r.claim()
+	}
+	if err != nil {
+		return err
+	}
+	if next.SetStatus(rcommon.StatusPendingUpgrade, "Preparing upgrade"); r.history.running == nil {
+		next.SetStatus(rcommon.StatusPendingInstall, "Initial install underway")
+	}
+	r.step, next.Labels[digestLabel] = stepPreHooks, digestOf(r.change)
+	r.stamp(next)
+	return r.record(next)
+}
+
+// closeLatest ends whatever the latest record has left unfinished. Nothing else can be running it: there is one
+// operation per release at a time.
+func (r *rollout) closeLatest(retry bool) error {
+	latest := r.history.latest()
+	if latest == nil {
+		return nil
+	}
+	status := latest.status()
+	// An uninstall kept its remaining objects on purpose, so they are no earlier revision's to prune.
+	if status == rcommon.StatusUninstalled || status == rcommon.StatusSuperseded && latest != r.history.running {
+		return nil
+	}
+	if err := r.loadEarlier(nil); err != nil || latest == r.history.running {
+		return err
+	}
+	if retry {
+		if err := r.outlastHooks(latest.release); err != nil {
 			return err
 		}
 	}
-	return op.applyCRDs(change)
-}
-
-// recoverFrom marks an interrupted operation as failed, which is the only state that Helm goes on from.
-// Nothing else can be running it: there is one operation per release at a time.
-func (op *operation) recoverFrom(latest *record, change backend.Change) error {
-	if status := latest.status(); status != rcommon.StatusFailed && latest != op.history.running {
-		latest.release.SetStatus(rcommon.StatusFailed, fmt.Sprintf("Interrupted while %s", status))
-		if err := op.history.save(op.ctx, latest); err != nil {
+	// The record comes first: a revision whose hooks are gone must not be resumed.
+	if status != rcommon.StatusFailed || latest.step() != noStep {
+		if status != rcommon.StatusFailed {
+			latest.release.SetStatus(rcommon.StatusFailed, fmt.Sprintf("Interrupted while %s", status))
+		}
+		if err := r.save(); err != nil {
 			return err
 		}
 	}
-	stored, err := revisionOf(latest.release)
-	if err != nil {
-		return err
-	}
-	return op.clearStuckHooks(latest.release, stored != change.Revision)
+	return r.endHooks(latest.release)
 }
 
-// applyCRDs applies crds/, which Helm itself does only on an install.
-func (op *operation) applyCRDs(change backend.Change) error {
-	if op.release.App.Spec.Install.SkipCRDs {
-		return nil
+func (r *rollout) parse(release *releasev1.Release) (err error) {
+	if r.manifest, err = objects.Parse(release.Manifest); err != nil {
+		return fmt.Errorf("%w: %w", errManifest, err)
 	}
-	chart := change.Chart.Helm()
-	if len(chart.CRDObjects()) == 0 {
-		return nil
-	}
-	// This drops the subcharts that the values disable.
-	if err := chartutil.ProcessDependencies(chart, change.Values); err != nil {
-		return fmt.Errorf("processing the chart's dependencies: %w", err)
-	}
-	config, err := op.configuration()
-	if err != nil {
-		return err
-	}
-	var crds kube.ResourceList
-	for _, file := range chart.CRDObjects() {
-		resources, err := config.KubeClient.Build(bytes.NewReader(file.File.Data), true)
-		if err != nil {
-			return fmt.Errorf("reading %s: %w", file.Filename, err)
+	r.Label(r.manifest)
+	return nil
+}
+
+// claim refuses a manifest that has a kind which the cluster does not serve, or an object that is someone else's.
+func (r *rollout) claim() (err error) {
+	for _, u := range r.manifest {
+		if _, err := r.Target.Mapping(r.ctx, u.GroupVersionKind()); meta.IsNoMatchError(err) {
+			return fmt.Errorf("%w: %s: %w; its CRD must be installed first", errManifest, objects.Name(u), err)
+		} else if err != nil {
+			return err
 		}
-		crds = append(crds, resources...)
 	}
-	if len(crds) == 0 {
-		return nil
-	}
-	if _, err := config.KubeClient.Create(crds, kube.ClientCreateOptionServerSideApply(true, true)); err != nil {
-		return fmt.Errorf("applying the chart's CRDs: %w", err)
-	}
-	return op.wait(func(ctx context.Context) error {
-		return health.WaitHooks(ctx, op.release.Target, objectsOf(crds), op.release.Waiting)
-	})
+	r.noteEarlierCRDs()
+	r.found, err = r.Claim(r.ctx, r.manifest, false)
+	return err
 }
 
-// install also retries a release that never succeeded, so that its install hooks run and nothing is uninstalled.
-func (op *operation) install(change backend.Change) error {
-	config, err := op.configuration()
-	if err != nil {
+// noteEarlierCRDs lets a CRD move from crds/, where the helm command left it unmarked, to the templates.
+func (r *rollout) noteEarlierCRDs() {
+	isCRD := func(u *unstructured.Unstructured) bool { return objects.KindOf(u) == objects.CRDKind }
+	if running := r.history.running; running != nil && slices.ContainsFunc(r.manifest, isCRD) {
+		r.Shipped, _ = objects.CRDsOf(running.release.Chart) // What cannot be read was never installed.
+	}
+}
+
+// record creates the revision's record.
+func (r *rollout) record(next *releasev1.Release) error {
+	if err := r.ctx.Err(); err != nil {
 		return err
 	}
-	install := action.NewInstall(config)
-	install.ReleaseName, install.Namespace = op.release.Key.Name, op.release.Key.Namespace
-	install.Labels = markOf(op.release).labels()
-	install.Replace = true
-	install.SkipCRDs = true
-	install.ForceConflicts = true
-	op.serverSide, op.awaited = true, awaitedBy(change)
-	if change.Chart.TwoStep {
-		install.Description, op.awaited = firstStepDone, awaitCRDs
-	}
-	_, err = install.Run(change.Chart.Helm(), change.Values)
-	return cmp.Or(err, op.saveErr)
-}
-
-func (op *operation) upgrade(change backend.Change, secondStep bool) error {
-	config, err := op.configuration()
-	if err != nil {
+	ctx := context.WithoutCancel(r.ctx)
+	if err := r.configureNamespace(ctx); err != nil {
 		return err
 	}
-	// A release keeps its way of applying. Server-side apply cannot remove the fields that another tool,
-	// under another manager's name, set with client-side apply.
-	op.serverSide = op.history.latest().release.ApplyMethod == string(releasev1.ApplyMethodServerSideApply)
-	op.awaited = awaitedBy(change)
-
-	upgrade := action.NewUpgrade(config)
-	upgrade.Namespace = op.release.Key.Namespace
-	upgrade.Labels = markOf(op.release).labels()
-	upgrade.ResetValues = true // Otherwise emptied values keep the old ones.
-	upgrade.ForceConflicts = op.serverSide
-	upgrade.DisableHooks = secondStep
-	_, err = upgrade.Run(op.release.Key.Name, change.Chart.Helm(), change.Values)
-	return cmp.Or(err, op.saveErr)
-}
-
-func awaitedBy(change backend.Change) awaited {
-	if change.Wait {
-		return awaitAll
+	if latest := r.history.latest(); latest != nil && latest.status() == rcommon.StatusUninstalled {
+		latest.release.SetStatus(rcommon.StatusSuperseded, "superseded by new release")
+		if err := r.history.save(ctx, latest); err != nil {
+			return err
+		}
 	}
-	return awaitNothing
+	if err := r.history.trim(ctx, backend.HistoryLimit-1); err != nil {
+		return err
+	}
+	// The namespace is made only on demand, which saves a request.
+	err := r.history.create(ctx, next)
+	if apierrors.IsNotFound(err) {
+		if err = createNamespace(ctx, r.Release); err == nil || apierrors.IsAlreadyExists(err) {
+			err = r.history.create(ctx, next)
+		}
+	}
+	return err
 }

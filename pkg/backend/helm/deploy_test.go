@@ -91,11 +91,13 @@ func TestHooksRunInOrder(t *testing.T) {
 	}))
 }
 
-func TestHooksThatNothingWaitsForDoNotRewriteTheRecord(t *testing.T) {
+func TestHooksThatNothingWaitsForShareOneWriteOfTheRecord(t *testing.T) {
 	f := newFixture(t)
 	const hook = "  annotations: {helm.sh/hook: pre-install}"
-	f.deploy(withConfigMap(withConfigMap(web, "a", hook), "b", hook), "")
-	f.Expect(f.takeWrites()).To(ContainElement(HavePrefix("PUT "), new(string)), "exactly one update")
+	f.deploy(withConfigMap(withConfigMap(withConfigMap(web, "a", hook), "b", hook), "c", hook), "")
+	var updates []string
+	f.Expect(f.takeWrites()).To(ContainElement(HavePrefix("PUT "), &updates))
+	f.Expect(updates).To(HaveLen(2), "one for the hooks, and one for the end")
 	f.Expect(f.firstRecord().Hooks).To(HaveEach(HaveField("LastRun.Phase", BeEquivalentTo("Succeeded"))))
 }
 
@@ -248,7 +250,7 @@ func TestBadChartsLeaveTheReleaseAlone(t *testing.T) {
 		{next.With("templates/bad.yaml", "a: b: c"), "templates/bad.yaml", appv1.ReleaseInvalidManifest},
 		{next.WithCustomResource("absent.example.com", "Thing"), `no matches for kind "Thing"`, appv1.ReleaseInvalidManifest},
 		{next.With("values.schema.json", `{"required": ["size"]}`), "size", appv1.ReleaseValuesSchemaViolation},
-		{withConfigMap(next, "taken", ""), `ConfigMap "taken"`, appv1.ReleaseAlreadyExists},
+		{withConfigMap(next, "taken", ""), "ConfigMap " + f.namespace + "/taken", appv1.ReleaseAlreadyExists},
 	} {
 		f.takeRequests()
 		o, err := f.try(c.chart, "")

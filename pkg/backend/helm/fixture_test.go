@@ -13,6 +13,7 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	gomegatypes "github.com/onsi/gomega/types"
 	"helm.sh/helm/v4/pkg/action"
 	"helm.sh/helm/v4/pkg/kube"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
@@ -22,6 +23,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
@@ -67,6 +69,7 @@ type fixture struct {
 
 	mu       sync.Mutex
 	requests []string
+	warnings []string
 	// intercept may answer a request in the cluster's place.
 	intercept func(*http.Request) (*http.Response, error)
 }
@@ -104,6 +107,7 @@ func newFixture(t *testing.T) *fixture {
 		Backend: appv1.BackendHelm,
 		Target:  f.pool.Local(),
 		Waiting: func(what string) { f.waits <- what },
+		Warn:    func(w appv1.Warning) { f.warnings = append(f.warnings, string(w.Reason)+": "+w.Message) },
 	}
 	return f
 }
@@ -286,6 +290,64 @@ func withHook(chart localcluster.Chart, name, events, annotations string) localc
 	path := "templates/hook-" + name + ".yaml"
 	return chart.With(path, strings.Replace(chart.Files[path], "      labels:",
 		"      annotations: {"+localcluster.BrokenAnnotation+": '{{ .Values.brokenHook }}'}\n      labels:", 1))
+}
+
+// other returns a fixture for the release "web" in another namespace of the same test.
+func (f *fixture) other() *fixture {
+	other := &fixture{WithT: f.WithT, ctx: f.ctx, waits: f.waits, namespace: f.namespace + "-other", release: f.release}
+	other.release.App, other.release.Key.Namespace = f.release.App.DeepCopy(), other.namespace
+	other.release.Warn = func(w appv1.Warning) { other.warnings = append(other.warnings, string(w.Reason)+": "+w.Message) }
+	return other
+}
+
+// object returns the first object of a manifest, in the fixture's namespace.
+func (f *fixture) object(manifest string) *unstructured.Unstructured {
+	u := &unstructured.Unstructured{}
+	f.ExpectWithOffset(1, yaml.Unmarshal([]byte(manifest), u)).To(Succeed())
+	u.SetNamespace(f.namespace)
+	return u
+}
+
+// create waits until the object's kind is served.
+func (f *fixture) create(manifest string) *unstructured.Unstructured {
+	u := f.object(manifest)
+	f.EventuallyWithOffset(1, func() error { return cluster.Client.Create(f.ctx, u) }).Should(Succeed())
+	return u
+}
+
+func (f *fixture) configMap(name string) *corev1.ConfigMap {
+	configMap := &corev1.ConfigMap{}
+	f.ExpectWithOffset(1, f.exists(name, configMap)).To(BeTrue(), "there is no ConfigMap %s", name)
+	return configMap
+}
+
+func (f *fixture) remove(name string, object client.Object) {
+	f.ExpectWithOffset(1, f.exists(name, object)).To(BeTrue())
+	f.ExpectWithOffset(1, cluster.Client.Delete(f.ctx, object, client.PropagationPolicy(metav1.DeletePropagationBackground))).To(Succeed())
+}
+
+// edited returns the chart with a text of one of its files replaced.
+func edited(chart localcluster.Chart, path, from, to string) localcluster.Chart {
+	return chart.With(path, strings.Replace(chart.Files[path], from, to, 1))
+}
+
+// containing matches a text that holds each of the parts.
+func containing(parts ...string) gomegatypes.GomegaMatcher {
+	var all []gomegatypes.GomegaMatcher
+	for _, part := range parts {
+		all = append(all, ContainSubstring(part))
+	}
+	return And(all...)
+}
+
+// cases runs each function as a test with a fixture of its own.
+type cases map[string]func(*fixture)
+
+func (c cases) run(t *testing.T) {
+	t.Parallel()
+	for name, test := range c {
+		t.Run(name, func(t *testing.T) { test(newFixture(t)) })
+	}
 }
 
 func errorOf[T any](_ T, err error) error { return err }

@@ -7,23 +7,18 @@ import (
 	"fmt"
 	"strings"
 
-	"helm.sh/helm/v4/pkg/kube"
 	rcommon "helm.sh/helm/v4/pkg/release/common"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/objects"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/health"
 	"strata.dev/strata/pkg/revision"
 	"strata.dev/strata/pkg/target"
 )
-
-func init() {
-	// The default is the binary's name. Sharing the helm command's lets either remove the fields that the other set.
-	kube.ManagedFieldsManager = "helm"
-}
 
 // Backend delivers releases with the Helm SDK. It holds no state: Helm's storage on the target is the only record.
 // Its errors have passed through target.Explain.
@@ -104,6 +99,7 @@ func (h *history) observation() (backend.Observation, error) {
 		Status:       appv1.ReleaseState(latest.status()),
 		Description:  latest.description,
 		WrittenAt:    latest.release.Info.LastDeployed,
+		Manifest:     latest.release.Manifest,
 	}
 	switch {
 	case latest.status() == rcommon.StatusDeployed:
@@ -124,13 +120,13 @@ func describe(release *releasev1.Release) (*backend.Running, error) {
 	if err != nil {
 		return nil, err
 	}
-	manifest, err := parseManifest(release.Manifest)
+	manifest, err := objects.Parse(release.Manifest)
 	if err != nil {
 		return nil, fmt.Errorf("reading the manifest of release %s: %w", release.Name, err)
 	}
-	objects := make([]health.Object, len(manifest))
+	identified := make([]health.Object, len(manifest))
 	for i, u := range manifest {
-		objects[i] = health.ObjectOf(u, release.Namespace)
+		identified[i] = health.ObjectOf(u, release.Namespace)
 	}
 	metadata := release.Chart.Metadata
 	return &backend.Running{
@@ -139,8 +135,17 @@ func describe(release *releasev1.Release) (*backend.Running, error) {
 		Version:    metadata.Version,
 		AppVersion: metadata.AppVersion,
 		Values:     release.Config,
-		Objects:    objects,
+		Objects:    identified,
 	}, nil
+}
+
+// holds reports whether the record, which may be nil, is of the revision.
+func (r *record) holds(wanted appv1.Revision) (bool, error) {
+	if r == nil {
+		return false, nil
+	}
+	stored, err := revisionOf(r.release)
+	return stored == wanted, err
 }
 
 func revisionOf(release *releasev1.Release) (appv1.Revision, error) {
@@ -156,10 +161,11 @@ func revisionOf(release *releasev1.Release) (appv1.Revision, error) {
 // StateOf returns the app platform's word for an error of Deploy, or "" if it has none.
 // Helm tells these errors apart only by their text.
 func StateOf(err error) appv1.ReleaseState {
-	switch {
+	switch refused, _ := errors.AsType[*objects.RefusedError](err); {
 	case err == nil:
 		return ""
-	case strings.Contains(err.Error(), "exists and cannot be imported into the current release"):
+	case refused != nil && refused.Reason == appv1.RefusalNotOwned,
+		strings.Contains(err.Error(), "exists and cannot be imported into the current release"):
 		return appv1.ReleaseAlreadyExists
 	case strings.Contains(err.Error(), "values don't meet the specifications of the schema"):
 		return appv1.ReleaseValuesSchemaViolation

@@ -4,12 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"strata.dev/strata/internal/objects"
 	"strata.dev/strata/pkg/backend"
 )
 
@@ -50,18 +52,21 @@ func ensureNamespace(ctx context.Context, release backend.Release) error {
 
 func createNamespace(ctx context.Context, release backend.Release) error {
 	config := release.App.Spec.NamespaceConfig
+	// The mark lets a chart hold its own namespace, which has to exist before the chart's objects do.
+	annotations := map[string]string{objects.InstalledByAnnotation: release.Key.String()}
+	maps.Copy(annotations, config.Annotations)
 	_, err := release.Target.Core().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
-		Name: release.Key.Namespace, Labels: config.Labels, Annotations: config.Annotations,
+		Name: release.Key.Namespace, Labels: config.Labels, Annotations: annotations,
 	}}, metav1.CreateOptions{})
 	return err
 }
 
 // configureNamespace spares the requests where there is no namespaceConfig.
 func (op *operation) configureNamespace(ctx context.Context) error {
-	if config := op.release.App.Spec.NamespaceConfig; len(config.Labels)+len(config.Annotations) == 0 {
+	if config := op.App.Spec.NamespaceConfig; len(config.Labels)+len(config.Annotations) == 0 {
 		return nil
 	}
-	return EnsureNamespace(ctx, op.release)
+	return EnsureNamespace(ctx, op.Release)
 }
 
 func includes(have, want map[string]string) bool {

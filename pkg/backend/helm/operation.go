@@ -2,114 +2,122 @@ package helm
 
 import (
 	"context"
-	"io"
-	"log/slog"
-	"time"
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
 
-	"helm.sh/helm/v4/pkg/action"
-	"helm.sh/helm/v4/pkg/chart/common"
-	"helm.sh/helm/v4/pkg/kube"
+	rcommon "helm.sh/helm/v4/pkg/release/common"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
-	"helm.sh/helm/v4/pkg/storage"
 
+	"strata.dev/strata/internal/objects"
 	"strata.dev/strata/pkg/backend"
 )
 
-// operation is one attempt to deploy or uninstall a release.
-//
-// Helm's actions run without a context, because a cancelled action returns while its goroutine goes on applying.
-// The operation's context ends the waits instead, and stops the action between its steps.
+// operation is one attempt to deploy or uninstall a release. How far it has got is kept in Helm's latest record, so
+// that the next attempt goes on from there, in this process or another.
 type operation struct {
-	ctx     context.Context // Helm's interfaces pass none.
-	release backend.Release
+	*objects.Client
+	ctx     context.Context
 	history *history
-	began   time.Time
-	// timeout bounds each wait.
-	timeout time.Duration
-	// awaited says which of the release's objects must be ready.
-	awaited awaited
-
-	// previous is the running revision, if any, and unfinished those after it, as they were before the action.
-	previous   *releasev1.Release
-	unfinished []*releasev1.Release
-	serverSide bool
-
-	// abortErr is the first failure of a wait or a deletion. Helm would go on to the next hook after some of them.
-	abortErr error
-	// saveErr is the error of the last write of the latest record.
-	saveErr error
+	step    step
+	// becameReady says that what the last attempt timed out on has been seen ready since.
+	becameReady bool
 }
 
-type awaited int
+// step is what a Helm revision has to do next.
+type step string
 
 const (
-	awaitNothing awaited = iota
-	awaitCRDs
-	awaitAll
+	// noStep is that of a revision that has succeeded, or that cannot be resumed.
+	noStep       step = ""
+	stepPreHooks step = "pre-hooks"
+	stepApply    step = "apply"
+	// stepJobs waits for objects among which Jobs may be unfinished, and stepWait for others only.
+	stepJobs      step = "jobs"
+	stepWait      step = "wait"
+	stepPostHooks step = "post-hooks"
+
+	stepPreDelete  step = "pre-delete"
+	stepDelete     step = "delete"
+	stepPostDelete step = "post-delete"
 )
 
+// Labels of an unfinished record.
+const (
+	// stepLabel holds the record's version before its step, because the helm command copies labels to the next record.
+	stepLabel = "strata.dev/step"
+	// digestLabel tells a chart from one that was published again under the same version.
+	digestLabel = "strata.dev/chart-digest"
+)
+
+func (r *record) step() step {
+	if name, ok := strings.CutPrefix(r.labels[stepLabel], strconv.Itoa(r.version)+"."); ok {
+		return step(name)
+	}
+	return noStep
+}
+
 func newOperation(ctx context.Context, release backend.Release, h *history) *operation {
-	return &operation{ctx: ctx, release: release, history: h, began: time.Now()}
-}
-
-// loadEarlier reads the earlier revisions whose objects may still be on the cluster.
-func (op *operation) loadEarlier() (err error) {
-	op.previous = nil
-	if op.history.running != nil {
-		op.previous = op.history.running.release
+	op := &operation{Client: &objects.Client{Release: release}, ctx: ctx, history: h}
+	// A release keeps its way of applying. Server-side apply cannot remove the fields that another tool,
+	// under another manager's name, set with client-side apply.
+	if latest := h.latest(); latest != nil && latest.status() != rcommon.StatusUninstalled {
+		op.ClientSide = latest.release.ApplyMethod != string(releasev1.ApplyMethodServerSideApply)
 	}
-	op.unfinished, err = op.history.unfinished(op.ctx)
-	return err
+	return op
 }
 
-// earlier returns the running revision and the unfinished ones.
-func (op *operation) earlier() []*releasev1.Release {
-	if op.previous == nil {
-		return op.unfinished
-	}
-	return append([]*releasev1.Release{op.previous}, op.unfinished...)
-}
-
-// stopped returns why the action must not write any further objects.
-func (op *operation) stopped() error {
-	if op.abortErr != nil {
-		return op.abortErr
-	}
-	return op.ctx.Err()
-}
-
-func (op *operation) abort(err error) error {
-	if op.abortErr == nil {
-		op.abortErr = err
-	}
-	return err
-}
-
-// configuration returns what an action needs, with the capabilities that the cluster has now.
-func (op *operation) configuration() (*action.Configuration, error) {
-	apis, err := op.release.Target.APIs(op.ctx)
+// loadEarlier reads the revisions whose objects may be on the cluster, but for the one that is being resumed, if any.
+func (op *operation) loadEarlier(resumed *record) error {
+	releases, err := op.history.unfinished(op.ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	version, err := op.release.Target.Version(op.ctx)
-	if err != nil {
-		return nil, err
+	if resumed != nil {
+		releases = releases[:len(releases)-1]
 	}
-	// Helm's log repeats its errors, and those can quote values before anyone has redacted them.
-	config := action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler))
-	clients := &factory{ctx: context.WithoutCancel(op.ctx), client: op.release.Target, mapper: apis.Mapper}
-	client := &kube.Client{Factory: clients, Namespace: op.release.Key.Namespace}
-	client.SetLogger(slog.DiscardHandler)
+	running := op.history.running
+	if running != nil {
+		releases = append(releases, running.release)
+	}
+	op.Running, op.Unfinished, op.Hooks = nil, nil, objects.Set{}
+	for i, release := range releases {
+		if i > 0 && i < len(releases)-1 && release.Manifest == releases[i-1].Manifest {
+			continue
+		}
+		manifest, err := objects.Parse(release.Manifest)
+		if err != nil {
+			return fmt.Errorf("reading the manifest of revision %d: %w", release.Version, err)
+		}
+		if running != nil && release == running.release {
+			op.Running = op.SetOf(manifest)
+		} else {
+			op.Unfinished = append(op.Unfinished, op.SetOf(manifest))
+		}
+		for _, hook := range release.Hooks {
+			parsed, _ := objects.Parse(hook.Manifest) // One that cannot be read was never applied.
+			maps.Copy(op.Hooks, op.SetOf(parsed))
+		}
+	}
+	return nil
+}
 
-	config.RESTClientGetter = clients
-	config.KubeClient = &kubeClient{Client: client, op: op}
-	config.Releases = storage.Init(storageDriver{op: op})
-	config.Releases.SetLogger(slog.DiscardHandler)
-	config.HookOutputFunc = func(_, _, _ string) io.Writer { return io.Discard }
-	config.Capabilities = &common.Capabilities{
-		APIVersions: apis.Versions,
-		KubeVersion: common.KubeVersion{Version: version.GitVersion, Major: version.Major, Minor: version.Minor},
-		HelmVersion: common.DefaultCapabilities.HelmVersion,
+// stamp puts on a revision what the operation knows of it.
+func (op *operation) stamp(release *releasev1.Release) {
+	maps.Copy(release.Labels, markOf(op.Release).labels())
+	if release.Labels[stepLabel] = fmt.Sprintf("%d.%s", release.Version, op.step); op.step == noStep {
+		delete(release.Labels, stepLabel)
+		delete(release.Labels, digestLabel)
 	}
-	return config, nil
+	if release.ApplyMethod = string(releasev1.ApplyMethodServerSideApply); op.ClientSide {
+		release.ApplyMethod = string(releasev1.ApplyMethodClientSideApply)
+	}
+}
+
+// save stores the latest record. It goes on after a cancellation: the record must say how the operation ended.
+func (op *operation) save() error {
+	latest := op.history.latest()
+	op.stamp(latest.release)
+	return op.history.save(context.WithoutCancel(op.ctx), latest)
 }

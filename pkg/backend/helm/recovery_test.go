@@ -126,8 +126,8 @@ func TestHistoryIsCappedAndKeepsTheRunningRevision(t *testing.T) {
 			if installed {
 				f.deploy(web, "")
 			}
-			for range backend.HistoryLimit + 2 {
-				f.fail(web, "broken: true")
+			for i := range backend.HistoryLimit + 2 {
+				f.fail(web, fmt.Sprintf("{broken: true, marker: m%d}", i))
 			}
 			f.Expect(f.history()).To(HaveLen(backend.HistoryLimit))
 			f.Expect(f.observe().Running != nil).To(Equal(installed))

@@ -1,0 +1,124 @@
+package objects
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/pkg/health"
+	"strata.dev/strata/pkg/target"
+)
+
+// ErrInvalid marks an object that the server refuses for what it is, however often it is sent.
+var ErrInvalid = errors.New("the server refuses it")
+
+// Apply writes the objects in order, those of one kind together, and returns the server's answers. It goes on after a
+// failure, since an object may be refused only until a later one, such as its webhook's workload, exists.
+func (c *Client) Apply(ctx context.Context, found []Found) ([]*unstructured.Unstructured, error) {
+	written, errs := make([]*unstructured.Unstructured, len(found)), make([]error, len(found))
+	for start, end := 0, 0; start < len(found); start = end {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		var writes errgroup.Group
+		writes.SetLimit(concurrency)
+		for ; end < len(found) && KindOf(found[end].Wanted) == KindOf(found[start].Wanted); end++ {
+			i := end
+			// A Job that has failed would fail every attempt, and cannot be made to run again.
+			if live := found[i].Live; live != nil && KindOf(live) == JobKind && health.OutcomeOf(live) == health.Failed {
+				if err := c.DeleteAndWait(ctx, live); err != nil {
+					return nil, errors.Join(err, writes.Wait())
+				}
+				found[i].Live = nil
+			}
+			writes.Go(func() error {
+				written[i], errs[i] = c.write(ctx, found[i], c.ClientSide)
+				return nil
+			})
+		}
+		_ = writes.Wait() // The errors are in errs.
+		wasServerSide := !c.ClientSide
+		for i := start; i < end; i++ {
+			if errs[i] != nil {
+				written[i], errs[i] = c.writeAnotherWay(ctx, found[i], errs[i], wasServerSide)
+			}
+			if target.IsUnreachable(errs[i]) {
+				return nil, errs[i]
+			}
+		}
+	}
+	return written, errors.Join(errs...)
+}
+
+// untypable matches the server's answer to an object that it cannot merge, as one with an unknown field or with two
+// list entries of one key. It has the status of an internal error, so only the text tells it from one.
+var untypable = regexp.MustCompile(`failed to create typed (patch|live) object`)
+
+// IsUntypable reports whether the message holds a refusal that only server-side apply meets.
+func IsUntypable(message string) bool { return untypable.MatchString(message) }
+
+func isInvalid(err error) bool {
+	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || err != nil && IsUntypable(err.Error())
+}
+
+// writeAnotherWay takes up an object whose write has failed with that error.
+func (c *Client) writeAnotherWay(ctx context.Context, f Found, err error, serverSide bool) (*unstructured.Unstructured, error) {
+	if refusal := err; serverSide && isInvalid(refusal) {
+		var written *unstructured.Unstructured
+		if written, err = c.write(ctx, f, true); err == nil {
+			c.ClientSide = true
+			c.WarnOfClientSide(written, withoutValues(refusal.Error()))
+			return written, nil
+		}
+	}
+	if f.Live != nil && c.refusesOnlyTheChange(ctx, f.Wanted, err) {
+		if err := c.MakeWay(ctx, f.Live, err.Error()); err != nil {
+			return nil, err
+		}
+		return c.write(ctx, Found{Wanted: f.Wanted}, c.ClientSide)
+	}
+	if isInvalid(err) {
+		err = fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	return nil, fmt.Errorf("applying %s: %w", c.Object(f.Wanted), err)
+}
+
+// WarnOfClientSide tells the App that the release has gone over to client-side apply. The object may be nil.
+func (c *Client) WarnOfClientSide(about *unstructured.Unstructured, refusal string) {
+	what := "an object"
+	if about != nil {
+		what = Name(about)
+	}
+	c.Warnf(appv1.WarningClientSideApply, about, "the release is applied client-side from now on, which drops unknown fields, because "+
+		"the server refused to apply %s server-side; correct the chart or its values if this matters: %s", what, refusal)
+}
+
+// Missing reads a manifest that has been applied, and returns the objects that must be applied again, and the others
+// as they are now. With jobs, the first include the Jobs that are gone or have failed. Otherwise those have completed,
+// and may have been cleaned up.
+func (c *Client) Missing(ctx context.Context, manifest []*unstructured.Unstructured, jobs bool) (missing []Found, live []*unstructured.Unstructured, _ error) {
+	found, err := c.Read(ctx, manifest)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, f := range found {
+		isJob := KindOf(f.Wanted) == JobKind
+		if f.Live != nil && (!isJob || !jobs || health.OutcomeOf(f.Live) != health.Failed) {
+			live = append(live, f.Live)
+			continue
+		}
+		// Kubernetes may have dropped one of its own kinds since the manifest was rendered.
+		_, _, err := c.place(ctx, f.Wanted)
+		if dropped := meta.IsNoMatchError(err) && !isCustom(f.Wanted); f.Wanted.GetName() != "" && (jobs || !isJob) && !dropped {
+			missing = append(missing, f)
+		}
+	}
+	return missing, live, nil
+}

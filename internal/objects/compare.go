@@ -1,0 +1,82 @@
+package objects
+
+import (
+	"maps"
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+func typed(u *unstructured.Unstructured) (*apiextensionsv1.CustomResourceDefinition, error) {
+	crd := &apiextensionsv1.CustomResourceDefinition{}
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, crd)
+	apiextensionsv1.SetDefaults_CustomResourceDefinitionSpec(&crd.Spec)
+	return crd, err
+}
+
+// compare reports whether an object of crds/ differs from the live one. Of a CRD, it also names a version or a field
+// that only the live one has.
+func compare(live, wanted *unstructured.Unstructured) (differs bool, lost string) {
+	before, liveErr := typed(live)
+	after, err := typed(wanted)
+	if KindOf(live) != CRDKind || liveErr != nil || err != nil {
+		return !equality.Semantic.DeepDerivative(wanted.Object["spec"], live.Object["spec"]), ""
+	}
+	// The conversion is left out: operators fill it in on the live CRD.
+	differs = !equality.Semantic.DeepEqual(before.Spec.Versions, after.Spec.Versions) || !equality.Semantic.DeepEqual(before.Spec.Names, after.Spec.Names)
+	for _, old := range before.Spec.Versions {
+		i := slices.IndexFunc(after.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name == old.Name })
+		if i < 0 || old.Served && !after.Spec.Versions[i].Served {
+			return differs, "the version " + old.Name
+		}
+		if schema := after.Spec.Versions[i].Schema; old.Schema != nil && schema != nil {
+			if field := lostField(old.Schema.OpenAPIV3Schema, schema.OpenAPIV3Schema, old.Name); field != "" {
+				return differs, "the field " + field
+			}
+		}
+	}
+	return differs, ""
+}
+
+// lostField returns the path of a field that objects can hold under the first schema, and lose under the second.
+func lostField(before, after *apiextensionsv1.JSONSchemaProps, path string) string {
+	keepsAll := func(s *apiextensionsv1.JSONSchemaProps) bool {
+		return s.XPreserveUnknownFields != nil && *s.XPreserveUnknownFields
+	}
+	switch {
+	case before == nil:
+		return ""
+	case after == nil:
+		return path
+	case keepsAll(before) && !keepsAll(after):
+		return path + ".*"
+	}
+	old, now := childrenOf(before), childrenOf(after)
+	for _, name := range slices.Sorted(maps.Keys(old)) {
+		if now[name] == nil && keepsAll(after) {
+			continue
+		}
+		if field := lostField(old[name], now[name], path+name); field != "" {
+			return field
+		}
+	}
+	return ""
+}
+
+// childrenOf returns the schemas within a schema, by their step in a path.
+func childrenOf(s *apiextensionsv1.JSONSchemaProps) map[string]*apiextensionsv1.JSONSchemaProps {
+	children := map[string]*apiextensionsv1.JSONSchemaProps{}
+	for name, property := range s.Properties {
+		children["."+name] = &property
+	}
+	if s.Items != nil {
+		children["[]"] = s.Items.Schema
+	}
+	if s.AdditionalProperties != nil {
+		children[".*"] = s.AdditionalProperties.Schema
+	}
+	return children
+}

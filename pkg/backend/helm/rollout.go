@@ -1,0 +1,165 @@
+package helm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	rcommon "helm.sh/helm/v4/pkg/release/common"
+	releasev1 "helm.sh/helm/v4/pkg/release/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"strata.dev/strata/internal/objects"
+	"strata.dev/strata/pkg/backend"
+	"strata.dev/strata/pkg/health"
+)
+
+// rollout carries out the latest record: its hooks, its manifest, and the wait between them.
+type rollout struct {
+	*operation
+	change   backend.Change
+	manifest []*unstructured.Unstructured
+	// found is what existed of the manifest when it was claimed. It is nil if that may have changed.
+	found   []objects.Found
+	resumed bool
+}
+
+// run takes the latest record from its step to its end, and stores how that went.
+func (r *rollout) run() error {
+	latest, running := r.history.latest(), r.history.running
+	pre, post, done := releasev1.HookPreUpgrade, releasev1.HookPostUpgrade, "Upgrade complete"
+	switch same, _ := running.holds(r.change.Revision); {
+	case running == nil && r.change.Chart.TwoStep:
+		pre, post, done = releasev1.HookPreInstall, releasev1.HookPostInstall, firstStepDone
+	case running == nil:
+		pre, post, done = releasev1.HookPreInstall, releasev1.HookPostInstall, "Install complete"
+	case same && running.description == firstStepDone:
+		pre, post = "", ""
+	}
+	if err := r.proceed(hooksOf(latest.release, pre), hooksOf(latest.release, post), done == firstStepDone); err != nil {
+		return r.fail(err)
+	}
+	// A failed release is open to the helm command, so someone may have rolled it back during the wait.
+	if r.resumed {
+		if found, err := r.history.read(r.ctx, &record{version: latest.version + 1}); found || err != nil {
+			return cmp.Or(err, fmt.Errorf("someone else has changed release %s meanwhile", r.Key))
+		}
+	}
+	if running != nil && running.status() != rcommon.StatusSuperseded {
+		running.release.Info.Status = rcommon.StatusSuperseded
+		if err := r.history.save(context.WithoutCancel(r.ctx), running); err != nil {
+			return err
+		}
+	}
+	r.step = noStep
+	latest.release.SetStatus(rcommon.StatusDeployed, done)
+	return r.save()
+}
+
+// fail records the error. The next attempt resumes the record, so that what is random in it stays as it is. Only what
+// can never succeed as it was rendered is rendered again, since a lookup may find more by then.
+func (r *rollout) fail(err error) error {
+	if (r.step == stepPreHooks || r.step == stepApply) && (errors.Is(err, objects.ErrInvalid) || errors.Is(err, health.ErrFailed)) {
+		r.step = noStep
+	}
+	latest := r.history.latest()
+	description := fmt.Sprintf("Release %q failed: %v", r.Key.Name, err)
+	if latest.status() != rcommon.StatusFailed || latest.description != description || latest.step() != r.step {
+		latest.release.SetStatus(rcommon.StatusFailed, description)
+		_ = r.save() // A record that stays pending is resumed too, and the first error is the cause.
+	}
+	return err
+}
+
+func (r *rollout) proceed(pre, post []*releasev1.Hook, firstStep bool) (err error) {
+	if r.step == stepPreHooks {
+		if len(pre) > 0 {
+			r.found = nil // The hooks may take long, and create objects.
+		}
+		if err := r.runHooks(pre); err != nil {
+			return err
+		}
+		r.step = stepApply
+	}
+	var live []*unstructured.Unstructured
+	if r.step == stepApply {
+		live, err = r.apply()
+	} else {
+		live, err = r.restore(r.step == stepJobs && !r.becameReady)
+	}
+	if err != nil {
+		return err
+	}
+	// The first of two steps is there to have the CRDs served, whether the App waits or not.
+	if firstStep {
+		live = slices.DeleteFunc(live, func(u *unstructured.Unstructured) bool { return objects.KindOf(u) != objects.CRDKind })
+		r.change.Wait = true
+	}
+	if err := r.awaitReady(live); err != nil {
+		isJob := func(o health.Object) bool { return o.GVK.GroupKind() == objects.JobKind }
+		if late, ok := errors.AsType[*health.NotReadyError](err); ok && r.step == stepJobs && !slices.ContainsFunc(late.Objects, isJob) {
+			r.step = stepWait
+		}
+		return err
+	}
+	if r.step != stepPostHooks {
+		r.enter(stepPostHooks, post)
+	}
+	return r.runHooks(post)
+}
+
+// apply writes the manifest, deletes what only earlier revisions have, and returns the server's answers.
+func (r *rollout) apply() (applied []*unstructured.Unstructured, err error) {
+	if r.found == nil {
+		if r.found, err = r.Claim(r.ctx, r.manifest, true); err != nil {
+			return nil, err
+		}
+	}
+	if applied, err = r.Apply(r.ctx, r.found); err != nil {
+		return nil, err
+	}
+	wanted := r.SetOf(r.manifest)
+	for _, hook := range r.history.latest().release.Hooks {
+		if hook.Kind == objects.CRDKind.Kind {
+			crds, _ := objects.Parse(hook.Manifest) // Helm has read its kind.
+			maps.Copy(wanted, r.SetOf(crds))
+		}
+	}
+	dropped := r.Earlier()
+	maps.DeleteFunc(dropped, func(id objects.ID, _ *unstructured.Unstructured) bool { return wanted[id] != nil })
+	removal, err := r.PlanRemoval(r.ctx, dropped, r.change.Chart, applied)
+	if err != nil {
+		return nil, err
+	}
+	removal.WarnOfUnmarked()
+	if err := removal.Run(r.ctx); err != nil {
+		return nil, err
+	}
+	// The wait may be long, and needs none of these.
+	r.found, r.manifest = nil, nil
+	r.step = stepJobs
+	return applied, nil
+}
+
+// restore applies again what someone has deleted since the manifest was applied, which no wait would bring back.
+func (r *rollout) restore(jobs bool) ([]*unstructured.Unstructured, error) {
+	if err := r.RestoreCRDs(r.ctx, r.change); err != nil {
+		return nil, err
+	}
+	missing, live, err := r.Missing(r.ctx, r.manifest, jobs)
+	if err != nil {
+		return nil, err
+	}
+	applied, err := r.Apply(r.ctx, missing)
+	return append(live, applied...), err
+}
+
+func (r *rollout) awaitReady(live []*unstructured.Unstructured) error {
+	if !r.change.Wait {
+		return nil
+	}
+	return r.Await(r.ctx, func(ctx context.Context) error { return health.WaitApplied(ctx, r.Target, live, r.Waiting) })
+}
