@@ -55,6 +55,15 @@ func TestImmutableChanges(t *testing.T) {
 	})
 }
 
+func TestAStuckJobGivesWayToItsFix(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		s.Create(s.App("job", Core, Values("{kind: Job, delay: 1h}")))
+		s.AwaitWorkload(Start, "job", localcluster.Created)
+		s.Edit("job", Values("kind: Job"))
+		s.AwaitDeployed("job")
+	})
+}
+
 func TestWholeNumbers(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
 		const numbers = `{apiVersion: v1, kind: ConfigMap, metadata: {name: numbers}, data: {all: '{{ .Values.max }} {{ printf "%d" .Values.port }}'}}`

@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -118,6 +119,23 @@ func TestACRDOutlastsItsReleaseWhileOthersHaveObjects(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAChartKeepsItsCRDBeforeItDropsIt(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		first := withRoutes(s, "gateway", "1.0.0", inTemplates, "host", "retries")
+		s.Repository.Add(first, localcluster.WorkloadChart("gateway", "2.0.0"), localcluster.WorkloadChart("gateway", "1.1.0").
+			With(inTemplates, strings.Replace(first.Files[inTemplates], "metadata:\n", "metadata:\n  annotations: {helm.sh/resource-policy: keep}\n", 1)))
+		s.Create(s.App("gateway", Core, Chart("gateway")))
+		s.AwaitDeployed("gateway")
+		s.Eventually(func() error { return s.Client.Create(s.Context(), onTarget(s, routeManifest(s))) }).Should(Succeed())
+		for _, version := range []string{"1.1.0", "2.0.0"} {
+			s.Edit("gateway", Version(version))
+			s.AwaitDeployed("gateway")
+			expectRouteWhole(s)
+			s.Expect(routeCRD(s).Annotations).To(HaveKeyWithValue("helm.sh/resource-policy", "keep"))
+		}
+	})
 }
 
 func TestAnOperatorOutlastsItsResource(t *testing.T) {

@@ -8,11 +8,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	"strata.dev/strata/pkg/health"
 	"strata.dev/strata/pkg/target"
 )
 
@@ -32,7 +30,7 @@ func (c *Client) Apply(ctx context.Context, found []Found) ([]*unstructured.Unst
 		for ; end < len(found) && KindOf(found[end].Wanted) == KindOf(found[start].Wanted); end++ {
 			i := end
 			// A Job that has failed would fail every attempt, and cannot be made to run again.
-			if live := found[i].Live; live != nil && KindOf(live) == JobKind && health.OutcomeOf(live) == health.Failed {
+			if live := found[i].Live; live != nil && hasFailed(live) {
 				if err := c.DeleteAndWait(ctx, live); err != nil {
 					return nil, errors.Join(err, writes.Wait())
 				}
@@ -57,15 +55,16 @@ func (c *Client) Apply(ctx context.Context, found []Found) ([]*unstructured.Unst
 	return written, errors.Join(errs...)
 }
 
-// untypable matches the server's answer to an object that it cannot merge, as one with an unknown field or with two
-// list entries of one key. It has the status of an internal error, so only the text tells it from one.
-var untypable = regexp.MustCompile(`failed to create typed (patch|live) object`)
-
-// IsUntypable reports whether the message holds a refusal that only server-side apply meets.
-func IsUntypable(message string) bool { return untypable.MatchString(message) }
+// Only their texts tell these answers from others of the same status.
+var (
+	// untypable is the internal error for an object that cannot be merged, as one with an unknown field.
+	untypable = regexp.MustCompile(`failed to create typed (patch|live) object`)
+	// denied is the answer of a webhook or an admission policy, which may allow the same object later.
+	denied = regexp.MustCompile(`denied (the )?request`)
+)
 
 func isInvalid(err error) bool {
-	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || err != nil && IsUntypable(err.Error())
+	return (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || untypable.MatchString(err.Error())) && !denied.MatchString(err.Error())
 }
 
 // writeAnotherWay takes up an object whose write has failed with that error.
@@ -74,7 +73,7 @@ func (c *Client) writeAnotherWay(ctx context.Context, f Found, err error, server
 		var written *unstructured.Unstructured
 		if written, err = c.write(ctx, f, true); err == nil {
 			c.ClientSide = true
-			c.WarnOfClientSide(written, withoutValues(refusal.Error()))
+			c.WarnOfClientSide(written, WithoutValues(refusal.Error()))
 			return written, nil
 		}
 	}
@@ -87,7 +86,7 @@ func (c *Client) writeAnotherWay(ctx context.Context, f Found, err error, server
 	if isInvalid(err) {
 		err = fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
-	return nil, fmt.Errorf("applying %s: %w", c.Object(f.Wanted), err)
+	return nil, fmt.Errorf("applying %s: %w", c.Object(f.Wanted), withoutValues{err})
 }
 
 // WarnOfClientSide tells the App that the release has gone over to client-side apply. The object may be nil.
@@ -98,27 +97,4 @@ func (c *Client) WarnOfClientSide(about *unstructured.Unstructured, refusal stri
 	}
 	c.Warnf(appv1.WarningClientSideApply, about, "the release is applied client-side from now on, which drops unknown fields, because "+
 		"the server refused to apply %s server-side; correct the chart or its values if this matters: %s", what, refusal)
-}
-
-// Missing reads a manifest that has been applied, and returns the objects that must be applied again, and the others
-// as they are now. With jobs, the first include the Jobs that are gone or have failed. Otherwise those have completed,
-// and may have been cleaned up.
-func (c *Client) Missing(ctx context.Context, manifest []*unstructured.Unstructured, jobs bool) (missing []Found, live []*unstructured.Unstructured, _ error) {
-	found, err := c.Read(ctx, manifest)
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, f := range found {
-		isJob := KindOf(f.Wanted) == JobKind
-		if f.Live != nil && (!isJob || !jobs || health.OutcomeOf(f.Live) != health.Failed) {
-			live = append(live, f.Live)
-			continue
-		}
-		// Kubernetes may have dropped one of its own kinds since the manifest was rendered.
-		_, _, err := c.place(ctx, f.Wanted)
-		if dropped := meta.IsNoMatchError(err) && !isCustom(f.Wanted); f.Wanted.GetName() != "" && (jobs || !isJob) && !dropped {
-			missing = append(missing, f)
-		}
-	}
-	return missing, live, nil
 }

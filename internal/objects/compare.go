@@ -4,10 +4,12 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
 )
 
 func typed(u *unstructured.Unstructured) (*apiextensionsv1.CustomResourceDefinition, error) {
@@ -17,15 +19,15 @@ func typed(u *unstructured.Unstructured) (*apiextensionsv1.CustomResourceDefinit
 	return crd, err
 }
 
-// compare reports whether an object of crds/ differs from the live one. Of a CRD, it also names a version or a field
-// that only the live one has.
+// compare reports whether an object of crds/ differs from the live one. Of a CRD, it also names a version, a field
+// or a conversion webhook that only the live one has.
 func compare(live, wanted *unstructured.Unstructured) (differs bool, lost string) {
 	before, liveErr := typed(live)
 	after, err := typed(wanted)
 	if KindOf(live) != CRDKind || liveErr != nil || err != nil {
 		return !equality.Semantic.DeepDerivative(wanted.Object["spec"], live.Object["spec"]), ""
 	}
-	// The conversion is left out: operators fill it in on the live CRD.
+	// The conversion alone is no difference: operators fill it in on the live CRD.
 	differs = !equality.Semantic.DeepEqual(before.Spec.Versions, after.Spec.Versions) || !equality.Semantic.DeepEqual(before.Spec.Names, after.Spec.Names)
 	for _, old := range before.Spec.Versions {
 		i := slices.IndexFunc(after.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name == old.Name })
@@ -38,7 +40,35 @@ func compare(live, wanted *unstructured.Unstructured) (differs bool, lost string
 			}
 		}
 	}
+	if webhook := conversionOf(before); webhook != "" && webhook != conversionOf(after) {
+		return differs, "the conversion webhook " + webhook
+	}
 	return differs, ""
+}
+
+// conversionOf returns where the CRD's conversion webhook is, or "".
+func conversionOf(crd *apiextensionsv1.CustomResourceDefinition) string {
+	webhook := crd.Spec.Conversion.Webhook
+	switch {
+	case webhook == nil || webhook.ClientConfig == nil:
+		return ""
+	case webhook.ClientConfig.Service != nil:
+		return webhook.ClientConfig.Service.Namespace + "/" + webhook.ClientConfig.Service.Name
+	}
+	return ptr.Deref(webhook.ClientConfig.URL, "")
+}
+
+// OnlyShrinks reports whether writing the CRD would lose something, and serve no version that is not served yet.
+func (f Found) OnlyShrinks() bool {
+	if f.Live == nil {
+		return false
+	}
+	_, lost := compare(f.Live, f.Wanted)
+	before, _ := typed(f.Live)
+	after, _ := typed(f.Wanted)
+	return lost != "" && !slices.ContainsFunc(after.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool {
+		return v.Served && !apihelpers.HasServedCRDVersion(before, v.Name)
+	})
 }
 
 // lostField returns the path of a field that objects can hold under the first schema, and lose under the second.
@@ -49,7 +79,7 @@ func lostField(before, after *apiextensionsv1.JSONSchemaProps, path string) stri
 	switch {
 	case before == nil:
 		return ""
-	case after == nil:
+	case after == nil, after.Type != "" && after.Type != before.Type:
 		return path
 	case keepsAll(before) && !keepsAll(after):
 		return path + ".*"

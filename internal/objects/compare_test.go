@@ -24,6 +24,7 @@ func TestCompare(t *testing.T) {
 		"a field less":                {v1(ab), v1(a), true, "the field v1.b"},
 		"a field less in a list":      {v1("{items: " + ab + "}"), v1("{items: " + a + "}"), true, "the field v1[].b"},
 		"a field less in a map":       {v1("{additionalProperties: " + ab + "}"), v1("{additionalProperties: " + a + "}"), true, "the field v1.*.b"},
+		"a field of another type":     {v1("{type: object}"), v1("{type: string}"), true, "the field v1"},
 		"a version less":              {v1(a) + "," + version("v2", a), v1(a), true, "the version v2"},
 		"a version no longer served":  {v1(a), "{name: v1, served: false}", true, "the version v1"},
 		"a schema that opens":         {v1(ab), v1(open), true, ""},

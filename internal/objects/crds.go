@@ -140,15 +140,6 @@ func (c *Client) writeCRD(ctx context.Context, through *Client, f Found) (*unstr
 	return written[0], err
 }
 
-// ApplyCRDs is ChooseCRDs and WriteCRDs.
-func (c *Client) ApplyCRDs(ctx context.Context, crds []*unstructured.Unstructured, installed bool) error {
-	chosen, _, err := c.ChooseCRDs(ctx, crds, installed)
-	if err != nil {
-		return err
-	}
-	return c.WriteCRDs(ctx, chosen)
-}
-
 // RestoreCRDs creates those of the change's CRDs that are gone.
 func (c *Client) RestoreCRDs(ctx context.Context, change backend.Change) error {
 	crds, err := c.CRDs(change)

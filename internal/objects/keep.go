@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -48,15 +49,10 @@ func (r *Removal) causeToKeepCRD(ctx context.Context, live *unstructured.Unstruc
 		}
 	}
 	// A CRD whose names were never accepted has no objects, and no endpoint to ask.
-	if !slices.ContainsFunc(crd.Status.Conditions, func(c apiextensionsv1.CustomResourceDefinitionCondition) bool {
-		return c.Type == apiextensionsv1.Established && c.Status == apiextensionsv1.ConditionTrue
-	}) {
+	if !apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) {
 		return "", nil
 	}
-	other, err := r.find(ctx, resource, "", "", func(o *metav1.PartialObjectMetadata) bool {
-		ownerGoes := slices.ContainsFunc(o.OwnerReferences, func(owner metav1.OwnerReference) bool { return r.going.Has(owner.UID) })
-		return !r.going.Has(o.UID) && !ownerGoes
-	})
+	other, err := r.find(ctx, resource, "", "", r.stays)
 	if other == nil {
 		return "", err
 	}
@@ -65,14 +61,32 @@ func (r *Removal) causeToKeepCRD(ctx context.Context, live *unstructured.Unstruc
 }
 
 func (r *Removal) causeToKeepNamespace(ctx context.Context, live *unstructured.Unstructured) (string, error) {
-	uninstalling := r.next == nil && r.going != nil && live.GetName() == r.Key.Namespace
-	record, err := r.find(ctx, corev1.SchemeGroupVersion.WithResource("secrets"), live.GetName(), "owner=helm", func(o *metav1.PartialObjectMetadata) bool {
+	name := live.GetName()
+	for _, u := range slices.Concat(r.kept, r.foreign, r.unmarked) {
+		if u.GetNamespace() == name {
+			return "it holds " + Name(u) + ", which stays", nil
+		}
+	}
+	uninstalling := r.next == nil && r.going != nil && name == r.Key.Namespace
+	record, err := r.find(ctx, corev1.SchemeGroupVersion.WithResource("secrets"), name, "owner=helm", func(o *metav1.PartialObjectMetadata) bool {
 		return !uninstalling || o.Labels["name"] != r.Key.Name
 	})
-	if record == nil {
+	if err != nil {
 		return "", err
 	}
-	return "it holds the release " + record.Labels["name"], nil
+	if record != nil {
+		return "it holds the release " + record.Labels["name"], nil
+	}
+	claim, err := r.find(ctx, corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims"), name, "", r.stays)
+	if claim == nil {
+		return "", err
+	}
+	return "it holds the PersistentVolumeClaim " + claim.Name, nil
+}
+
+// stays reports whether the object goes neither with the removal nor with an owner that does.
+func (r *Removal) stays(o *metav1.PartialObjectMetadata) bool {
+	return !r.going.Has(o.UID) && !slices.ContainsFunc(o.OwnerReferences, func(owner metav1.OwnerReference) bool { return r.going.Has(owner.UID) })
 }
 
 // find returns the first object that matches, or nil.

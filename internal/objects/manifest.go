@@ -2,7 +2,9 @@ package objects
 
 import (
 	"errors"
+	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -56,23 +58,32 @@ func Parse(manifest string) ([]*unstructured.Unstructured, error) {
 		if err := utiljson.Unmarshal(document.Raw, &fields); err != nil {
 			return nil, err
 		}
-		objects = appendFlat(objects, fields)
+		if len(fields) == 0 {
+			continue
+		}
+		// An object that is passed over would count as having left the chart, and be deleted.
+		flat := flatten(&unstructured.Unstructured{Object: fields})
+		if i := slices.IndexFunc(flat, func(u *unstructured.Unstructured) bool { return u.GetKind() == "" }); i >= 0 {
+			return nil, fmt.Errorf("the object %q has no kind", flat[i].GetName())
+		}
+		objects = append(objects, flat...)
 	}
 }
 
-func appendFlat(objects []*unstructured.Unstructured, fields map[string]any) []*unstructured.Unstructured {
-	u := &unstructured.Unstructured{Object: fields}
-	items, hasItems := fields["items"]
-	switch {
-	case u.GetKind() == "":
-		return objects
-	case !hasItems || !strings.HasSuffix(u.GetKind(), "List"):
+func flatten(u *unstructured.Unstructured) (objects []*unstructured.Unstructured) {
+	items, hasItems := u.Object["items"]
+	itemKind, isList := strings.CutSuffix(u.GetKind(), "List")
+	if !hasItems || !isList {
 		return append(objects, u)
 	}
 	list, _ := items.([]any)
-	for _, item := range list {
-		if fields, ok := item.(map[string]any); ok {
-			objects = appendFlat(objects, fields)
+	for _, fields := range list {
+		if fields, ok := fields.(map[string]any); ok {
+			item := &unstructured.Unstructured{Object: fields}
+			if item.GetKind() == "" && item.GetAPIVersion() == "" {
+				item.SetGroupVersionKind(u.GroupVersionKind().GroupVersion().WithKind(itemKind))
+			}
+			objects = append(objects, flatten(item)...)
 		}
 	}
 	return objects

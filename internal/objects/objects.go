@@ -39,7 +39,7 @@ type Client struct {
 	ClientSide bool
 
 	// Running is the manifest of the running revision, and Unfinished holds those of the later ones, oldest first.
-	// Hooks are the hooks of them all.
+	// Hooks are those of their hooks that were started.
 	Running, Hooks Set
 	Unfinished     []Set
 	// Shipped are the CRDs in crds/ of the running revision's chart.

@@ -37,19 +37,19 @@ func (c *Client) Protect(ctx context.Context, declared Set, next *catalog.Chart)
 		}
 	}
 	for _, live := range protected {
-		if err := c.setPolicy(ctx, live, map[string]any{kube.ResourcePolicyAnno: kube.KeepPolicy, protectedAnnotation: "true"}); err != nil {
+		if err := c.patch(ctx, live, withAnnotations(map[string]any{kube.ResourcePolicyAnno: kube.KeepPolicy, protectedAnnotation: "true"})); err != nil {
 			return nil, fmt.Errorf("keeping Helm from deleting an object: %w", err)
 		}
 	}
 	return c.SetOf(protected), nil
 }
 
-// Unprotect undoes Protect.
-func (c *Client) Unprotect(ctx context.Context, live *unstructured.Unstructured) error {
-	return c.setPolicy(ctx, live, map[string]any{kube.ResourcePolicyAnno: nil, protectedAnnotation: nil})
-}
-
-func (c *Client) setPolicy(ctx context.Context, live *unstructured.Unstructured, annotations map[string]any) error {
+// Unprotect undoes Protect. The policy stays if the new manifest's object, which may be nil, sets one itself.
+func (c *Client) Unprotect(ctx context.Context, live, shipped *unstructured.Unstructured) error {
+	annotations := map[string]any{protectedAnnotation: nil}
+	if shipped == nil || !isKept(shipped) {
+		annotations[kube.ResourcePolicyAnno] = nil
+	}
 	return c.patch(ctx, live, withAnnotations(annotations))
 }
 

@@ -29,7 +29,9 @@ type Removal struct {
 	first, rest []*unstructured.Unstructured
 	// unmarked are objects that no release is marked on, and foreign those of another release. Neither are deleted.
 	unmarked, foreign []*unstructured.Unstructured
-	going             sets.Set[types.UID]
+	// kept are those that their resource policy keeps.
+	kept  []*unstructured.Unstructured
+	going sets.Set[types.UID]
 	// next is the chart that the release goes on with. It is nil for an uninstall.
 	next *catalog.Chart
 }
@@ -54,8 +56,10 @@ func (c *Client) PlanRemoval(ctx context.Context, declared Set, next *catalog.Ch
 	for _, f := range found {
 		live := f.Live
 		switch {
-		case live == nil, isKept(f.Wanted), isKept(live),
-			slices.ContainsFunc(staying, func(u *unstructured.Unstructured) bool { return u.GetUID() == live.GetUID() }):
+		case live == nil, slices.ContainsFunc(staying, func(u *unstructured.Unstructured) bool { return u.GetUID() == live.GetUID() }):
+		// As with Helm, only an uninstall goes by the manifest.
+		case isKept(live), next == nil && isKept(f.Wanted):
+			r.kept = append(r.kept, live)
 		case heldBy(live) == c.Key.String():
 			if r.going.Insert(live.GetUID()); goesFirst(live) {
 				r.first = append(r.first, live)
@@ -95,8 +99,11 @@ func isCustom(u *unstructured.Unstructured) bool {
 func isWorkload(u *unstructured.Unstructured) bool { return KindOf(u).Group == "apps" }
 
 // goesFirst reports whether a controller of the same release may have to finalise the object, as it does a load balancer.
+// A CNI's network policy does not: the controller may need it to reach the API server.
 func goesFirst(live *unstructured.Unstructured) bool {
-	return isWebhooks(live) || isCustom(live) || len(live.GetFinalizers()) > 0 && (live.GetKind() == "Service" || live.GetKind() == "Ingress")
+	kind := live.GetKind()
+	return isWebhooks(live) || isCustom(live) && !strings.HasSuffix(kind, "NetworkPolicy") ||
+		len(live.GetFinalizers()) > 0 && (kind == "Service" || kind == "Ingress")
 }
 
 func isKept(u *unstructured.Unstructured) bool {

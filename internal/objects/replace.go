@@ -37,7 +37,9 @@ func (c *Client) MakeWay(ctx context.Context, live *unstructured.Unstructured, r
 	reason, advice := appv1.RefusalImmutable, "undo the change, or set spec.upgrade.recreate: true to have it deleted and created again"
 	// A Job of a revision that never succeeded may be what the change is to fix.
 	spent := KindOf(live) == JobKind && (health.OutcomeOf(live) != health.Unfinished || c.unfinishedHas(c.ID(live)))
-	switch {
+	switch owner := OwnerOf(live); {
+	case owner != "" && owner != c.Key.String() && !c.App.Spec.TakeOwnership:
+		return NotOwned(referenceTo(live), owner)
 	case holdsData(live):
 		reason, advice = appv1.RefusalIrreplaceable, "undo the change, or move its data and delete it yourself"
 	case spent || c.App.Spec.Upgrade.Recreate:
@@ -45,7 +47,7 @@ func (c *Client) MakeWay(ctx context.Context, live *unstructured.Unstructured, r
 	}
 	return &RefusedError{
 		appv1.Refusal{Reason: reason, Object: referenceTo(live)},
-		fmt.Sprintf("%s cannot be changed in place; %s: %s", Name(live), advice, withoutValues(refusal)),
+		fmt.Sprintf("%s cannot be changed in place; %s: %s", Name(live), advice, WithoutValues(refusal)),
 	}
 }
 
@@ -61,8 +63,14 @@ func holdsData(live *unstructured.Unstructured) bool {
 	return false
 }
 
-// quotedObject matches a refused value that is a whole structure, such as a Pod template, in JSON or in Go's syntax.
-var quotedObject = regexp.MustCompile(`Invalid value: [\w.*\[\]]*\{.*?\}: `)
+// quotedObject matches a refused value that is a whole structure, such as a Pod template, in JSON or in Go's syntax. The
+// refusal of a patch quotes the whole live object, even a Secret with passwords that no redaction knows of.
+var quotedObject = regexp.MustCompile(`Invalid value: ([\w.*\[\]]*\{.*?\}|"(\{|map\[)(?:[^"\\]|\\.)*"): `)
 
-// withoutValues leaves a refusal's field and cause. Unlike shortening, it leaves no half of a secret.
-func withoutValues(refusal string) string { return quotedObject.ReplaceAllString(refusal, "") }
+// WithoutValues leaves a refusal's field and cause. Unlike shortening, it leaves no half of a secret.
+func WithoutValues(refusal string) string { return quotedObject.ReplaceAllString(refusal, "") }
+
+type withoutValues struct{ error }
+
+func (e withoutValues) Error() string { return WithoutValues(e.error.Error()) }
+func (e withoutValues) Unwrap() error { return e.error }

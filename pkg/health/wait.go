@@ -35,13 +35,14 @@ func (e *NotReadyError) Error() string {
 
 func (e *NotReadyError) Unwrap() error { return e.Err }
 
-// ErrFailed marks the error of a wait for a Job or a Pod that has failed, or was deleted before it ended.
-var ErrFailed = errors.New("it has failed")
+// FailedError says that a wait ended because a Job or a Pod has failed, or was deleted before it ended.
+type FailedError struct {
+	Problem string
+	// Objects are those that were not ready, the failed one among them.
+	Objects []Object
+}
 
-type failure string
-
-func (f failure) Error() string { return string(f) }
-func (failure) Unwrap() error   { return ErrFailed }
+func (e *FailedError) Error() string { return e.Problem }
 
 // Check reads the objects once, and describes the first that is not ready. It returns "" if all are.
 // A Job must be complete, or gone.
@@ -143,10 +144,10 @@ func appendPending(trackers []*tracker, o Object, check checker, u *unstructured
 func await(ctx context.Context, c *target.Client, trackers []*tracker, waiting func(string)) error {
 	states := make([]update, len(trackers))
 	for i, t := range trackers {
-		if t.result.final {
-			return failure(t.result.problem)
-		}
 		states[i].result = t.result
+	}
+	if i := slices.IndexFunc(states, func(u update) bool { return u.result.final }); i >= 0 {
+		return &FailedError{states[i].result.problem, unready(trackers, states)}
 	}
 	updates, stop := followAll(ctx, c, trackers)
 	defer stop()
@@ -168,10 +169,9 @@ func await(ctx context.Context, c *target.Client, trackers []*tracker, waiting f
 			if apierrors.IsForbidden(u.err) && !sawOutage {
 				return u.err
 			}
-			if u.result.final && u.result.problem != "" {
-				return failure(u.result.problem)
+			if states[u.index] = u; u.result.final && u.result.problem != "" {
+				return &FailedError{u.result.problem, unready(trackers, states)}
 			}
-			states[u.index] = u
 		case <-ctx.Done():
 			return notReady(ctx.Err(), trackers, states, first)
 		}
@@ -179,16 +179,20 @@ func await(ctx context.Context, c *target.Client, trackers []*tracker, waiting f
 }
 
 func notReady(cause error, trackers []*tracker, states []update, first int) error {
-	err := &NotReadyError{Problem: states[first].result.problem, Err: cause}
+	err := &NotReadyError{Problem: states[first].result.problem, Objects: unready(trackers, states), Err: cause}
 	if states[first].err != nil {
 		err.Problem += fmt.Sprintf(" (%v)", states[first].err)
 	}
+	return err
+}
+
+func unready(trackers []*tracker, states []update) (objects []Object) {
 	for i, t := range trackers {
 		if states[i].result.problem != "" {
-			err.Objects = append(err.Objects, t.Object)
+			objects = append(objects, t.Object)
 		}
 	}
-	return err
+	return objects
 }
 
 // definedKinds returns the kinds that a CRD serves, and nothing for another object.

@@ -161,7 +161,7 @@ func (a *attempt) confirm(ctx context.Context) (step, error) {
 		return step{waitFor: "an upgrade that brings back deleted objects"}, a.forceUpgrade(ctx, false)
 	case delivered:
 		a.warnOfFloats(stored.Manifest)
-		return step{delivered: &observed}, target.Explain(a.unprotect(ctx, observed.Running))
+		return step{delivered: &observed}, target.Explain(a.unprotect(ctx, stored.Manifest))
 	case !a.reconcile.made:
 		return step{waitFor: "Helm's storage does not hold the admitted revision"}, a.requestReconcile(ctx)
 	}

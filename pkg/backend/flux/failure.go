@@ -25,7 +25,7 @@ import (
 var (
 	notOwned         = regexp.MustCompile(`(\w+) "([^"]+)" in namespace "([^"]*)" exists and cannot be imported`)
 	otherRelease     = regexp.MustCompile(`key "meta.helm.sh/release-(name|namespace)" must equal "[^"]*": current value is "([^"]*)"`)
-	serverSideOnly   = regexp.MustCompile(`server-side apply failed.*(strict decoding error|Invalid value: "null")`)
+	serverSideOnly   = regexp.MustCompile(`(?s)server-side apply failed.*(duplicate entries|field not declared in schema|omits key field|strict decoding error|Invalid value: "null")`)
 	invalidObject    = regexp.MustCompile(`(\w+)(?:\.[\w.-]+)? "([^"]+)" is invalid: `)
 	immutableChanged = regexp.MustCompile(`immutable|updates to .* are forbidden|cannot change roleRef|may not (be )?change`)
 	timedOut         = regexp.MustCompile(`timeout waiting|timed out|deadline exceeded`)
@@ -33,6 +33,7 @@ var (
 
 // takeUp acts on a failure that Flux reports. If it has removed the cause, it asks Flux to try again and returns nil.
 func (a *attempt) takeUp(ctx context.Context, message string) error {
+	message = objects.WithoutValues(message)
 	failure := errors.New(message)
 	if a.takenUp[message] {
 		return failure
@@ -42,7 +43,7 @@ func (a *attempt) takeUp(ctx context.Context, message string) error {
 	switch {
 	case notOwned.MatchString(message):
 		err = a.claim(ctx, message)
-	case !appliesClientSide(a.hr) && (objects.IsUntypable(message) || serverSideOnly.MatchString(message)):
+	case !appliesClientSide(a.hr) && serverSideOnly.MatchString(message):
 		before := a.hr
 		a.hr = before.DeepCopy()
 		applyClientSide(a.hr)
@@ -102,6 +103,10 @@ func (a *attempt) makeWay(ctx context.Context, failure error) error {
 	manifest, err := objects.Parse(stored.Manifest)
 	if err != nil {
 		return err
+	}
+	// A revision that waits is deployed only once its Jobs have completed.
+	if stored.Running == nil || a.change.Wait {
+		a.objects.Unfinished = []objects.Set{a.objects.SetOf(manifest)}
 	}
 	deleted := false
 	for refusal := range strings.SplitSeq(failure.Error(), " && ") {

@@ -75,7 +75,7 @@ func (a *attempt) prepare(ctx context.Context) error {
 	// Flux has nothing to do for a revision that is deployed, whatever has become of its objects.
 	if stored.Installation == appv1.InstallationComplete && stored.Running != nil && stored.Running.Revision == a.change.Revision {
 		var missing []objects.Found
-		missing, _, err = a.objects.Missing(ctx, slices.Collect(maps.Values(existing)), false)
+		missing, _, err = a.objects.Missing(ctx, slices.Collect(maps.Values(existing)), nil)
 		a.incomplete = len(missing) > 0
 	} else {
 		a.protected, err = a.objects.Protect(ctx, existing, a.change.Chart)
@@ -105,18 +105,22 @@ func (a *attempt) applyCRDs(ctx context.Context, installed bool) error {
 }
 
 // unprotect undoes what prepare did for the upgrade, and decides of the protected objects that have left the chart.
-func (a *attempt) unprotect(ctx context.Context, running *backend.Running) error {
+func (a *attempt) unprotect(ctx context.Context, manifest string) error {
 	c := a.objects
 	found, err := c.Read(ctx, slices.Collect(maps.Values(a.protected)))
 	if err != nil || len(found) == 0 {
 		return err
 	}
-	shipped, dropped := c.SetOf(objectsOf(running)), objects.Set{}
+	parsed, err := objects.Parse(manifest)
+	if err != nil {
+		return err
+	}
+	shipped, dropped := c.SetOf(parsed), objects.Set{}
 	for _, f := range found {
 		if f.Live == nil {
 			continue
 		}
-		if err := c.Unprotect(ctx, f.Live); err != nil {
+		if err := c.Unprotect(ctx, f.Live, shipped[c.ID(f.Live)]); err != nil {
 			return err
 		}
 		if owner := objects.OwnerOf(f.Wanted); shipped[c.ID(f.Live)] == nil {

@@ -142,3 +142,16 @@ func TestWholeNumbersReachTemplatesAsIntegers(t *testing.T) {
 	f.Expect(f.configMap("numbers").Data["all"]).To(Equal("123456789012 10485760 8080 2000000 0.5 -3000000 1e+30"))
 	f.Expect(f.observe().Running.Revision).To(Equal(f.change(chart, values+", marker: two}").Revision))
 }
+
+func TestTheItemsOfAListHaveItsKind(t *testing.T) {
+	f := newFixture(t)
+	f.deploy(web.With("templates/list.yaml", "{apiVersion: v1, kind: ConfigMapList, items: [{metadata: {name: item}}]}"), "")
+	f.Expect(f.hasConfigMap("item")).To(BeTrue())
+}
+
+func TestARefusedPatchQuotesNoSecret(t *testing.T) {
+	f := newFixture(t)
+	chart := web.With("templates/secret.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: db}, data: {password: aHVudGVyMg==}, stringData: {port: {{ .Values.port }} }}")
+	f.deploy(chart, `port: "'5432'"`)
+	f.Expect(errorOf(f.try(chart, "port: 5432"))).To(MatchError(And(containing("Secret db", "cannot unmarshal number"), Not(ContainSubstring("aHVudGVyMg")))))
+}

@@ -97,6 +97,18 @@ func TestCRDsInTheFolder(t *testing.T) {
 			f.Expect(f.fields()).To(ConsistOf("host", "retries"))
 			f.Expect(f.warnings).To(BeEmpty())
 		},
+		"but loses no field to a chart that does not render": func(f *fixture) {
+			f.deploy(f.shipping("1.0.0", inCRDs, "host", "old"), "")
+			f.Expect(errorOf(f.try(f.shipping("2.0.0", inCRDs, "host"), "fail: on purpose"))).To(MatchError(ContainSubstring("on purpose")))
+			f.Expect(f.fields()).To(ConsistOf("host", "old"))
+		},
+		"an unmarked one keeps its conversion webhook": func(f *fixture) {
+			f.installWithStockHelm(edited(f.shipping("1.0.0", inCRDs, "host"), inCRDs, "  scope:",
+				"  conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: 'https://127.0.0.1:1'}}}\n  scope:"), "", true)
+			f.deploy(f.shipping("2.0.0", inCRDs, "host", "retries"), "")
+			f.Expect(f.crd("routes." + f.group())).To(HaveField("Spec.Conversion.Strategy", BeEquivalentTo("Webhook")))
+			f.Expect(f.warnings).To(ConsistOf(ContainSubstring("conversion webhook")))
+		},
 		"an unmarked one may grow but not shrink": func(f *fixture) {
 			f.installWithStockHelm(f.shipping("1.0.0", inCRDs, "host"), "", false)
 			f.deploy(f.shipping("2.0.0", inCRDs, "host", "retries"), "")

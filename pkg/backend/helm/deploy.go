@@ -60,7 +60,8 @@ func (op *operation) deploy(change backend.Change) error {
 	case same && latest.step() != noStep && latest.release.Info.Deleted.IsZero() && latest.labels[digestLabel] == digestOf(change):
 		err = r.resume()
 	default:
-		err = r.begin(same)
+		// A chart that was published again is as good as a new revision.
+		err = r.begin(same && cmp.Or(latest.labels[digestLabel], digestOf(change)) == digestOf(change))
 	}
 	if err != nil {
 		return err
@@ -81,7 +82,7 @@ func (r *rollout) confirm() error {
 	if err := cmp.Or(r.configureNamespace(r.ctx), r.parse(r.history.latest().release)); err != nil {
 		return err
 	}
-	live, err := r.restore(false)
+	live, err := r.restore(nil)
 	if err != nil {
 		return err
 	}
@@ -101,10 +102,7 @@ func (r *rollout) begin(retry bool) error {
 	if err := r.closeLatest(retry); err != nil {
 		return err
 	}
-	crds, err := r.CRDs(r.change)
-	if err == nil {
-		err = r.ApplyCRDs(r.ctx, crds, r.history.running != nil)
-	}
+	shrinking, err := r.growCRDs()
 	if err != nil {
 		return err
 	}
@@ -115,6 +113,9 @@ func (r *rollout) begin(retry bool) error {
 	if err == nil {
 		err = r.claim()
 	}
+	if err == nil {
+		err = r.WriteCRDs(r.ctx, shrinking)
+	}
 	if err != nil {
 		return err
 	}
@@ -122,8 +123,31 @@ func (r *rollout) begin(retry bool) error {
 		next.SetStatus(rcommon.StatusPendingInstall, "Initial install underway")
 	}
 	r.step, next.Labels[digestLabel] = stepPreHooks, digestOf(r.change)
+	delete(next.Labels, jobsLabel)
 	r.stamp(next)
 	return r.record(next)
+}
+
+// growCRDs writes the CRDs of crds/ that rendering may need, and returns those that would only take something away.
+// They can wait until the change is known to render.
+func (r *rollout) growCRDs() (shrinking []objects.Found, _ error) {
+	crds, err := r.CRDs(r.change)
+	if err != nil {
+		return nil, err
+	}
+	chosen, _, err := r.ChooseCRDs(r.ctx, crds, r.history.running != nil)
+	if err != nil {
+		return nil, err
+	}
+	var growing []objects.Found
+	for _, f := range chosen {
+		if f.OnlyShrinks() {
+			shrinking = append(shrinking, f)
+		} else {
+			growing = append(growing, f)
+		}
+	}
+	return shrinking, r.WriteCRDs(r.ctx, growing)
 }
 
 // closeLatest ends whatever the latest record has left unfinished. Nothing else can be running it: there is one

@@ -248,6 +248,7 @@ func TestBadChartsLeaveTheReleaseAlone(t *testing.T) {
 	}{
 		{next.With("values.yaml", "fail: no way"), "no way", ""},
 		{next.With("templates/bad.yaml", "a: b: c"), "templates/bad.yaml", appv1.ReleaseInvalidManifest},
+		{edited(next, workloadFile, "kind: {{ $kind }}", "# kind"), `"web" has no kind`, appv1.ReleaseInvalidManifest},
 		{next.WithCustomResource("absent.example.com", "Thing"), `no matches for kind "Thing"`, appv1.ReleaseInvalidManifest},
 		{next.With("values.schema.json", `{"required": ["size"]}`), "size", appv1.ReleaseValuesSchemaViolation},
 		{withConfigMap(next, "taken", ""), "ConfigMap " + f.namespace + "/taken", appv1.ReleaseAlreadyExists},

@@ -309,10 +309,9 @@ func (f *fixture) object(manifest string) *unstructured.Unstructured {
 }
 
 // create waits until the object's kind is served.
-func (f *fixture) create(manifest string) *unstructured.Unstructured {
+func (f *fixture) create(manifest string) {
 	u := f.object(manifest)
 	f.EventuallyWithOffset(1, func() error { return cluster.Client.Create(f.ctx, u) }).Should(Succeed())
-	return u
 }
 
 func (f *fixture) configMap(name string) *corev1.ConfigMap {

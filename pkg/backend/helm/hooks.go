@@ -39,6 +39,9 @@ func succeeded(hook *releasev1.Hook) bool { return hook.LastRun.Phase == release
 
 func failed(hook *releasev1.Hook) bool { return hook.LastRun.Phase == releasev1.HookPhaseFailed }
 
+// hasFailed tells the failure of a Job or a Pod from that of the wait for it.
+func hasFailed(err error) bool { return errors.As(err, new(*health.FailedError)) }
+
 func deletedWhen(hook *releasev1.Hook, policy releasev1.HookDeletePolicy) bool {
 	return slices.Contains(hook.DeletePolicies, policy) || len(hook.DeletePolicies) == 0 && policy == releasev1.HookBeforeHookCreation
 }
@@ -53,7 +56,7 @@ func (op *operation) runHooks(hooks []*releasev1.Hook) error {
 				break
 			}
 		}
-		if err != nil && !errors.Is(err, health.ErrFailed) {
+		if err != nil && !hasFailed(err) {
 			return err
 		}
 		// Once a Job is deleted, only the record says how it ended.
@@ -91,7 +94,7 @@ func (op *operation) runHook(hook *releasev1.Hook) error {
 	switch err = op.awaitHook(live); {
 	case err == nil:
 		hook.LastRun.Phase, hook.LastRun.CompletedAt = releasev1.HookPhaseSucceeded, time.Now()
-	case errors.Is(err, health.ErrFailed):
+	case hasFailed(err):
 		hook.LastRun.Phase, hook.LastRun.CompletedAt = releasev1.HookPhaseFailed, time.Now()
 	}
 	if err != nil {
@@ -114,7 +117,11 @@ func (op *operation) startHook(hook *releasev1.Hook) ([]*unstructured.Unstructur
 	}
 	if hook.Kind == objects.CRDKind.Kind {
 		hook.LastRun = releasev1.HookExecution{StartedAt: time.Now()}
-		return nil, op.ApplyCRDs(op.ctx, wanted, op.history.running != nil)
+		chosen, _, err := op.ChooseCRDs(op.ctx, wanted, op.history.running != nil)
+		if err != nil {
+			return nil, err
+		}
+		return nil, op.WriteCRDs(op.ctx, chosen)
 	}
 	found, err := op.Claim(op.ctx, wanted, false)
 	if err != nil {
@@ -205,7 +212,7 @@ func (op *operation) outlastHooks(release *releasev1.Release) error {
 		if err == nil {
 			err = op.awaitHook(live)
 		}
-		if err != nil && !errors.Is(err, health.ErrFailed) {
+		if err != nil && !hasFailed(err) {
 			return err
 		}
 	}

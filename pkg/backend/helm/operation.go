@@ -30,11 +30,9 @@ type step string
 
 const (
 	// noStep is that of a revision that has succeeded, or that cannot be resumed.
-	noStep       step = ""
-	stepPreHooks step = "pre-hooks"
-	stepApply    step = "apply"
-	// stepJobs waits for objects among which Jobs may be unfinished, and stepWait for others only.
-	stepJobs      step = "jobs"
+	noStep        step = ""
+	stepPreHooks  step = "pre-hooks"
+	stepApply     step = "apply"
 	stepWait      step = "wait"
 	stepPostHooks step = "post-hooks"
 
@@ -49,6 +47,8 @@ const (
 	stepLabel = "strata.dev/step"
 	// digestLabel tells a chart from one that was published again under the same version.
 	digestLabel = "strata.dev/chart-digest"
+	// jobsLabel has a digit for each of the manifest's first Jobs, which is 1 once that has completed.
+	jobsLabel = "strata.dev/completed-jobs"
 )
 
 func (r *record) step() step {
@@ -96,8 +96,10 @@ func (op *operation) loadEarlier(resumed *record) error {
 			op.Unfinished = append(op.Unfinished, op.SetOf(manifest))
 		}
 		for _, hook := range release.Hooks {
-			parsed, _ := objects.Parse(hook.Manifest) // One that cannot be read was never applied.
-			maps.Copy(op.Hooks, op.SetOf(parsed))
+			if hook.LastRun.Phase != "" {
+				parsed, _ := objects.Parse(hook.Manifest) // One that cannot be read was never applied.
+				maps.Copy(op.Hooks, op.SetOf(parsed))
+			}
 		}
 	}
 	return nil
@@ -109,6 +111,7 @@ func (op *operation) stamp(release *releasev1.Release) {
 	if release.Labels[stepLabel] = fmt.Sprintf("%d.%s", release.Version, op.step); op.step == noStep {
 		delete(release.Labels, stepLabel)
 		delete(release.Labels, digestLabel)
+		delete(release.Labels, jobsLabel)
 	}
 	if release.ApplyMethod = string(releasev1.ApplyMethodServerSideApply); op.ClientSide {
 		release.ApplyMethod = string(releasev1.ApplyMethodClientSideApply)

@@ -57,6 +57,13 @@ func TestOwnership(t *testing.T) {
 			f.Expect(errorOf(f.other().try(f.sharing("1.0.0", hook), ""))).To(MatchError(ContainSubstring("takeOwnership")))
 			f.Expect(f.configMap("shared")).To(Equal(before))
 		},
+		"nor one that was made by hand, however often it is tried": func(f *fixture) {
+			f.Expect(cluster.CreateNamespace(f.ctx, f.namespace)).To(Succeed())
+			f.create("{apiVersion: v1, kind: ConfigMap, metadata: {name: shared}}")
+			for _, values := range []string{"", "marker: two"} {
+				f.Expect(errorOf(f.try(f.sharing("1.0.0", hook), values))).To(MatchError(ContainSubstring("takeOwnership")))
+			}
+		},
 		"a hook may become an ordinary object": func(f *fixture) {
 			f.deploy(f.sharing("1.0.0", hook), "")
 			f.deploy(f.sharing("2.0.0", ""), "")
@@ -80,14 +87,6 @@ func TestOwnership(t *testing.T) {
 			f.deploy(version(web, "2.0.0"), "")
 			f.Expect(f.terminating()).To(BeFalse())
 			f.Expect(f.warnings).To(ConsistOf(containing("ObjectKept", "Namespace "+f.namespace)))
-		},
-		"nor an uninstall one that holds another release": func(f *fixture) {
-			f.deploy(web.With("templates/ns.yaml", ownNamespace), "")
-			f.create("{apiVersion: v1, kind: Secret, metadata: {name: record, labels: {owner: helm, name: neighbour}}}")
-			f.release.App.Spec.Uninstall.Timeout = "5s"
-			f.Expect(f.uninstall(f.ctx)).To(Succeed())
-			f.Expect(f.terminating()).To(BeFalse())
-			f.Expect(f.warnings).To(ConsistOf(ContainSubstring("holds the release neighbour")))
 		},
 		"an object that lost its annotations is named by an uninstall": func(f *fixture) {
 			f.deploy(web, "")
@@ -116,6 +115,30 @@ func TestOwnership(t *testing.T) {
 	}.run(t)
 }
 
+func TestANamespaceStaysWhileItHoldsWhatDoes(t *testing.T) {
+	all := cases{}
+	for held, manifest := range map[string]string{
+		"the release neighbour":          "{apiVersion: v1, kind: Secret, metadata: {name: record, labels: {owner: helm, name: neighbour}}}",
+		"the PersistentVolumeClaim data": "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}",
+		"ConfigMap":                      "",
+	} {
+		all[held] = func(f *fixture) {
+			chart := web.With("templates/ns.yaml", ownNamespace)
+			if manifest == "" {
+				f.deploy(withConfigMap(chart, "kept", "  annotations: {helm.sh/resource-policy: keep}"), "")
+			} else {
+				f.deploy(chart, "")
+				f.create(manifest)
+			}
+			f.release.App.Spec.Uninstall.Timeout = "5s"
+			f.Expect(f.uninstall(f.ctx)).To(Succeed())
+			f.Expect(f.terminating()).To(BeFalse())
+			f.Expect(f.warnings).To(ConsistOf(containing("ObjectKept", "it holds "+held)))
+		}
+	}
+	all.run(t)
+}
+
 func TestOrderOfDeletion(t *testing.T) {
 	operator := func(f *fixture) {
 		f.deploy(f.shipping("1.0.0", inCRDs, "host", "retries").With("templates/route.yaml", f.route("own")+finalizer), "")
@@ -130,6 +153,13 @@ func TestOrderOfDeletion(t *testing.T) {
 		"an uninstall lets the operator finalise its resource": func(f *fixture) {
 			operator(f)
 			done, _ := f.start("Route own still exists", f.uninstall)
+			expectResourceFirst(f, done)
+		},
+		"and leaves it its network policy meanwhile": func(f *fixture) {
+			f.deploy(f.shipping("1.0.0", inCRDs, "host", "retries").With("templates/route.yaml", f.route("own")+finalizer).
+				WithCRD(f.group(), "CNINetworkPolicy").WithCustomResource(f.group(), "CNINetworkPolicy"), "")
+			done, _ := f.start("Route own still exists", f.uninstall)
+			f.Expect(f.exists("web", f.object("{apiVersion: "+f.group()+"/v1, kind: CNINetworkPolicy}"))).To(BeTrue())
 			expectResourceFirst(f, done)
 		},
 		"so does an upgrade that drops both": func(f *fixture) {

@@ -2,6 +2,7 @@ package helm_test
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -124,12 +125,15 @@ func TestResuming(t *testing.T) {
 			f.deploy(random, "")
 			f.Expect(f.takeWrites()).To(ConsistOf(containing("PUT ", "sh.helm.release.v1.web.v1")))
 		},
-		"after an object could not be written keeps what is random": func(f *fixture) {
+		"after a webhook has denied an object keeps what is random": func(f *fixture) {
 			chart := random.With("templates/job.yaml", "{apiVersion: batch/v1, kind: CronJob, metadata: {name: late}, spec: {schedule: '@daily', "+
 				"jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}}}")
 			f.setIntercept(func(r *http.Request) (*http.Response, error) {
 				if r.Method != http.MethodGet && strings.Contains(r.URL.Path, "cronjobs") {
-					return &http.Response{StatusCode: http.StatusInternalServerError, Body: http.NoBody}, nil
+					const denial = `{"apiVersion":"v1","kind":"Status","status":"Failure","code":400,"message":"admission webhook \"a\" denied the request"}`
+					return &http.Response{
+						StatusCode: http.StatusBadRequest, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(strings.NewReader(denial)),
+					}, nil
 				}
 				return nil, nil
 			})
@@ -192,6 +196,31 @@ func TestResuming(t *testing.T) {
 			f.timeOut(f.deploying(web.With("values.yaml", "broken: true"), ""), "Deployment web")
 			f.release.App.Spec.Install.Timeout = "10s"
 			f.deploy(web, "")
+		},
+		"and ends the hook that it may be there to fix": func(f *fixture) {
+			slowHook(f, "pre-install")
+			f.release.App.Spec.Install.Timeout = "10s"
+			f.deploy(web, "")
+		},
+		"a workload that someone has set back is applied again": func(f *fixture) {
+			cluster.Simulator.Hold(f.namespace, "web")
+			f.timeOut(f.deploying(random, ""), "Deployment web")
+			template := f.deployment().Spec.Template
+			f.patch("web", &appsv1.Deployment{}, `{"spec":{"template":{"spec":{"containers":[{"name":"main","image":"old:1"}]}}}}`)
+			cluster.Simulator.Recover(f.namespace, "web")
+			f.deploy(random, "")
+			f.Expect(f.deployment().Spec.Template).To(Equal(template))
+		},
+		"a Job that has completed and gone does not run again for another's sake": func(f *fixture) {
+			chart := web.With("templates/other.yaml", strings.ReplaceAll(web.Files[workloadFile], "{{ .Release.Name }}", "other"))
+			cluster.Simulator.Hold(f.namespace, "web")
+			done, _ := f.start("Job web has not completed", f.deploying(chart, "kind: Job"))
+			cluster.Simulator.Crash(f.namespace, "web")
+			f.Eventually(done).Should(Receive(MatchError(ContainSubstring("Job web failed"))))
+			f.remove("other", &batchv1.Job{})
+			cluster.Simulator.Recover(f.namespace, "web")
+			f.deploy(chart, "kind: Job")
+			f.Expect([]int{f.count("other Created"), f.count("web Created")}).To(Equal([]int{1, 2}))
 		},
 		"an invalid object is rendered again, since a lookup may find more": func(f *fixture) {
 			chart := withConfigMap(web, "copy", `data: {"{{ dig "data" "key" "not a key" (lookup "v1" "ConfigMap" .Release.Namespace "source") }}": a}`)

@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	rcommon "helm.sh/helm/v4/pkg/release/common"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"strata.dev/strata/internal/objects"
 	"strata.dev/strata/pkg/backend"
@@ -62,12 +64,13 @@ func (r *rollout) run() error {
 // fail records the error. The next attempt resumes the record, so that what is random in it stays as it is. Only what
 // can never succeed as it was rendered is rendered again, since a lookup may find more by then.
 func (r *rollout) fail(err error) error {
-	if (r.step == stepPreHooks || r.step == stepApply) && (errors.Is(err, objects.ErrInvalid) || errors.Is(err, health.ErrFailed)) {
+	if (r.step == stepPreHooks || r.step == stepApply) && (errors.Is(err, objects.ErrInvalid) || hasFailed(err)) {
 		r.step = noStep
 	}
 	latest := r.history.latest()
 	description := fmt.Sprintf("Release %q failed: %v", r.Key.Name, err)
-	if latest.status() != rcommon.StatusFailed || latest.description != description || latest.step() != r.step {
+	if latest.status() != rcommon.StatusFailed || latest.description != description || latest.step() != r.step ||
+		latest.labels[jobsLabel] != latest.release.Labels[jobsLabel] {
 		latest.release.SetStatus(rcommon.StatusFailed, description)
 		_ = r.save() // A record that stays pending is resumed too, and the first error is the cause.
 	}
@@ -84,11 +87,12 @@ func (r *rollout) proceed(pre, post []*releasev1.Hook, firstStep bool) (err erro
 		}
 		r.step = stepApply
 	}
+	jobs := slices.DeleteFunc(slices.Clone(r.manifest), func(u *unstructured.Unstructured) bool { return objects.KindOf(u) != objects.JobKind })
 	var live []*unstructured.Unstructured
 	if r.step == stepApply {
 		live, err = r.apply()
 	} else {
-		live, err = r.restore(r.step == stepJobs && !r.becameReady)
+		live, err = r.restore(r.unfinishedAmong(jobs))
 	}
 	if err != nil {
 		return err
@@ -99,10 +103,7 @@ func (r *rollout) proceed(pre, post []*releasev1.Hook, firstStep bool) (err erro
 		r.change.Wait = true
 	}
 	if err := r.awaitReady(live); err != nil {
-		isJob := func(o health.Object) bool { return o.GVK.GroupKind() == objects.JobKind }
-		if late, ok := errors.AsType[*health.NotReadyError](err); ok && r.step == stepJobs && !slices.ContainsFunc(late.Objects, isJob) {
-			r.step = stepWait
-		}
+		r.noteCompleted(jobs, err)
 		return err
 	}
 	if r.step != stepPostHooks {
@@ -140,19 +141,64 @@ func (r *rollout) apply() (applied []*unstructured.Unstructured, err error) {
 	}
 	// The wait may be long, and needs none of these.
 	r.found, r.manifest = nil, nil
-	r.step = stepJobs
+	r.step = stepWait
 	return applied, nil
 }
 
-// restore applies again what someone has deleted since the manifest was applied, which no wait would bring back.
-func (r *rollout) restore(jobs bool) ([]*unstructured.Unstructured, error) {
+// noteCompleted puts on the record which Jobs had completed when the wait ended with that error. They may be cleaned
+// up before the next attempt, which must not run them again.
+func (r *rollout) noteCompleted(jobs []*unstructured.Unstructured, err error) {
+	var unready []health.Object
+	if late, ok := errors.AsType[*health.NotReadyError](err); ok {
+		unready = late.Objects
+	} else if failed, ok := errors.AsType[*health.FailedError](err); ok {
+		unready = failed.Objects
+	} else {
+		return
+	}
+	digits := bytes.Repeat([]byte("1"), min(len(jobs), validation.LabelValueMaxLength))
+	for i := range digits {
+		if slices.Contains(unready, r.Object(jobs[i])) {
+			digits[i] = '0'
+		}
+	}
+	if len(digits) > 0 {
+		r.history.latest().release.Labels[jobsLabel] = string(digits)
+	}
+}
+
+// unfinishedAmong returns the Jobs that no attempt has seen complete.
+func (r *rollout) unfinishedAmong(jobs []*unstructured.Unstructured) objects.Set {
+	if r.step != stepWait || r.becameReady {
+		return nil
+	}
+	unfinished := r.SetOf(jobs)
+	for i, digit := range r.history.latest().labels[jobsLabel] {
+		if digit == '1' && i < len(jobs) {
+			delete(unfinished, r.ID(jobs[i]))
+		}
+	}
+	return unfinished
+}
+
+// restore applies again what someone has deleted since the manifest was applied, which no wait would bring back. For an
+// unfinished revision that includes a workload that someone has edited, whose readiness would say nothing of it.
+func (r *rollout) restore(unfinished objects.Set) ([]*unstructured.Unstructured, error) {
 	if err := r.RestoreCRDs(r.ctx, r.change); err != nil {
 		return nil, err
 	}
-	missing, live, err := r.Missing(r.ctx, r.manifest, jobs)
+	missing, live, err := r.Missing(r.ctx, r.manifest, unfinished)
 	if err != nil {
 		return nil, err
 	}
+	wanted := r.SetOf(r.manifest)
+	live = slices.DeleteFunc(live, func(u *unstructured.Unstructured) bool {
+		edited := r.resumed && objects.WasEdited(u)
+		if edited {
+			missing = append(missing, objects.Found{Wanted: wanted[r.ID(u)], Live: u})
+		}
+		return edited
+	})
 	applied, err := r.Apply(r.ctx, missing)
 	return append(live, applied...), err
 }
