@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/rest"
 )
@@ -28,6 +27,8 @@ type connection struct {
 	host           string
 	authority      string
 	credentials    atomic.Pointer[credentials]
+	// renew takes in the latest credentials, if there are any.
+	renew func(context.Context)
 	// client has the kubeconfig's own identity.
 	client    *Client
 	documents *documents
@@ -37,31 +38,17 @@ type connection struct {
 	nodes   shared[int32]
 }
 
-// credentials is the part of a connection that rotates.
-type credentials struct {
-	transport       http.RoundTripper
-	key             string
-	resourceVersion string
-}
-
-func (c *credentials) closeIdle() { utilnet.CloseIdleConnectionsFor(c.transport) }
-
 func newConnection(config *rest.Config, creds *credentials, docs *documents) (*connection, error) {
 	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
 		return nil, err
 	}
-	c := &connection{configuredHost: config.Host, host: server.String(), authority: server.Host, documents: docs}
+	c := &connection{configuredHost: config.Host, host: server.String(), authority: server.Host, documents: docs, renew: func(context.Context) {}}
 	c.credentials.Store(creds)
 	if c.client, err = newClient(c, c); err != nil {
 		return nil, err
 	}
 	return c, nil
-}
-
-func (c *connection) rotate(creds *credentials) {
-	c.credentials.Swap(creds).closeIdle()
-	c.version.expire()
 }
 
 // RoundTrip bounds every request but watches, and marks those that got no answer as unreachable.
@@ -84,7 +71,7 @@ func (c *connection) RoundTrip(req *http.Request) (*http.Response, error) {
 
 // send blames the cluster for a request that got no answer, unless the caller gave up on it.
 func (c *connection) send(caller context.Context, req *http.Request) (*http.Response, error) {
-	resp, err := c.credentials.Load().transport.RoundTrip(req)
+	resp, err := c.sendAuthenticated(req)
 	if err != nil && caller.Err() == nil {
 		c.version.expireSuccess()
 		return nil, &UnreachableError{Err: err}

@@ -1,8 +1,9 @@
 package target
 
 import (
+	"context"
 	"fmt"
-	"net/http"
+	"net"
 	"sync"
 	"time"
 
@@ -19,6 +20,7 @@ type Pool struct {
 	local     *connection
 	documents *documents
 	idleAfter time.Duration
+	dial      func(ctx context.Context, network, address string) (net.Conn, error)
 
 	mu      sync.Mutex
 	remotes map[types.NamespacedName]*remote
@@ -32,8 +34,9 @@ type remote struct {
 }
 
 // NewPool returns a Pool whose local cluster is reached through the configuration. It sends no request.
+// If the configuration has a Dial function, that opens the connections to all clusters.
 func NewPool(local *rest.Config) (*Pool, error) {
-	p := &Pool{documents: newDocuments(), idleAfter: defaultIdleAfter, remotes: map[types.NamespacedName]*remote{}}
+	p := &Pool{documents: newDocuments(), idleAfter: defaultIdleAfter, dial: local.Dial, remotes: map[types.NamespacedName]*remote{}}
 	config := rest.CopyConfig(local)
 	if config.UserAgent == "" {
 		config.UserAgent = userAgent
@@ -72,25 +75,16 @@ func (p *Pool) Cached(secret types.NamespacedName, resourceVersion string) (*Cli
 // Remote returns a client for the kubeconfig in the Secret. It sends no request. Every error is a *KubeConfigError.
 //
 // New credentials for the same server also reach the clients that were handed out before, so an operation
-// outlives a rotation.
+// outlives a rotation. A client whose request is refused looks for them itself, in the local cluster's Secret.
 func (p *Pool) Remote(secret *corev1.Secret) (*Client, error) {
 	key := types.NamespacedName{Namespace: secret.Namespace, Name: secret.Name}
 	if client, ok := p.Cached(key, secret.ResourceVersion); ok {
 		return client, nil
 	}
-	config, dataKey, err := parseKubeConfig(secret)
+	config, creds, err := p.credentialsIn(secret)
 	if err != nil {
 		return nil, err
 	}
-	if config.Proxy == nil {
-		// This is the default, but naming it keeps the transport out of client-go's process-wide cache.
-		config.Proxy = http.ProxyFromEnvironment
-	}
-	roundTripper, err := rest.TransportFor(config)
-	if err != nil {
-		return nil, refuse(secret, "its certificates or key cannot be used")
-	}
-	creds := &credentials{transport: roundTripper, key: dataKey, resourceVersion: secret.ResourceVersion}
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -105,6 +99,7 @@ func (p *Pool) Remote(secret *corev1.Secret) (*Client, error) {
 	if err != nil {
 		return nil, refuse(secret, "its server is not a URL")
 	}
+	conn.renew = p.renewer(key, conn)
 	p.remotes[key] = &remote{conn: conn, expiry: time.AfterFunc(p.idleAfter, func() { p.forget(key, conn) })}
 	return conn.client, nil
 }

@@ -2,7 +2,9 @@ package target
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -99,6 +101,48 @@ func TestRotationReachesClientsThatAreHeld(t *testing.T) {
 	rotated.Host = "https://127.0.0.1:1"
 	g.Expect(connect(g, pool, "3", rotated).Config().Host).To(HavePrefix(rotated.Host))
 	g.Expect(whoAmI(ctx, g, held).Username).To(Equal("successor"))
+}
+
+func TestARefusedClientFindsNewCredentialsItself(t *testing.T) {
+	g, ctx := NewWithT(t), t.Context()
+	expired := rest.AnonymousClientConfig(cluster.Config)
+	expired.BearerToken = "expired"
+	secret := secretFor(g, "", expired)
+	g.Expect(cluster.CreateNamespace(ctx, secret.Namespace)).To(Succeed())
+	g.Expect(cluster.Client.Create(ctx, secret)).To(Succeed())
+	pool := newTestPool(g)
+	held, err := pool.Remote(secret)
+	g.Expect(err).NotTo(HaveOccurred())
+	// An operation can last longer than the pool remembers its connection.
+	pool.forget(secretKey, held.conn)
+	store := func(config *rest.Config) {
+		secret.Data = secretFor(g, "", config).Data
+		g.Expect(cluster.Client.Update(ctx, secret)).To(Succeed())
+	}
+
+	proxy, err := cluster.NewProxy()
+	g.Expect(err).NotTo(HaveOccurred())
+	defer proxy.Close()
+	store(proxy.Config)
+	_, err = held.Core().Namespaces().Get(ctx, "default", metav1.GetOptions{})
+	g.Expect(err).To(Satisfy(IsUnreachable), "these are another server's")
+
+	store(cluster.Config)
+	g.Expect(whoAmI(ctx, g, held).Username).To(Equal("admin"))
+	g.Expect(cluster.Client.Delete(ctx, secret)).To(Succeed())
+}
+
+func TestEveryClientDialsAsTheLocalConfigurationDoes(t *testing.T) {
+	g, config, closed := NewWithT(t), rest.CopyConfig(cluster.Config), errors.New("closed")
+	config.Dial = func(context.Context, string, string) (net.Conn, error) { return nil, closed }
+	pool, err := NewPool(config)
+	g.Expect(err).NotTo(HaveOccurred())
+	tenant, err := pool.Impersonate(types.NamespacedName{Namespace: "team", Name: "default"})
+	g.Expect(err).NotTo(HaveOccurred())
+	for _, client := range []*Client{pool.Local(), tenant, connect(g, pool, "1", cluster.Config), connect(g, pool, "2", cluster.Config)} {
+		_, err := client.Core().Namespaces().Get(t.Context(), "default", metav1.GetOptions{})
+		g.Expect(err).To(MatchError(closed))
+	}
 }
 
 func TestAnUnusedConnectionIsReleased(t *testing.T) {
