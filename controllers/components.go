@@ -7,8 +7,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
-// addComponents adds the chosen components to the manager. A component that loses its lease says so on lost.
-func (p *process) addComponents(ctx context.Context, lost chan<- error) error {
+// addComponents adds the chosen components to the manager.
+func (p *process) addComponents(ctx context.Context, leases *election) error {
 	for component, build := range map[Component]func(context.Context) (manager.Runnable, error){
 		Scheduler: p.newScheduler,
 		Deployer:  p.newDeployer,
@@ -18,7 +18,7 @@ func (p *process) addComponents(ctx context.Context, lost chan<- error) error {
 		}
 		runnable, err := build(ctx)
 		if err == nil && p.options.LeaderElect {
-			runnable, err = p.withLease(component, runnable, lost)
+			runnable, err = leases.elected(component, runnable)
 		}
 		if err == nil {
 			// The wrapper hides any interface that would make the manager start it before the caches.

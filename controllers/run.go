@@ -30,7 +30,8 @@ const shutdownTimeout = 25 * time.Second
 
 // Run runs the controller until ctx is cancelled, and returns once it has stopped writing.
 //
-// If a lease is lost it returns an error at once, and the process must exit: another leader is about to start.
+// Once a lease may have passed to another process, nothing more is sent to any cluster. Run then returns an error
+// at once, and the process must exit.
 func Run(ctx context.Context, restConfig *rest.Config, options Options) error {
 	if err := options.Validate(); err != nil {
 		return err
@@ -47,23 +48,32 @@ func Run(ctx context.Context, restConfig *rest.Config, options Options) error {
 	if err := awaitCRDs(ctx, restConfig); err != nil || ctx.Err() != nil {
 		return err
 	}
+	leases := newElection(ctx, restConfig, options)
+	defer leases.end()
+	if options.LeaderElect {
+		// Every client is made from this configuration, and those of target clusters dial as it does.
+		restConfig = leases.fence.Guard(restConfig)
+	}
 	p, err := newProcess(ctx, restConfig, options)
 	if err != nil {
 		return err
 	}
 	defer p.events.shutdown()
 
-	lost := make(chan error, len(options.Components))
-	if err := p.addComponents(ctx, lost); err != nil {
+	if err := p.addComponents(ctx, leases); err != nil {
 		return err
 	}
 	stopped := make(chan error, 1)
 	go func() { stopped <- p.manager.Start(ctx) }()
 	select {
 	case err := <-stopped:
+		// After an error, such as the shutdown's timeout, a write may still be on its way.
+		if err == nil {
+			leases.resign(context.WithoutCancel(ctx))
+		}
 		return err
-	case err := <-lost:
-		return err
+	case <-leases.fence.Done():
+		return leases.fence.Err()
 	}
 }
 

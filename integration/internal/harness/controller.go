@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"strata.dev/strata/integration/internal/process"
@@ -118,6 +119,12 @@ func (c *Controller) Kill() {
 		c.Process.Kill()
 	}
 }
+
+// Freeze stops the process where it is, as a paused container or a starved node would, until Thaw.
+func (c *Controller) Freeze() { c.Process.Signal(syscall.SIGSTOP) }
+
+// Thaw lets a frozen process go on.
+func (c *Controller) Thaw() { c.Process.Signal(syscall.SIGCONT) }
 
 // Log returns the output of all runs so far.
 func (c *Controller) Log() string {
