@@ -472,6 +472,11 @@ spec:
                       if the revision was adopted.
                     format: date-time
                     type: string
+                  barrier:
+                    description: Barrier is written by the scheduler to learn that
+                      its watch has caught up. It asks nothing of the deployer.
+                    format: date-time
+                    type: string
                   chart:
                     description: Chart belongs to admittedRevision.
                     properties:

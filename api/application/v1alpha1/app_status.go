@@ -217,6 +217,9 @@ type Admission struct {
 	// RetryAfter changes when another App of the cluster becomes Deployed, which ends a failed App's backoff.
 	// +optional
 	RetryAfter *metav1.MicroTime `json:"retryAfter,omitempty"`
+	// Barrier is written by the scheduler to learn that its watch has caught up. It asks nothing of the deployer.
+	// +optional
+	Barrier *metav1.MicroTime `json:"barrier,omitempty"`
 	// WatchUntil asks the deployer to watch the release's workloads until then.
 	// +optional
 	WatchUntil *metav1.MicroTime `json:"watchUntil,omitempty"`

@@ -26,6 +26,10 @@ func (in *Admission) DeepCopyInto(out *Admission) {
 		in, out := &in.RetryAfter, &out.RetryAfter
 		*out = (*in).DeepCopy()
 	}
+	if in.Barrier != nil {
+		in, out := &in.Barrier, &out.Barrier
+		*out = (*in).DeepCopy()
+	}
 	if in.WatchUntil != nil {
 		in, out := &in.WatchUntil, &out.WatchUntil
 		*out = (*in).DeepCopy()

@@ -77,8 +77,8 @@ func (c *Controller) catchUp(ctx context.Context, app *appv1.App) error {
 	passed, cancel := c.state.awaitNext(app)
 	defer cancel()
 	status := app.Status
-	// A new retryAfter gives a new resourceVersion, and at worst ends this App's backoff.
-	status.Admission.RetryAfter = new(metav1.NowMicro())
+	// A write that changed nothing would not reach the watch.
+	status.Admission.Barrier = new(metav1.NowMicro())
 	if _, err := c.writeStatus(ctx, app, status); err != nil {
 		return err
 	}
