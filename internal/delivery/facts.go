@@ -44,6 +44,8 @@ type Facts struct {
 	// AbandonCause says why a deleted App's release must be left in place. AbandonErr says why that is not known.
 	AbandonCause string
 	AbandonErr   error
+	// FinalizerRefusal is how the API server refused to add the finalizer, or to remove it from a deleted App.
+	FinalizerRefusal string
 }
 
 // Operation is what an attempt at a task has told of itself.

@@ -50,6 +50,7 @@ func (s State) Status(f *Facts, now time.Time) (*appv1.AppStatus, bool) {
 			status.Resolution.RequestedAt = times.Micro(now)
 		}
 	}
+	applyFinalizerRefusal(f, status)
 	if status.Delivery.Failure == "" {
 		status.Delivery.Refusal = appv1.Refusal{}
 	}
@@ -58,6 +59,19 @@ func (s State) Status(f *Facts, now time.Time) (*appv1.AppStatus, bool) {
 	}
 	setReady(app, status, now)
 	return status, true
+}
+
+func applyFinalizerRefusal(f *Facts, s *appv1.AppStatus) {
+	switch {
+	case f.FinalizerRefusal == "":
+	case f.App.DeletionTimestamp == nil:
+		// Nothing is admitted for an App with a problem, so its release need not have been read for this generation.
+		s.ObservedGeneration, s.Resolution.Inputs, s.DesiredRevision, s.Resolution.Chart = f.App.Generation, f.Inputs, "", nil
+		s.Resolution.Problem = &appv1.Problem{Reason: appv1.ReasonFailed, Message: f.FinalizerRefusal}
+	default:
+		// It is no failure of the uninstall, which is over: leaving the release in place would not help.
+		s.Delivery.Failure, s.Delivery.Progress = "", f.FinalizerRefusal
+	}
 }
 
 // localPort matches the side of a connection that differs with every try, as Go's network errors print it.

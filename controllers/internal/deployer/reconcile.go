@@ -7,7 +7,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"strata.dev/strata/controllers/internal/work"
@@ -45,9 +44,10 @@ func (d *Deployer) Reconcile(ctx context.Context, request reconcile.Request) (re
 func (d *Deployer) step(ctx context.Context, t *tracked) (time.Time, error) {
 	var finalizerErr, err error
 	if d.LacksFinalizer(t.app) {
-		finalizerErr = d.patchFinalizer(ctx, t, controllerutil.AddFinalizer)
+		finalizerErr = d.addFinalizer(ctx, t)
 	}
 	facts, set := d.gather(ctx, t)
+	facts.FinalizerRefusal = cmp.Or(refusalIn(finalizerErr), t.removalRefusal)
 	now := d.Clock.Now()
 
 	t.state = t.state.Update(facts, now)
@@ -59,6 +59,8 @@ func (d *Deployer) step(ctx context.Context, t *tracked) (time.Time, error) {
 	if err == nil {
 		d.emit(ctx, t.app, t.state.Events(&facts.App.Status, status))
 		t.state, facts.App = t.state.Reported(), t.app
+	} else if refusalIn(err) != "" {
+		d.warn(ctx, t.app, refusalIn(finalizerErr), refusalIn(err))
 	}
 
 	// Even if the status could not be written, an operation that is no longer wanted must stop.

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/delivery"
 	"strata.dev/strata/internal/kube"
@@ -36,7 +34,7 @@ func (d *Deployer) finish(ctx context.Context, t *tracked, how *delivery.Outcome
 			return err
 		}
 	}
-	if err := d.patchFinalizer(ctx, t, controllerutil.RemoveFinalizer); err != nil {
+	if err := d.removeFinalizer(ctx, t); err != nil {
 		return err
 	}
 	t.gone = true

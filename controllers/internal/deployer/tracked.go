@@ -25,6 +25,8 @@ type tracked struct {
 	ahead bool
 	// gone is set once the App is known not to exist, which the cache may not show yet.
 	gone bool
+	// removalRefusal is how the API server last refused to remove the finalizer.
+	removalRefusal string
 
 	state   delivery.State
 	recheck atomic.Bool

@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
@@ -20,15 +21,28 @@ var errChanged = errors.New("the App has changed")
 func (d *Deployer) writeStatus(ctx context.Context, t *tracked, status *appv1.AppStatus) error {
 	app := t.app.DeepCopy()
 	status.DeepCopyInto(&app.Status)
-	return t.received(app, d.client.Status().Update(ctx, app), "writing the App's status")
+	return t.received(app, d.client.Status().Update(ctx, app), "cannot write the App's status")
 }
 
-func (d *Deployer) patchFinalizer(ctx context.Context, t *tracked, edit func(client.Object, string) bool) error {
+func (d *Deployer) addFinalizer(ctx context.Context, t *tracked) error {
+	return d.patchFinalizer(ctx, t, controllerutil.AddFinalizer, "cannot add the finalizer "+appv1.Finalizer)
+}
+
+func (d *Deployer) removeFinalizer(ctx context.Context, t *tracked) error {
+	err := d.patchFinalizer(ctx, t, controllerutil.RemoveFinalizer, "cannot remove the finalizer "+appv1.Finalizer)
+	if refusal := refusalIn(err); refusal != "" && refusal != t.removalRefusal {
+		t.removalRefusal = refusal
+		d.warn(ctx, t.app, refusal)
+	}
+	return err
+}
+
+func (d *Deployer) patchFinalizer(ctx context.Context, t *tracked, edit func(client.Object, string) bool, failure string) error {
 	app := t.app.DeepCopy()
 	edit(app, appv1.Finalizer)
 	// A merge patch replaces the whole list, so without the lock it could undo another controller's edit.
 	err := d.client.Patch(ctx, app, client.MergeFromWithOptions(t.app, client.MergeFromWithOptimisticLock{}))
-	return t.received(app, err, "changing the App's finalizers")
+	return t.received(app, err, failure)
 }
 
 // reload reads the App from the API server, and returns errChanged if that is not the known version.
