@@ -6,7 +6,7 @@ SEED ?= 0
 CHAOSFLAGS ?=
 CHAOS = go build -o bin/chaos ./integration/chaos && $(STRATA) bin/chaos -seed=$(SEED)
 
-chaos: build cluster-tools ## Kill the controller 100 times, among other faults, and judge the target (SEED repeats a run)
+chaos: build cluster-tools ## Kill the controller 100 times, among freezes and other faults, and judge the target (SEED repeats a run)
 	$(CHAOS) $(CHAOSFLAGS)
 
 chaos-short: build cluster-tools ## One install, upgrade and teardown under a few faults

@@ -19,6 +19,7 @@ const (
 	killLeader         fault = "kill -9 of a leader"
 	stopLeader         fault = "SIGTERM to a leader"
 	cutOffLeader       fault = "leader cut off"
+	freezeLeader       fault = "leader frozen"
 	restartManagement  fault = "management API server restart"
 	restartTarget      fault = "target API server restart"
 	troubledManagement fault = "management API server misbehaves"
@@ -30,13 +31,15 @@ const (
 // deck is shuffled and dealt to its end before it is shuffled again, so that even a short run meets most kinds.
 var deck = slices.Concat(
 	slices.Repeat([]fault{killLeader}, 9),
-	slices.Repeat([]fault{troubledTarget, staleCache}, 3),
+	slices.Repeat([]fault{freezeLeader, troubledTarget, staleCache}, 3),
 	[]fault{stopLeader, cutOffLeader, restartManagement, restartTarget, troubledManagement, troubledManagement, troubledRepository},
 )
 
-func (f fault) endsProcess() bool {
-	return f == killLeader || f == stopLeader || f == cutOffLeader || f == restartManagement
+func (f fault) needsLeader() bool {
+	return f == killLeader || f == stopLeader || f == cutOffLeader || f == freezeLeader
 }
+
+func (f fault) endsProcess() bool { return f.needsLeader() || f == restartManagement }
 
 // injector causes faults, one at a time.
 type injector struct {
@@ -53,7 +56,18 @@ func newInjector(w *world, rng *rand.Rand) *injector {
 	return &injector{world: w, rng: rng, count: map[fault]int{}}
 }
 
+// enough reports whether the run needs no further cycle.
+func (in *injector) enough() bool {
+	if in.freezes > 0 {
+		return in.count[freezeLeader] >= in.freezes
+	}
+	return in.count[killLeader] >= in.kills
+}
+
 func (in *injector) deal() fault {
+	if in.freezes > 0 {
+		return freezeLeader
+	}
 	if len(in.hand) == 0 {
 		in.hand = slices.Clone(deck)
 		in.rng.Shuffle(len(in.hand), func(i, j int) { in.hand[i], in.hand[j] = in.hand[j], in.hand[i] })
@@ -112,7 +126,7 @@ func (in *injector) awaitMoment(ctx context.Context) {
 func (in *injector) cause(ctx, faulting context.Context, f fault) (bool, error) {
 	component := pick(in.rng, "deployer", "deployer", "scheduler")
 	var leader *replica
-	if f == killLeader || f == stopLeader || f == cutOffLeader {
+	if f.needsLeader() {
 		if leader = in.leader(faulting, component); leader == nil {
 			return false, nil
 		}
@@ -130,6 +144,9 @@ func (in *injector) cause(ctx, faulting context.Context, f fault) (bool, error) 
 	case cutOffLeader:
 		note(leader.name, component)
 		spoil(faulting, span+in.lease, pick(in.rng, hang, down), []*gateway{leader.gateway})
+	case freezeLeader:
+		note(leader.name, component, span+in.lease)
+		return true, in.freeze(ctx, leader, span)
 	case restartManagement:
 		note()
 		return true, in.management.RestartAPIServer(ctx)

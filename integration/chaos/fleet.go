@@ -69,14 +69,6 @@ func policies() []client.Object {
 	return objects
 }
 
-// chartsOf returns a version of both charts. Hooks give a crash more places to land, and make uninstalls take time.
-func chartsOf(version string) []localcluster.Chart {
-	return []localcluster.Chart{
-		localcluster.WorkloadChart("plain", version),
-		localcluster.WorkloadChart("hooked", version).WithHook("hook", "pre-install,pre-upgrade,pre-delete"),
-	}
-}
-
 // member is an App, and what it should run. Its release's namespace is named after its cluster.
 type member struct {
 	cluster, release string
@@ -85,6 +77,22 @@ type member struct {
 }
 
 func (m *member) name() string { return m.cluster + "-" + m.release }
+
+// chart returns the member's chart of a round. Hooks give a crash more places to land, and make uninstalls take time.
+func (m *member) chart(round int) localcluster.Chart {
+	chart := localcluster.WorkloadChart("plain", versionOf(round))
+	if layers[m.layer][0] == m.release {
+		chart = chart.WithHook("hook", "pre-install,pre-upgrade,pre-delete")
+		chart.Name = "hooked"
+	}
+	for path, content := range m.customFiles(round) {
+		chart = chart.With(path, content)
+		chart.Name = m.name()
+	}
+	return chart
+}
+
+func versionOf(round int) string { return fmt.Sprintf("1.%d.0", round) }
 
 // confidential says whether the marker comes from a Secret. Otherwise it comes from a ConfigMap.
 func (m *member) confidential() bool { return slices.Index(layers[m.layer], m.release)%2 == 1 }
@@ -119,13 +127,10 @@ func (m *member) writeValues(rng *rand.Rand, round int) edit {
 	}
 }
 
-func (m *member) create(version string) edit {
-	m.version = version
-	app := &appv1.App{ObjectMeta: meta(m.name()), Spec: appv1.AppSpec{Catalog: catalogName, Name: "plain", Namespace: m.cluster, Version: version}}
+func (m *member) create(chart localcluster.Chart) edit {
+	m.version = chart.Version
+	app := &appv1.App{ObjectMeta: meta(m.name()), Spec: appv1.AppSpec{Catalog: catalogName, Name: chart.Name, Namespace: m.cluster, Version: chart.Version}}
 	app.Labels = map[string]string{appv1.ClusterLabel: m.cluster, harness.LayerLabel: layerNames[m.layer]}
-	if layers[m.layer][0] == m.release {
-		app.Spec.Name = "hooked"
-	}
 	harness.UserConfig(m.valuesObject())(app)
 	return func(ctx context.Context, c client.Client) error {
 		return client.IgnoreAlreadyExists(c.Create(ctx, app.DeepCopy()))
@@ -181,8 +186,10 @@ type round struct {
 
 // plan returns the round at a step of the cycle, and updates what the fleet should be running.
 func (f *fleet) plan(rng *rand.Rand, number, step, upgrades int) *round {
-	version := fmt.Sprintf("1.%d.0", number)
-	r := &round{charts: chartsOf(version), changed: f.members}
+	r := &round{changed: f.members}
+	for _, m := range f.members {
+		r.charts = append(r.charts, m.chart(number))
+	}
 	switch step {
 	case 0:
 		r.name, r.effect, f.installed = "install", localcluster.Created, true
@@ -191,7 +198,7 @@ func (f *fleet) plan(rng *rand.Rand, number, step, upgrades int) *round {
 		}
 		// Values come first, because those of the last cycle would be as good as any to install with.
 		for _, i := range rng.Perm(len(f.members)) {
-			r.edits = append(r.edits, f.members[i].create(version))
+			r.edits = append(r.edits, f.members[i].create(r.charts[i]))
 		}
 	case upgrades + 1:
 		r.name, r.effect, f.installed = "teardown", localcluster.Deleted, false
@@ -201,12 +208,12 @@ func (f *fleet) plan(rng *rand.Rand, number, step, upgrades int) *round {
 		slices.Reverse(r.edits)
 		r.scramble(rng)
 	default:
-		f.planUpgrade(r, rng, number, version, step > 1 && rng.IntN(4) == 0)
+		f.planUpgrade(r, rng, number, step > 1 && rng.IntN(4) == 0)
 	}
 	return r
 }
 
-func (f *fleet) planUpgrade(r *round, rng *rand.Rand, number int, version string, idle bool) {
+func (f *fleet) planUpgrade(r *round, rng *rand.Rand, number int, idle bool) {
 	r.effect, r.changed = localcluster.Restarted, nil
 	for _, m := range f.members {
 		if idle || rng.IntN(5) == 0 {
@@ -214,7 +221,7 @@ func (f *fleet) planUpgrade(r *round, rng *rand.Rand, number int, version string
 		}
 		r.changed = append(r.changed, m)
 		if rng.IntN(2) == 0 {
-			r.edits = append(r.edits, m.setVersion(version))
+			r.edits = append(r.edits, m.setVersion(versionOf(number)))
 		} else {
 			r.edits = append(r.edits, m.writeValues(rng, number))
 		}

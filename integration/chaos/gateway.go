@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -53,7 +54,13 @@ type gateway struct {
 	mode      mode
 	resources []string
 	changed   chan struct{}
+	// suspected holds Strata's writes on connections that were opened before suspectBefore.
+	suspectBefore time.Time
+	suspected     []string
 }
+
+// openedKey leads from a request's context to when its connection was opened.
+type openedKey struct{}
 
 func newGateway(cluster *localcluster.Cluster) (*gateway, error) {
 	address, err := url.Parse(cluster.Config.Host)
@@ -84,6 +91,9 @@ func newGateway(cluster *localcluster.Cluster) (*gateway, error) {
 	}
 	g.server = httptest.NewUnstartedServer(g)
 	g.server.EnableHTTP2, g.server.Config.ErrorLog = true, silent
+	g.server.Config.ConnContext = func(ctx context.Context, _ net.Conn) context.Context {
+		return context.WithValue(ctx, openedKey{}, time.Now())
+	}
 	g.server.StartTLS()
 
 	config := &rest.Config{Host: g.server.URL, BearerToken: "unchecked"}
@@ -130,12 +140,34 @@ func (g *gateway) await(ctx context.Context, watched string) mode {
 	}
 }
 
+// suspect has the writes noted that come on connections from before that time. It returns those noted until now.
+func (g *gateway) suspect(before time.Time) []string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	noted := g.suspected
+	g.suspectBefore, g.suspected = before, nil
+	return noted
+}
+
+func (g *gateway) noteIfSuspect(r *http.Request) {
+	// Flux reaches the target through the same gateways.
+	if r.Method == http.MethodGet || isLease(r) || !strings.HasPrefix(r.UserAgent(), "strata") {
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if r.Context().Value(openedKey{}).(time.Time).Before(g.suspectBefore) {
+		g.suspected = append(g.suspected, r.Method+" "+r.URL.Path)
+	}
+}
+
 func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	g.noteIfSuspect(r)
 	switch m := g.await(r.Context(), ""); {
 	case m == down:
 		panic(http.ErrAbortHandler)
 	// Leases are spared, or these two would be mere hand-overs.
-	case strings.Contains(r.URL.Path, "/leases"):
+	case isLease(r):
 	case m == throttle && g.requests.Add(1)%2 == 0:
 		w.Header().Set("Retry-After", "1")
 		http.Error(w, "too many requests", http.StatusTooManyRequests)
@@ -153,6 +185,8 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	g.upstream.ServeHTTP(w, r)
 }
+
+func isLease(r *http.Request) bool { return strings.Contains(r.URL.Path, "/leases") }
 
 func isWatch(r *http.Request) bool { return r.URL.Query().Get("watch") == "true" }
 

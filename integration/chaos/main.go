@@ -1,5 +1,5 @@
-// Command chaos runs the real controller through installs, upgrades and teardowns while it kills the leader,
-// restarts the API servers and spoils the network. After each round it judges what reached the target cluster.
+// Command chaos runs the real controller through installs, upgrades and teardowns while it kills or freezes
+// the leader, restarts the API servers and spoils the network. After each round it judges what reached the target.
 package main
 
 import (
@@ -26,6 +26,7 @@ import (
 type settings struct {
 	seed     uint64
 	kills    int
+	freezes  int
 	upgrades int
 	faults   int
 	restarts bool
@@ -39,6 +40,7 @@ func main() {
 	var s settings
 	flag.Uint64Var(&s.seed, "seed", 0, "chooses the changes and the faults; 0 picks one")
 	flag.IntVar(&s.kills, "kills", 100, "repeat the cycle until a leader has been killed this often in the middle of a round")
+	flag.IntVar(&s.freezes, "freezes", 0, "in place of -kills and the other faults, freeze a leader this often")
 	flag.IntVar(&s.upgrades, "upgrades", 4, "rounds between a cycle's install and its teardown")
 	flag.IntVar(&s.faults, "faults", 12, "the most faults in one round")
 	flag.BoolVar(&s.restarts, "restarts", true, "restart the API servers too, which takes most of the time on a busy machine")
@@ -75,12 +77,12 @@ func run(ctx context.Context, s settings) error {
 	changes := rand.New(rand.NewPCG(s.seed, 1))
 	faults := newInjector(w, rand.New(rand.NewPCG(s.seed, 2)))
 	f, rounds := newFleet(), 0
-	for cycle := 1; cycle == 1 || faults.count[killLeader] < s.kills; cycle++ {
+	for cycle := 1; cycle == 1 || !faults.enough(); cycle++ {
 		for i := range s.upgrades + 2 {
 			rounds++
 			r := f.plan(changes, rounds, i, s.upgrades)
 			// A process that is never killed is the only one that can show a leak.
-			r.spareProcesses = rounds%5 == 0
+			r.spareProcesses = rounds%5 == 0 && s.freezes == 0
 			if err := w.play(ctx, f, r, faults); ctx.Err() != nil {
 				return fmt.Errorf("interrupted in round %d (%s)", rounds, r.name)
 			} else if err != nil {

@@ -66,6 +66,13 @@ func (r *replica) kill() {
 	r.controller.Kill()
 }
 
+// current returns the controller as it is now: signals to it never reach a later process.
+func (r *replica) current() harness.Controller {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return *r.controller
+}
+
 // terminate asks for a graceful end. The exit status is not judged: the lease may be lost at the same moment.
 func (r *replica) terminate() {
 	r.mu.Lock()

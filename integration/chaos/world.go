@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -34,6 +35,7 @@ type world struct {
 	// gateways lead to the target, by cluster.
 	gateways map[string]*gateway
 	replicas []*replica
+	custom   custom
 	closers  []func()
 }
 
@@ -165,6 +167,16 @@ func (w *world) play(ctx context.Context, f *fleet, r *round, faults *injector) 
 	// By time, not by the mark: a deletion that was learnt of after a restart has an old resourceVersion.
 	events := w.target.Recorder.Events("").Where(func(e localcluster.Event) bool { return e.Time.After(began) })
 	if err := judge(r, events, mark); err != nil {
+		return err
+	}
+	var found map[string]*unstructured.Unstructured
+	if err := retry(ctx, time.Minute, func(ctx context.Context) (err error) {
+		found, err = w.custom.look(ctx, w.target.Client, f.installed)
+		return err
+	}); err != nil {
+		return fmt.Errorf("reading the CRDs and their objects: %w", err)
+	}
+	if err := w.custom.judge(found); err != nil {
 		return err
 	}
 	log.Printf("   passed in %s, %s after the last fault", time.Since(began).Round(time.Second/10), recovery.Round(time.Second/10))
