@@ -31,8 +31,8 @@ demo: build cluster-tools ## Bring up examples/bootstrap on a local cluster (KEE
 test: build tools ## Run all tests (PACKAGES and TESTFLAGS narrow them)
 	$(STRATA) $(GOTEST) $(PACKAGES)
 
-RACE_PACKAGES ?= ./controllers/internal/... ./internal/watches ./pkg/catalog ./pkg/fluxwatch ./pkg/health ./pkg/target
-RACE_SCENARIOS ?= InOrder|AtOnce|Revert|Supersede|Unreachable|Uninstall
+RACE_PACKAGES ?= ./controllers/internal/... ./internal/fence ./internal/watches ./pkg/catalog ./pkg/fluxwatch ./pkg/health ./pkg/target
+RACE_SCENARIOS ?= InOrder|AtOnce|Revert|Supersede|Unreachable|Uninstall|CRDMoves
 
 # The tests of oversized input bound what is allocated, which the race detector multiplies. `make test` runs them.
 test-race: tools ## Run the concurrent packages, and some scenarios' controller, under the race detector
