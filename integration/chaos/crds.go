@@ -15,6 +15,8 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
+
+	"strata.dev/strata/integration/localcluster"
 )
 
 // The custom kinds. The clusters share an API server, so each has an API group of its own.
@@ -33,21 +35,7 @@ const (
 )
 
 func crdManifest(cluster, kind, fields string) string {
-	return fmt.Sprintf(`apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata:
-  name: %[3]s.%[1]s.example.com
-spec:
-  group: %[1]s.example.com
-  names: {kind: %[2]s, plural: %[3]s}
-  scope: Namespaced
-  versions:
-    - name: v1
-      served: true
-      storage: true
-      schema:
-        openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {%[4]s}}}}
-`, cluster, kind, strings.ToLower(kind)+"s", fields)
+	return localcluster.CRD(cluster+".example.com", kind, "{type: object, properties: {spec: {type: object, properties: {"+fields+"}}}}")
 }
 
 func objectManifest(cluster, kind, name string) string {

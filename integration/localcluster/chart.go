@@ -103,10 +103,9 @@ spec:
 `, name, hooks))
 }
 
-// WithCRD returns a copy of the chart whose crds/ holds a namespaced kind, served at v1, that takes any fields.
-func (c Chart) WithCRD(group, kind string) Chart {
-	plural := strings.ToLower(kind) + "s"
-	return c.With("crds/"+plural+".yaml", fmt.Sprintf(`apiVersion: apiextensions.k8s.io/v1
+// CRD returns the CRD of a namespaced kind, served at v1, with a schema in YAML's flow style.
+func CRD(group, kind, schema string) string {
+	return fmt.Sprintf(`apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: %[1]s.%[2]s
@@ -119,31 +118,24 @@ spec:
       served: true
       storage: true
       schema:
-        openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
-`, plural, group, kind))
+        openAPIV3Schema: %[4]s
+`, strings.ToLower(kind)+"s", group, kind, schema)
 }
 
-// RouteCRD returns a CRD of the namespaced kind Route, served at v1, whose spec has just these fields. Each is a map.
+const anyFields = "{type: object, x-kubernetes-preserve-unknown-fields: true}"
+
+// WithCRD returns a copy of the chart whose crds/ holds a CRD that takes any fields.
+func (c Chart) WithCRD(group, kind string) Chart {
+	return c.With("crds/"+strings.ToLower(kind)+"s.yaml", CRD(group, kind, anyFields))
+}
+
+// RouteCRD returns a CRD of the kind Route, whose spec has just these fields. Each is a map.
 func RouteCRD(group string, fields ...string) string {
 	var properties string
 	for _, field := range fields {
-		properties += field + ": {type: object, x-kubernetes-preserve-unknown-fields: true}, "
+		properties += field + ": " + anyFields + ", "
 	}
-	return fmt.Sprintf(`apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata:
-  name: routes.%[1]s
-spec:
-  group: %[1]s
-  names: {kind: Route, plural: routes}
-  scope: Namespaced
-  versions:
-    - name: v1
-      served: true
-      storage: true
-      schema:
-        openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {%[2]s}}}}
-`, group, properties)
+	return CRD(group, "Route", "{type: object, properties: {spec: {type: object, properties: {"+properties+"}}}}")
 }
 
 // WithCustomResource returns a copy of the chart with one object, named after the release, of a WithCRD kind.
