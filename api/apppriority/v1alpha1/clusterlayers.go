@@ -51,7 +51,7 @@ const (
 	ConditionStalled = "Stalled"
 )
 
-// ReasonDeadlock is the reason of either condition while only a change of policy can end the cluster's wait.
+// ReasonDeadlock is the reason of either condition while only a change of a policy or an App can end the cluster's wait.
 const ReasonDeadlock = "Deadlock"
 
 // ClusterLayersStatus is the state of one cluster. Its size does not grow with the number of Apps.
