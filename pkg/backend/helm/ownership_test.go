@@ -130,7 +130,7 @@ func TestANamespaceStaysWhileItHoldsWhatDoes(t *testing.T) {
 				f.deploy(chart, "")
 				f.create(manifest)
 			}
-			f.release.App.Spec.Uninstall.Timeout = "5s"
+			f.release.App.Spec.Uninstall.Timeout = "1m"
 			f.Expect(f.uninstall(f.ctx)).To(Succeed())
 			f.Expect(f.terminating()).To(BeFalse())
 			f.Expect(f.warnings).To(ConsistOf(containing("ObjectKept", "it holds "+held)))
@@ -180,7 +180,7 @@ func TestOrderOfDeletion(t *testing.T) {
 				deleted = r.Method == http.MethodDelete
 				return nil, nil
 			})
-			f.release.App.Spec.Uninstall.Timeout = "5s"
+			f.release.App.Spec.Uninstall.Timeout = "1m"
 			f.Expect(f.uninstall(f.ctx)).To(Succeed())
 			f.Expect(f.hasConfigMap("shared")).To(BeTrue())
 			f.Expect(f.warnings).To(BeEmpty())

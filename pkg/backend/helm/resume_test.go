@@ -23,11 +23,16 @@ import (
 var random = withConfigMap(edited(web, "templates/workload.yaml", "      annotations:\n", "      annotations:\n        roll: r{{ randAlpha 9 }}\n"),
 	"password", "  annotations: {helm.sh/hook: 'pre-install,pre-upgrade'}\ndata: {password: 'p{{ randAlpha 9 }}'}")
 
-// timeOut runs an operation with timeouts that it cannot meet.
+// timeOut runs an operation until its wait for something that is held times out. On a slow machine an earlier wait may
+// time out first, and is resumed.
 func (f *fixture) timeOut(operation func(context.Context) error, waitsFor string) {
 	spec := &f.release.App.Spec
 	spec.Install.Timeout, spec.Upgrade.Timeout, spec.Uninstall.Timeout = "500ms", "500ms", "500ms"
-	f.ExpectWithOffset(1, operation(f.ctx)).To(MatchError(containing("timed out", waitsFor)))
+	f.EventuallyWithOffset(1, func() error {
+		err := operation(f.ctx)
+		f.ExpectWithOffset(2, err).To(MatchError(context.DeadlineExceeded))
+		return err
+	}).Should(MatchError(containing("timed out", waitsFor)))
 	spec.Install.Timeout, spec.Upgrade.Timeout, spec.Uninstall.Timeout = "", "", ""
 }
 
@@ -172,7 +177,7 @@ func TestResuming(t *testing.T) {
 			f.timeOut(f.deploying(chart, ""), "Job web-slow")
 			f.remove("web-slow", &batchv1.Job{})
 			change := f.change(chart, "")
-			change.BecameReady, f.release.App.Spec.Install.Timeout = true, "5s"
+			change.BecameReady, f.release.App.Spec.Install.Timeout = true, "1m"
 			f.Expect(errorOf(helm.New().Deploy(f.ctx, f.release, change))).To(Succeed())
 			f.Expect(f.count("web-slow Created")).To(Equal(2))
 		},
@@ -194,12 +199,12 @@ func TestResuming(t *testing.T) {
 		},
 		"a chart that was published again is rendered again": func(f *fixture) {
 			f.timeOut(f.deploying(web.With("values.yaml", "broken: true"), ""), "Deployment web")
-			f.release.App.Spec.Install.Timeout = "10s"
+			f.release.App.Spec.Install.Timeout = "1m"
 			f.deploy(web, "")
 		},
 		"and ends the hook that it may be there to fix": func(f *fixture) {
 			slowHook(f, "pre-install")
-			f.release.App.Spec.Install.Timeout = "10s"
+			f.release.App.Spec.Install.Timeout = "1m"
 			f.deploy(web, "")
 		},
 		"a workload that someone has set back is applied again": func(f *fixture) {
@@ -250,7 +255,7 @@ func TestWhatWasDeletedByHandIsAppliedAgain(t *testing.T) {
 			f.deploy(chart, "")
 			f.remove("web", &appsv1.Deployment{})
 			f.remove("settings", &corev1.ConfigMap{})
-			f.release.App.Spec.Upgrade.Timeout = "10s"
+			f.release.App.Spec.Upgrade.Timeout = "1m"
 			f.deploy(chart, "")
 			f.Expect(f.hasConfigMap("settings")).To(BeTrue())
 			f.Expect(f.deployment().Annotations).To(HaveKeyWithValue("meta.helm.sh/release-name", "web"))
@@ -272,7 +277,7 @@ func TestWhatWasDeletedByHandIsAppliedAgain(t *testing.T) {
 			f.timeOut(f.deploying(web, "kind: Job"), "Job web")
 			f.remove("web", &batchv1.Job{})
 			change := f.change(web, "kind: Job")
-			change.BecameReady, f.release.App.Spec.Install.Timeout = true, "5s"
+			change.BecameReady, f.release.App.Spec.Install.Timeout = true, "1m"
 			o, err := helm.New().Deploy(f.ctx, f.release, change)
 			f.Expect(err).NotTo(HaveOccurred())
 			f.Expect(o.Installation).To(Equal(appv1.InstallationComplete))
