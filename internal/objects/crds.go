@@ -97,12 +97,9 @@ func (c *Client) ownsCRD(f Found) bool {
 
 // WriteCRDs writes what ChooseCRDs returned, and returns once the CRDs are served.
 func (c *Client) WriteCRDs(ctx context.Context, chosen []Found) error {
-	// How these are applied has no bearing on how the release's manifest is.
-	quiet := &Client{Release: c.Release, Timeout: c.Timeout}
-	quiet.Warn = nil
 	var written []*unstructured.Unstructured
 	for _, f := range chosen {
-		crd, err := c.writeCRD(ctx, quiet, f)
+		crd, err := c.writeCRD(ctx, f)
 		if err != nil {
 			return fmt.Errorf("applying the chart's CRDs: %w", err)
 		}
@@ -111,7 +108,7 @@ func (c *Client) WriteCRDs(ctx context.Context, chosen []Found) error {
 	return c.Await(ctx, func(ctx context.Context) error { return health.WaitHooks(ctx, c.Target, written, c.Waiting) })
 }
 
-func (c *Client) writeCRD(ctx context.Context, through *Client, f Found) (*unstructured.Unstructured, error) {
+func (c *Client) writeCRD(ctx context.Context, f Found) (*unstructured.Unstructured, error) {
 	if c.ownsCRD(f) {
 		merge(f.Wanted, "annotations", map[string]any{InstalledByAnnotation: c.Key.String()})
 	}
@@ -128,8 +125,10 @@ func (c *Client) writeCRD(ctx context.Context, through *Client, f Found) (*unstr
 			return f.Live, nil
 		}
 	}
-	through.ClientSide = false
-	written, err := through.Apply(ctx, []Found{f})
+	// How a CRD is applied has no bearing on how the release's manifest is.
+	apart := &Client{Release: c.Release, Timeout: c.Timeout}
+	apart.Warn = nil
+	written, err := apart.Apply(ctx, []Found{f})
 	if err != nil {
 		return nil, err
 	}

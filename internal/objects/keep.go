@@ -31,9 +31,8 @@ func (r *Removal) causeToKeep(ctx context.Context, live *unstructured.Unstructur
 }
 
 func (r *Removal) causeToKeepCRD(ctx context.Context, live *unstructured.Unstructured) (string, error) {
-	if r.next != nil {
-		shipped, err := CRDsOf(r.next.Helm())
-		if err != nil || r.SetOf(shipped)[r.ID(live)] != nil {
+	if r.nextCRDs != nil {
+		if shipped, err := r.nextCRDs(); err != nil || shipped[r.ID(live)] != nil {
 			return "the chart ships it in crds/", err
 		}
 	}
@@ -67,7 +66,7 @@ func (r *Removal) causeToKeepNamespace(ctx context.Context, live *unstructured.U
 			return "it holds " + Name(u) + ", which stays", nil
 		}
 	}
-	uninstalling := r.next == nil && r.going != nil && name == r.Key.Namespace
+	uninstalling := r.uninstall && name == r.Key.Namespace
 	record, err := r.find(ctx, corev1.SchemeGroupVersion.WithResource("secrets"), name, "owner=helm", func(o *metav1.PartialObjectMetadata) bool {
 		return !uninstalling || o.Labels["name"] != r.Key.Name
 	})

@@ -43,7 +43,7 @@ type Client struct {
 	Running, Hooks Set
 	Unfinished     []Set
 	// Shipped are the CRDs in crds/ of the running revision's chart.
-	Shipped []*unstructured.Unstructured
+	Shipped Set
 }
 
 // Found is an object of a manifest, and what exists in its place. Live is nil if nothing does.

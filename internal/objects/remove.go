@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"helm.sh/helm/v4/pkg/kube"
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
@@ -32,8 +33,10 @@ type Removal struct {
 	// kept are those that their resource policy keeps.
 	kept  []*unstructured.Unstructured
 	going sets.Set[types.UID]
-	// next is the chart that the release goes on with. It is nil for an uninstall.
-	next *catalog.Chart
+	// uninstall is set if the whole release goes.
+	uninstall bool
+	// nextCRDs, for an upgrade, reads crds/ of the chart that the release goes on with.
+	nextCRDs func() (Set, error)
 }
 
 // Earlier returns the objects of the earlier revisions, each as the last of them has it.
@@ -52,13 +55,19 @@ func (c *Client) PlanRemoval(ctx context.Context, declared Set, next *catalog.Ch
 	if err != nil {
 		return nil, err
 	}
-	r := &Removal{Client: c, going: sets.New[types.UID](), next: next}
+	r := &Removal{Client: c, going: sets.New[types.UID](), uninstall: next == nil}
+	if !r.uninstall {
+		r.nextCRDs = sync.OnceValues(func() (Set, error) {
+			crds, err := CRDsOf(next.Helm())
+			return c.SetOf(crds), err
+		})
+	}
 	for _, f := range found {
 		live := f.Live
 		switch {
 		case live == nil, slices.ContainsFunc(staying, func(u *unstructured.Unstructured) bool { return u.GetUID() == live.GetUID() }):
 		// As with Helm, only an uninstall goes by the manifest.
-		case isKept(live), next == nil && isKept(f.Wanted):
+		case isKept(live), r.uninstall && isKept(f.Wanted):
 			r.kept = append(r.kept, live)
 		case heldBy(live) == c.Key.String():
 			if r.going.Insert(live.GetUID()); goesFirst(live) {
@@ -122,14 +131,14 @@ func (r *Removal) WarnOfUnmarked() {
 // Run deletes the objects. An uninstall returns once they are gone.
 func (r *Removal) Run(ctx context.Context) error {
 	first, err := r.delete(ctx, r.first)
-	if err == nil && (r.next == nil || slices.ContainsFunc(r.rest, isWorkload)) {
+	if err == nil && (r.uninstall || slices.ContainsFunc(r.rest, isWorkload)) {
 		err = r.awaitGone(ctx, first)
 	}
 	if err != nil {
 		return err
 	}
 	rest, err := r.delete(ctx, r.rest)
-	if err != nil || r.next != nil {
+	if err != nil || !r.uninstall {
 		return err
 	}
 	return r.awaitGone(ctx, rest)

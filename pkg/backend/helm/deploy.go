@@ -208,7 +208,8 @@ func (r *rollout) claim() (err error) {
 func (r *rollout) noteEarlierCRDs() {
 	isCRD := func(u *unstructured.Unstructured) bool { return objects.KindOf(u) == objects.CRDKind }
 	if running := r.history.running; running != nil && slices.ContainsFunc(r.manifest, isCRD) {
-		r.Shipped, _ = objects.CRDsOf(running.release.Chart) // What cannot be read was never installed.
+		crds, _ := objects.CRDsOf(running.release.Chart) // What cannot be read was never installed.
+		r.Shipped = r.SetOf(crds)
 	}
 }
 
