@@ -72,13 +72,15 @@ func applyDelivery(app *appv1.App, s *appv1.AppStatus, o *Outcome, current bool,
 }
 
 // withWarnings adds warnings to those of a status. One that it has for the same reason and object stays as it is, so
-// that retries cost no write.
+// that retries cost no write. Those about no object are told apart by their messages.
 func withWarnings(stored, given []appv1.Warning) []appv1.Warning {
 	const limit = 20
 	for _, w := range given {
-		known := slices.ContainsFunc(stored, func(other appv1.Warning) bool { return other.Reason == w.Reason && other.Object == w.Object })
+		w.Message = text.Shorten(w.Message, 1000)
+		known := slices.ContainsFunc(stored, func(other appv1.Warning) bool {
+			return other == w || w.Object.Name != "" && other.Reason == w.Reason && other.Object == w.Object
+		})
 		if !known && len(stored) < limit {
-			w.Message = text.Shorten(w.Message, 1000)
 			stored = append(stored, w)
 		}
 	}
