@@ -91,6 +91,39 @@ spec:
                     maximum: 2147483647
                     minimum: 0
                     type: integer
+                  resources:
+                    description: Resources are objects on the target cluster that
+                      must exist and be ready. They are only observed.
+                    items:
+                      description: Resource names an object on a target cluster.
+                      properties:
+                        apiVersion:
+                          description: APIVersion of the object.
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                        kind:
+                          description: Kind of the object.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        name:
+                          description: Name of the object.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        namespace:
+                          description: Namespace of the object. It is ignored for
+                            a cluster-scoped kind, and otherwise defaults to "default".
+                          maxLength: 63
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      - name
+                      type: object
+                    maxItems: 32
+                    type: array
                 type: object
               gate:
                 description: Gate says when the layer holds later ones. The default
@@ -99,6 +132,49 @@ spec:
                 - Always
                 - Bootstrap
                 type: string
+              healthChecks:
+                description: |-
+                  HealthChecks replace the judgement of the objects that they match, in every member's release and in
+                  expect.resources. An App's own come first.
+                items:
+                  description: |-
+                    HealthCheck replaces the judgement of the objects that it matches. Its expressions are CEL over an object's
+                    top-level fields. One that cannot be evaluated means that the object is not ready.
+                  properties:
+                    apiVersion:
+                      description: APIVersion of the objects. Only its group has to
+                        match.
+                      maxLength: 317
+                      minLength: 1
+                      type: string
+                    current:
+                      description: Current is true of an object that is ready. "true"
+                        ignores the object.
+                      maxLength: 2048
+                      minLength: 1
+                      type: string
+                    failed:
+                      description: Failed is true of an object that has failed. It
+                        is evaluated first.
+                      maxLength: 2048
+                      type: string
+                    kind:
+                      description: Kind of the objects.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    name:
+                      description: Name of the object. If absent, every object of
+                        the kind matches.
+                      maxLength: 253
+                      type: string
+                  required:
+                  - apiVersion
+                  - current
+                  - kind
+                  type: object
+                maxItems: 32
+                type: array
               match:
                 description: Match selects an App if any term does. If absent, every
                   App is selected.

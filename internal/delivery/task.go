@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"slices"
 	"time"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
@@ -88,6 +89,11 @@ func (t Task) InstalledByOther(owner backend.Owner, seen backend.Observation) bo
 
 // AwaitsReadiness reports whether Deployed includes the readiness of the App's workloads.
 func AwaitsReadiness(app *appv1.App) bool { return app.Spec.Waits() && !app.Status.Admission.NoWait }
+
+// HealthChecks returns the App's checks, and then those of its policies.
+func HealthChecks(app *appv1.App) []appv1.HealthCheck {
+	return slices.Concat(app.Spec.HealthChecks, app.Status.HealthChecks)
+}
 
 // MayHaveRelease reports whether the status gives any cause to think that the App has a release.
 func MayHaveRelease(s *appv1.AppStatus) bool { return s.AdmittedRevision != "" || s.Delivery.Owned }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/judge"
 	"strata.dev/strata/pkg/catalog"
 	"strata.dev/strata/pkg/health"
 	"strata.dev/strata/pkg/target"
@@ -107,6 +108,11 @@ type Change struct {
 	Unrecorded bool
 	// BecameReady says that what the last attempt timed out on has been seen ready since. A Job among that may be gone by now.
 	BecameReady bool
+	// HealthChecks are the App's, and then its policies'.
+	HealthChecks []appv1.HealthCheck
+	// MayBegin, unless it is nil, is called before the first writes of a revision that the release has no record of.
+	// An error ends the attempt. It may be called many times.
+	MayBegin func(context.Context) error
 }
 
 // Observation is what a backend found of a release.
@@ -138,4 +144,21 @@ type Running struct {
 	Values     map[string]any
 	// Objects are all objects of the release's manifest.
 	Objects []health.Object
+	// Rules is parallel to Objects, unless it is nil.
+	Rules []judge.Rules
+	// Number is that of the Helm revision.
+	Number int
+}
+
+// Judged returns the objects that have a readiness, with their rules and the checks that match them.
+func (r *Running) Judged(checks []appv1.HealthCheck) (judged []health.Object) {
+	for i, o := range r.Objects {
+		if r.Rules != nil {
+			o.Rules = r.Rules[i]
+		}
+		if o.Rules.Check = judge.Match(checks, o.GVK.GroupKind(), o.Name); o.Name != "" && o.Rules.HasReadiness(o.GVK.GroupKind()) {
+			judged = append(judged, o)
+		}
+	}
+	return judged
 }

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"strata.dev/strata/internal/judge"
 )
 
 // result is what a checker finds in one state of an object.
@@ -29,15 +30,8 @@ func readiness(o Object) checker {
 // current is kstatus's result. What kstatus calls failed is not final: a crashing pod or a stalled
 // resource may only be waiting for another App of its layer.
 func current(o Object, u *unstructured.Unstructured) result {
-	if u == nil {
-		return result{problem: o.String() + " does not exist"}
-	}
-	computed, err := status.Compute(u)
-	switch {
-	case err != nil:
-		return result{problem: fmt.Sprintf("%s has a status that cannot be read: %v", o, err)}
-	case computed.Status != status.CurrentStatus:
-		return result{problem: fmt.Sprintf("%s is not ready: %s", o, cmp.Or(computed.Message, string(computed.Status)))}
+	if problem := o.Rules.Problem(u); problem != "" {
+		return result{problem: o.String() + " " + problem}
 	}
 	return result{}
 }
@@ -123,48 +117,19 @@ func absence(o Object) checker {
 
 // stillHealthy is readiness, except that a workload is healthy while it has as many ready replicas as it ever had.
 func stillHealthy(o Object) checker {
-	if _, _, ok := replicaFields(o); !ok {
+	if !judge.IsWorkload(o.GVK.GroupKind()) || o.Rules.Check != nil || o.Rules.Expected {
 		return readiness(o)
 	}
-	baseline, seen := o.Replicas, false
+	replicas := judge.NewReplicas(o.Replicas)
 	return func(u *unstructured.Unstructured) result {
-		strict := current(o, u)
 		if u == nil || u.GetDeletionTimestamp() != nil {
-			return strict
+			return current(o, u)
 		}
-		desired, ready := replicas(o, u)
-		if !seen && o.GVK.GroupKind() == daemonSetKind {
-			baseline = desired // Its manifest has no count to go by.
-		}
-		seen = true
-		baseline = min(max(baseline, ready), desired)
-		if ready < baseline {
-			return result{problem: fmt.Sprintf("%s is not ready: Ready: %d/%d", o, ready, desired)}
+		if replicas = replicas.With(u); replicas.Lost() {
+			return result{problem: fmt.Sprintf("%s is not ready: Ready: %d/%d", o, replicas.Available, replicas.Desired)}
 		}
 		return result{}
 	}
-}
-
-func replicaFields(o Object) (desired string, ready []string, ok bool) {
-	switch o.GVK.GroupKind() {
-	case deploymentKind, replicaSetKind:
-		return ".spec.replicas", []string{".status.readyReplicas", ".status.availableReplicas"}, true
-	case statefulSetKind:
-		return ".spec.replicas", []string{".status.readyReplicas"}, true
-	case daemonSetKind:
-		return ".status.desiredNumberScheduled", []string{".status.numberReady", ".status.numberAvailable"}, true
-	}
-	return "", nil, false
-}
-
-func replicas(o Object, u *unstructured.Unstructured) (desired, ready int64) {
-	desiredField, readyFields, _ := replicaFields(o)
-	desired = int64(status.GetIntField(u.Object, desiredField, 1))
-	ready = desired
-	for _, field := range readyFields {
-		ready = min(ready, int64(status.GetIntField(u.Object, field, 0)))
-	}
-	return desired, ready
 }
 
 func trueCondition(u *unstructured.Unstructured, conditionType string) (message string, ok bool) {

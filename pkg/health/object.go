@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/judge"
 )
 
 // Object identifies an object of a release.
@@ -22,6 +23,8 @@ type Object struct {
 	Replicas int64
 	// UID, if set, tells WaitGone that any other object of the name is not this one.
 	UID types.UID
+	// Rules are what else its judgement depends on.
+	Rules judge.Rules
 }
 
 func (o Object) String() string { return o.GVK.Kind + " " + o.Name }
@@ -42,40 +45,21 @@ func ObjectOf(u *unstructured.Unstructured, namespace string) Object {
 }
 
 var (
-	appKind         = schema.GroupKind{Group: appv1.GroupVersion.Group, Kind: "App"}
-	crdKind         = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
-	jobKind         = schema.GroupKind{Group: "batch", Kind: "Job"}
-	podKind         = schema.GroupKind{Kind: "Pod"}
-	deploymentKind  = schema.GroupKind{Group: "apps", Kind: "Deployment"}
-	replicaSetKind  = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
-	statefulSetKind = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
-	daemonSetKind   = schema.GroupKind{Group: "apps", Kind: "DaemonSet"}
+	appKind = schema.GroupKind{Group: appv1.GroupVersion.Group, Kind: "App"}
+	crdKind = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	jobKind = schema.GroupKind{Group: "batch", Kind: "Job"}
+	podKind = schema.GroupKind{Kind: "Pod"}
 )
 
-// hasReadiness is false for the kinds that are ready as soon as they exist, which are then never read.
-func (o Object) hasReadiness() bool {
-	// An object with generateName has no name in the manifest.
-	if o.Name == "" {
-		return false
-	}
-	switch o.GVK.Group {
-	case "":
-		switch o.GVK.Kind {
-		case "ConfigMap", "Secret", "ServiceAccount", "Service", "Endpoints", "LimitRange", "ResourceQuota":
-			return false
-		}
-	case "batch":
-		return o.GVK.Kind != "CronJob"
-	case "rbac.authorization.k8s.io", "networking.k8s.io", "admissionregistration.k8s.io", "storage.k8s.io",
-		"scheduling.k8s.io", "coordination.k8s.io", "node.k8s.io":
-		return false
-	}
-	return !o.IsApp()
-}
+// hasReadiness is false for the objects that are never read. One with generateName has no name in the manifest.
+func (o Object) hasReadiness() bool { return o.Name != "" && o.Rules.HasReadiness(o.GVK.GroupKind()) }
 
 // monitored reports whether Watch follows the object. CRDs, Namespaces, and the kinds whose status only
 // reflects a workload's are left out.
 func (o Object) monitored() bool {
+	if o.Rules.Expected {
+		return true
+	}
 	switch o.GVK.Group {
 	case crdKind.Group, "apiregistration.k8s.io", "autoscaling", "policy":
 		return false

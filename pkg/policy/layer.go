@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/utils/ptr"
 
+	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/glob"
 )
@@ -48,6 +49,8 @@ type Layer struct {
 
 	Delay  time.Duration
 	Expect priorityv1.Expect
+	// HealthChecks are those of all the policies, in their order.
+	HealthChecks []appv1.HealthCheck
 	// Bootstrap is set if the layer holds only until it has been stable once.
 	Bootstrap bool
 	// MaxWait is zero if the layer holds for ever.
@@ -93,6 +96,14 @@ func (l *Layer) tighten(p *Policy, order int) {
 	l.Expect.MinApps = max(l.Expect.MinApps, p.spec.Expect.MinApps)
 	l.Expect.Apps = union(l.Expect.Apps, p.spec.Expect.Apps)
 	l.Expect.HelmReleases = union(l.Expect.HelmReleases, p.spec.Expect.HelmReleases)
+	for _, resource := range p.spec.Expect.Resources {
+		if !slices.Contains(l.Expect.Resources, resource) {
+			l.Expect.Resources = append(l.Expect.Resources, resource)
+		}
+	}
+	if p.Err == nil {
+		l.HealthChecks = append(l.HealthChecks, p.spec.HealthChecks...)
+	}
 	l.Bootstrap = l.Bootstrap && p.spec.Gate == priorityv1.GateBootstrap
 	l.AllowOverride = l.AllowOverride && ptr.Deref(p.spec.AllowOverride, true)
 	l.NoWait = l.NoWait && !ptr.Deref(p.spec.Wait, true)

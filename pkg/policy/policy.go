@@ -10,6 +10,7 @@ import (
 
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/glob"
+	"strata.dev/strata/internal/judge"
 )
 
 // Policy is a compiled AppPriority.
@@ -49,7 +50,7 @@ func compile(source *priorityv1.AppPriority) *Policy {
 		version: fmt.Sprintf("%s/%s/%d;", source.Name, source.UID, source.Generation),
 		spec:    spec,
 	}
-	var errs [6]error
+	var errs [7]error
 	p.match, errs[0] = compileTerms("match", spec.Match)
 	p.notMatch, errs[1] = compileTerms("notMatch", spec.NotMatch)
 	p.delay, errs[2] = parseDuration("stabilisationDelay", spec.StabilisationDelay)
@@ -59,6 +60,7 @@ func compile(source *priorityv1.AppPriority) *Policy {
 		p.batch, errs[5] = parseLimit("strategy.batchSize", spec.Strategy.BatchSize)
 		p.batch = cmp.Or(p.batch, &Limit{})
 	}
+	errs[6] = judge.Validate(spec.HealthChecks)
 	if err := errors.Join(errs[:]...); err != nil {
 		p.Err = fmt.Errorf("policy %s cannot be read: %w", p.Name, err)
 	}

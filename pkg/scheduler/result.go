@@ -134,6 +134,8 @@ const (
 	// BlockerMinApps is a lack of members.
 	BlockerMinApps     BlockerKind = "MinApps"
 	BlockerHelmRelease BlockerKind = "HelmRelease"
+	// BlockerResource is an expected object on the target cluster. Its Key.Name begins with its kind.
+	BlockerResource BlockerKind = "Resource"
 	// BlockerPolicy is a policy that cannot be read.
 	BlockerPolicy BlockerKind = "Policy"
 	// BlockerCluster is a cluster that goes first.

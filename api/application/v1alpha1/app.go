@@ -137,6 +137,12 @@ type AppSpec struct {
 	// +optional
 	// +nullable
 	Wait *bool `json:"wait,omitempty"`
+	// HealthChecks replace the judgement of the release's objects that they match. The first match counts, and
+	// these come before those of the App's policies.
+	// +optional
+	// +nullable
+	// +kubebuilder:validation:MaxItems=32
+	HealthChecks []HealthCheck `json:"healthChecks,omitempty"`
 	// TakeOwnership makes the chart's objects and CRDs the release's even if they exist, and are someone else's.
 	// +optional
 	// +nullable

@@ -3,13 +3,14 @@ package v1alpha1
 import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // Revision is a hash of what is deployed: chart name, exact version, merged values, release name and namespace.
 type Revision string
 
 // AppStatus is where the scheduler and the deployer meet. The deployer reports facts; the scheduler writes
-// layer, priority, admittedRevision and admission, and has the last word on the conditions.
+// layer, priority, admittedRevision, admission, healthChecks and expectations, and has the last word on the conditions.
 // ---
 // It is always written whole. Tracking an owner for each field would double the App's size, and cost the API
 // server a large part of every write.
@@ -69,11 +70,17 @@ type AppStatus struct {
 	// Delivery is what the deployer found and did on the target cluster.
 	// +optional
 	Delivery Delivery `json:"delivery,omitzero"`
+	// HealthChecks repeats those of the App's policies, for the deployer.
+	// +optional
+	HealthChecks []HealthCheck `json:"healthChecks,omitempty"`
+	// Expectations asks the deployer to follow what the cluster's layers expect. One App of the cluster has them.
+	// +optional
+	Expectations []Expectation `json:"expectations,omitempty"`
 
 	// WaitingFor is the cause of the Ready condition as data. It is absent while nothing is left to do.
 	// +optional
 	WaitingFor WaitingFor `json:"waitingFor,omitzero"`
-	// Conditions are Ready, and where they apply UpgradePending and DependencyIgnored.
+	// Conditions are Ready, and where they apply Healthy, UpgradePending and DependencyIgnored.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -86,8 +93,13 @@ func (s *AppStatus) InFlight() bool {
 }
 
 // Ready returns the Ready condition, or an empty one.
-func (s *AppStatus) Ready() metav1.Condition {
-	if c := meta.FindStatusCondition(s.Conditions, ConditionReady); c != nil {
+func (s *AppStatus) Ready() metav1.Condition { return s.condition(ConditionReady) }
+
+// Healthy returns the Healthy condition, or an empty one.
+func (s *AppStatus) Healthy() metav1.Condition { return s.condition(ConditionHealthy) }
+
+func (s *AppStatus) condition(conditionType string) metav1.Condition {
+	if c := meta.FindStatusCondition(s.Conditions, conditionType); c != nil {
 		return *c
 	}
 	return metav1.Condition{}
@@ -211,6 +223,9 @@ type Admission struct {
 	// NoWait is set where the App's policy has wait: false.
 	// +optional
 	NoWait bool `json:"noWait,omitempty"`
+	// Gates are the earlier layers to read on the target cluster before the change begins.
+	// +optional
+	Gates *Gates `json:"gates,omitempty"`
 	// Suspended keeps the deployer from starting an attempt.
 	// +optional
 	Suspended bool `json:"suspended,omitempty"`
@@ -274,15 +289,34 @@ type Delivery struct {
 	// DeployedAt is when deployedRevision was first seen deployed and ready.
 	// +optional
 	DeployedAt *metav1.MicroTime `json:"deployedAt,omitempty"`
-	// Unhealthy names a workload of a complete release that is not ready.
+	// Unhealthy names an object of a complete release that keeps its layer from being stable: it has not been ready
+	// yet, has lost any readiness before the layer was stable, or makes the condition Healthy False.
 	// +optional
 	Unhealthy string `json:"unhealthy,omitempty"`
+	// WasReady is set with Unhealthy if the release has been ready. The App then stays Ready.
+	// +optional
+	WasReady bool `json:"wasReady,omitempty"`
 	// RecoveredAt is when the workloads last recovered from being unhealthy.
 	// +optional
 	RecoveredAt *metav1.MicroTime `json:"recoveredAt,omitempty"`
 	// WatchedUntil repeats admission.watchUntil once the workloads have been seen healthy at that time.
 	// +optional
 	WatchedUntil *metav1.MicroTime `json:"watchedUntil,omitempty"`
+	// Held says why the last admission was withdrawn before its change began. It is cleared for the next try.
+	// +optional
+	Held *Hold `json:"held,omitempty"`
+	// RecheckAt is written by the deployer of another shard, which has found the release unfit, to have it read again.
+	// +optional
+	RecheckAt *metav1.MicroTime `json:"recheckAt,omitempty"`
+	// Expected answers expectations.
+	// +optional
+	Expected []ExpectedResource `json:"expected,omitempty"`
+	// ClusterID is the UID of the target cluster's namespace kube-system, where that can be read.
+	// +optional
+	ClusterID types.UID `json:"clusterID,omitempty"`
+	// Spent holds the approval and the override that serve no further delivery.
+	// +optional
+	Spent Consents `json:"spent,omitzero"`
 	// ReadyNodes is the cluster's count of ready nodes, taken while an upgrade is pending.
 	// +optional
 	ReadyNodes int32 `json:"readyNodes,omitempty"`

@@ -4,6 +4,9 @@ package v1alpha1
 const (
 	// ConditionReady is True when the App is Deployed.
 	ConditionReady = "Ready"
+	// ConditionHealthy says whether the release and its objects are well on the target cluster now. It is absent
+	// until there is a release, and where waiting is off.
+	ConditionHealthy = "Healthy"
 	// ConditionUpgradePending is True while a change awaits approval.
 	ConditionUpgradePending = "UpgradePending"
 	// ConditionDependencyIgnored is True while a depends-on annotation names an App that is not in an earlier layer.
@@ -34,3 +37,14 @@ const (
 func (r Reason) IsTrouble() bool {
 	return r == ReasonFailed || r == ReasonInvalid || r == ReasonConflict
 }
+
+// The reasons of Healthy.
+const (
+	// ReasonHealthy goes with True.
+	ReasonHealthy = "Healthy"
+	// ReasonUnhealthy and ReasonReleaseGone go with False.
+	ReasonUnhealthy   = "Unhealthy"
+	ReasonReleaseGone = "ReleaseGone"
+	// ReasonUnobserved goes with Unknown.
+	ReasonUnobserved = "Unobserved"
+)

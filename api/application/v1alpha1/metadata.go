@@ -29,6 +29,9 @@ const (
 	ApprovedAnnotation = "strata.dev/approved"
 	// OverrideAnnotation lets one revision past its dependencies, gates and batches.
 	OverrideAnnotation = "strata.dev/override"
+	// ApprovedAtAnnotation and OverrideAtAnnotation renew an approval or an override that is spent. Any new value will do.
+	ApprovedAtAnnotation = "strata.dev/approved-at"
+	OverrideAtAnnotation = "strata.dev/override-at"
 	// PausedAnnotation, set to "true" on an App or a ClusterLayers, stops installs, upgrades and uninstalls.
 	PausedAnnotation = "strata.dev/paused"
 )

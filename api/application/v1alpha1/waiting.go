@@ -29,7 +29,7 @@ type WaitingFor struct {
 // +kubebuilder:object:generate=false
 type Blocker struct {
 	// Kind is App, HelmRelease, Cluster or Policy; Missing for an App that does not exist, Misplaced for one in a later
-	// layer, and MinApps for a lack of members.
+	// layer, MinApps for a lack of members, and Resource for an expected object on the target cluster.
 	Kind string `json:"kind"`
 	// Namespace is absent for a cluster, and for what does not exist.
 	// +optional

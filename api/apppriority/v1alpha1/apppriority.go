@@ -3,6 +3,8 @@ package v1alpha1
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
 )
 
 // AppPriority is a policy that sorts Apps into a layer.
@@ -58,6 +60,11 @@ type AppPrioritySpec struct {
 	// Expect keeps the layer incomplete until these exist.
 	// +optional
 	Expect Expect `json:"expect,omitzero"`
+	// HealthChecks replace the judgement of the objects that they match, in every member's release and in
+	// expect.resources. An App's own come first.
+	// +optional
+	// +kubebuilder:validation:MaxItems=32
+	HealthChecks []appv1.HealthCheck `json:"healthChecks,omitempty"`
 	// Gate says when the layer holds later ones. The default is Always.
 	// +optional
 	Gate Gate `json:"gate,omitempty"`
@@ -124,6 +131,10 @@ type Expect struct {
 	// Ready at their generation. They are only observed.
 	// +optional
 	HelmReleases []string `json:"helmReleases,omitempty"`
+	// Resources are objects on the target cluster that must exist and be ready. They are only observed.
+	// +optional
+	// +kubebuilder:validation:MaxItems=32
+	Resources []appv1.Resource `json:"resources,omitempty"`
 }
 
 // Gate says when a layer holds later ones.

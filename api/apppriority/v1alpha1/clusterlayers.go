@@ -2,6 +2,7 @@ package v1alpha1
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 )
@@ -54,6 +55,14 @@ const (
 // ReasonDeadlock is the reason of either condition while only a change of a policy or an App can end the cluster's wait.
 const ReasonDeadlock = "Deadlock"
 
+// The reasons of Ready that speak of the members' condition Healthy.
+const (
+	// ReasonDegraded goes with False. A layer is Degraded, which need not be the current one.
+	ReasonDegraded = string(LayerDegraded)
+	// ReasonUnobserved goes with Unknown. Every layer was stable when it was last seen.
+	ReasonUnobserved = appv1.ReasonUnobserved
+)
+
 // ClusterLayersStatus is the state of one cluster. Its size does not grow with the number of Apps.
 // ---
 // It is always written whole, so the API server need not track an owner for each field.
@@ -85,7 +94,7 @@ type ClusterLayersStatus struct {
 }
 
 // LayerState is how far a layer has come.
-// +kubebuilder:validation:Enum=Empty;Waiting;Deploying;Failed;Stabilising;Stable
+// +kubebuilder:validation:Enum=Empty;Waiting;Deploying;Failed;Stabilising;Stable;Degraded
 type LayerState string
 
 // The states of a layer.
@@ -102,6 +111,8 @@ const (
 	LayerStabilising LayerState = "Stabilising"
 	// LayerStable holds nothing.
 	LayerStable LayerState = "Stable"
+	// LayerDegraded has a member that was Deployed and is not Healthy.
+	LayerDegraded LayerState = "Degraded"
 )
 
 // LayerStatus is the state of one layer on one cluster.
@@ -120,6 +131,9 @@ type LayerStatus struct {
 	// Failed is how many members are Failed or Invalid.
 	// +optional
 	Failed int32 `json:"failed,omitempty"`
+	// Unhealthy is how many members were Deployed and are not Healthy.
+	// +optional
+	Unhealthy int32 `json:"unhealthy,omitempty"`
 	// Blockers names the first few things that keep the layer from being stable.
 	// +optional
 	// +kubebuilder:validation:MaxItems=10
@@ -169,6 +183,15 @@ type LayerClocks struct {
 	// Bootstrapped is set once the layer has been stable with members.
 	// +optional
 	Bootstrapped bool `json:"bootstrapped,omitempty"`
+	// ClusterID is the target cluster that DeployedSince, UnstableSince and Bootstrapped speak of.
+	// +optional
+	ClusterID types.UID `json:"clusterID,omitempty"`
+	// Leaving is set while a member that held the layer is being deleted.
+	// +optional
+	Leaving bool `json:"leaving,omitempty"`
+	// Left is when the last such member was gone. It is absent once the settle window has passed.
+	// +optional
+	Left metav1.MicroTime `json:"left,omitzero"`
 	// HoldingSince is when the layer began to hold something.
 	// +optional
 	HoldingSince metav1.MicroTime `json:"holdingSince,omitzero"`

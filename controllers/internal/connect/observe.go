@@ -43,7 +43,7 @@ func (c *Connector) observe(ctx context.Context, app *appv1.App, at delivery.Des
 		seen.Observation, err = c.ObserveUnlessHeld(ctx, release)
 	}
 	if err == nil && delivery.NewlyDeployed(&app.Status, seen.Observation) && delivery.AwaitsReadiness(app) {
-		seen.Unready, err = health.Check(ctx, release.Target, seen.Running.Objects)
+		seen.Unready, err = health.Check(ctx, release.Target, seen.Running.Judged(delivery.HealthChecks(app)))
 	}
 	seen.Through = release.Backend
 	return seen, release.Target, err

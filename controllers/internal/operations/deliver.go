@@ -45,7 +45,7 @@ func (a *attempt) deliver(ctx context.Context) error {
 	}
 	log.FromContext(ctx).V(1).Info("Delivering", "app", client.ObjectKeyFromObject(app).String(), "operation", a.task.Action, "revision", change.Revision, "version", change.Chart.Version)
 	change.Wait, change.Unrecorded = delivery.AwaitsReadiness(a.app), seen.Installation == appv1.InstallationAbsent && seen.Status == ""
-	change.BecameReady = a.becameReady
+	change.BecameReady, change.HealthChecks = a.becameReady, delivery.HealthChecks(a.app)
 	a.outcome.Release, err = a.backend.Deploy(ctx, a.release, change)
 	return err
 }
@@ -54,7 +54,7 @@ func (a *attempt) deliver(ctx context.Context) error {
 // upgrade is not approved, so later layers need to know whether it is ready.
 func (a *attempt) decline(ctx context.Context, seen backend.Observation) error {
 	if delivery.AwaitsReadiness(a.app) {
-		unready, err := health.Check(ctx, a.release.Target, seen.Running.Objects)
+		unready, err := health.Check(ctx, a.release.Target, seen.Running.Judged(delivery.HealthChecks(a.app)))
 		if err != nil {
 			return err
 		}

@@ -99,6 +99,15 @@ func (r *rollout) resume() error {
 // begin renders the change, and records it as the next Helm revision if its objects are the release's to write.
 // retry says that the latest record is of the same change.
 func (r *rollout) begin(retry bool) error {
+	mayBegin := func() error {
+		if retry || r.change.MayBegin == nil {
+			return nil
+		}
+		return r.change.MayBegin(r.ctx)
+	}
+	if err := mayBegin(); err != nil {
+		return err
+	}
 	if err := r.closeLatest(retry); err != nil {
 		return err
 	}
@@ -112,6 +121,9 @@ func (r *rollout) begin(retry bool) error {
 	}
 	if err == nil {
 		err = r.claim()
+	}
+	if err == nil {
+		err = mayBegin() // Rendering can take long.
 	}
 	if err == nil {
 		err = r.WriteCRDs(r.ctx, shrinking)

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/judge"
 	"strata.dev/strata/internal/objects"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/health"
@@ -136,6 +137,8 @@ func describe(release *releasev1.Release) (*backend.Running, error) {
 		AppVersion: metadata.AppVersion,
 		Values:     release.Config,
 		Objects:    identified,
+		Rules:      judge.RulesOf(manifest),
+		Number:     release.Version,
 	}, nil
 }
 

@@ -230,6 +230,50 @@ spec:
                 - name
                 - namespace
                 x-kubernetes-list-type: map
+              healthChecks:
+                description: |-
+                  HealthChecks replace the judgement of the release's objects that they match. The first match counts, and
+                  these come before those of the App's policies.
+                items:
+                  description: |-
+                    HealthCheck replaces the judgement of the objects that it matches. Its expressions are CEL over an object's
+                    top-level fields. One that cannot be evaluated means that the object is not ready.
+                  properties:
+                    apiVersion:
+                      description: APIVersion of the objects. Only its group has to
+                        match.
+                      maxLength: 317
+                      minLength: 1
+                      type: string
+                    current:
+                      description: Current is true of an object that is ready. "true"
+                        ignores the object.
+                      maxLength: 2048
+                      minLength: 1
+                      type: string
+                    failed:
+                      description: Failed is true of an object that has failed. It
+                        is evaluated first.
+                      maxLength: 2048
+                      type: string
+                    kind:
+                      description: Kind of the objects.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    name:
+                      description: Name of the object. If absent, every object of
+                        the kind matches.
+                      maxLength: 253
+                      type: string
+                  required:
+                  - apiVersion
+                  - current
+                  - kind
+                  type: object
+                maxItems: 32
+                nullable: true
+                type: array
               install:
                 description: Install tunes installs.
                 nullable: true
@@ -509,6 +553,53 @@ spec:
                     - name
                     - version
                     type: object
+                  gates:
+                    description: Gates are the earlier layers to read on the target
+                      cluster before the change begins.
+                    properties:
+                      except:
+                        description: Except are a bundle's own descendants, which
+                          never hold it.
+                        items:
+                          description: Reference names a namespaced object. An empty
+                            name means that it is not set.
+                          properties:
+                            name:
+                              description: Name of the object.
+                              type: string
+                            namespace:
+                              description: Namespace of the object. Empty means the
+                                namespace of the object that refers to it.
+                              type: string
+                          required:
+                          - name
+                          - namespace
+                          type: object
+                        type: array
+                      namespaces:
+                        description: Namespaces are those of the Apps to read.
+                        items:
+                          type: string
+                        type: array
+                      otherShards:
+                        description: OtherShards is set if one of those Apps belongs
+                          to another shard.
+                        type: boolean
+                      platformPriorities:
+                        description: PlatformPriorities are those of the layers of
+                          the trusted in-cluster Apps, if the App is a tenant's.
+                        items:
+                          format: int32
+                          type: integer
+                        type: array
+                      priorities:
+                        description: Priorities are those of the layers of the App's
+                          own cluster.
+                        items:
+                          format: int32
+                          type: integer
+                        type: array
+                    type: object
                   lastToGo:
                     description: LastToGo is set with Removal if no earlier layer
                       is being deleted. The uninstall then does not wait for Pods.
@@ -564,7 +655,7 @@ spec:
                 description: ClusterNamespace is the namespace of the App's ClusterLayers.
                 type: string
               conditions:
-                description: Conditions are Ready, and where they apply UpgradePending
+                description: Conditions are Ready, and where they apply Healthy, UpgradePending
                   and DependencyIgnored.
                 items:
                   description: Condition contains details for one aspect of the current
@@ -646,11 +737,101 @@ spec:
                       - namespace
                       type: object
                     type: array
+                  clusterID:
+                    description: ClusterID is the UID of the target cluster's namespace
+                      kube-system, where that can be read.
+                    type: string
                   deployedAt:
                     description: DeployedAt is when deployedRevision was first seen
                       deployed and ready.
                     format: date-time
                     type: string
+                  expected:
+                    description: Expected answers expectations.
+                    items:
+                      description: ExpectedResource is what was found of an expected
+                        object.
+                      properties:
+                        apiVersion:
+                          description: APIVersion of the object.
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                        check:
+                          description: Check is the layer's health check that matches
+                            the object, if any does.
+                          properties:
+                            apiVersion:
+                              description: APIVersion of the objects. Only its group
+                                has to match.
+                              maxLength: 317
+                              minLength: 1
+                              type: string
+                            current:
+                              description: Current is true of an object that is ready.
+                                "true" ignores the object.
+                              maxLength: 2048
+                              minLength: 1
+                              type: string
+                            failed:
+                              description: Failed is true of an object that has failed.
+                                It is evaluated first.
+                              maxLength: 2048
+                              type: string
+                            kind:
+                              description: Kind of the objects.
+                              maxLength: 63
+                              minLength: 1
+                              type: string
+                            name:
+                              description: Name of the object. If absent, every object
+                                of the kind matches.
+                              maxLength: 253
+                              type: string
+                          required:
+                          - apiVersion
+                          - current
+                          - kind
+                          type: object
+                        kind:
+                          description: Kind of the object.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        layer:
+                          description: Layer is the one that expects the object.
+                          type: string
+                        name:
+                          description: Name of the object.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        namespace:
+                          description: Namespace of the object. It is ignored for
+                            a cluster-scoped kind, and otherwise defaults to "default".
+                          maxLength: 63
+                          type: string
+                        priority:
+                          description: Priority is that of the layer.
+                          format: int32
+                          type: integer
+                        problem:
+                          description: Problem is empty if the object exists and is
+                            ready.
+                          type: string
+                        recoveredAt:
+                          description: RecoveredAt is when it last ceased to have
+                            a problem.
+                          format: date-time
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      - layer
+                      - name
+                      - priority
+                      type: object
+                    type: array
                   failure:
                     description: Failure is the error of the last attempt.
                     type: string
@@ -659,6 +840,47 @@ spec:
                       has been delivered.
                     format: date-time
                     type: string
+                  held:
+                    description: Held says why the last admission was withdrawn before
+                      its change began. It is cleared for the next try.
+                    properties:
+                      blocker:
+                        description: Blocker is what was found.
+                        properties:
+                          detail:
+                            description: Detail says in words what is wrong with it,
+                              if that is more than not being done yet.
+                            type: string
+                          kind:
+                            description: |-
+                              Kind is App, HelmRelease, Cluster or Policy; Missing for an App that does not exist, Misplaced for one in a later
+                              layer, MinApps for a lack of members, and Resource for an expected object on the target cluster.
+                            type: string
+                          name:
+                            description: Name of what is waited for.
+                            type: string
+                          namespace:
+                            description: Namespace is absent for a cluster, and for
+                              what does not exist.
+                            type: string
+                          reason:
+                            description: Reason is that of an App's Ready condition,
+                              unless the App is making ordinary progress.
+                            type: string
+                        required:
+                        - kind
+                        type: object
+                      layer:
+                        description: Layer is empty if the layers could not be read
+                          at all.
+                        type: string
+                      platform:
+                        description: Platform is set if it is a layer of the trusted
+                          in-cluster Apps, and the App is a tenant's.
+                        type: boolean
+                    required:
+                    - blocker
+                    type: object
                   installation:
                     description: Installation is what Helm's storage says of the release.
                     enum:
@@ -715,6 +937,11 @@ spec:
                       taken while an upgrade is pending.
                     format: int32
                     type: integer
+                  recheckAt:
+                    description: RecheckAt is written by the deployer of another shard,
+                      which has found the release unfit, to have it read again.
+                    format: date-time
+                    type: string
                   recoveredAt:
                     description: RecoveredAt is when the workloads last recovered
                       from being unhealthy.
@@ -754,9 +981,39 @@ spec:
                     - object
                     - reason
                     type: object
+                  spent:
+                    description: Spent holds the approval and the override that serve
+                      no further delivery.
+                    properties:
+                      approval:
+                        description: Approval is the spent value of the annotation
+                          strata.dev/approved.
+                        properties:
+                          at:
+                            description: At tells one consent to the revision from
+                              the next. It repeats strata.dev/approved-at or strata.dev/override-at.
+                            type: string
+                          revision:
+                            description: Revision is the one that it is for.
+                            type: string
+                        type: object
+                      override:
+                        description: Override is the spent value of the annotation
+                          strata.dev/override.
+                        properties:
+                          at:
+                            description: At tells one consent to the revision from
+                              the next. It repeats strata.dev/approved-at or strata.dev/override-at.
+                            type: string
+                          revision:
+                            description: Revision is the one that it is for.
+                            type: string
+                        type: object
+                    type: object
                   unhealthy:
-                    description: Unhealthy names a workload of a complete release
-                      that is not ready.
+                    description: |-
+                      Unhealthy names an object of a complete release that keeps its layer from being stable: it has not been ready
+                      yet, has lost any readiness before the layer was stable, or makes the condition Healthy False.
                     type: string
                   warnings:
                     description: Warnings are about the last admitted change. Only
@@ -797,6 +1054,10 @@ spec:
                       - reason
                       type: object
                     type: array
+                  wasReady:
+                    description: WasReady is set with Unhealthy if the release has
+                      been ready. The App then stays Ready.
+                    type: boolean
                   watchedUntil:
                     description: WatchedUntil repeats admission.watchUntil once the
                       workloads have been seen healthy at that time.
@@ -811,6 +1072,124 @@ spec:
                 description: DesiredRevision is what the spec and its inputs resolve
                   to. It is absent while they cannot be resolved.
                 type: string
+              expectations:
+                description: Expectations asks the deployer to follow what the cluster's
+                  layers expect. One App of the cluster has them.
+                items:
+                  description: Expectation is an entry of a policy's expect.resources.
+                  properties:
+                    apiVersion:
+                      description: APIVersion of the object.
+                      maxLength: 317
+                      minLength: 1
+                      type: string
+                    check:
+                      description: Check is the layer's health check that matches
+                        the object, if any does.
+                      properties:
+                        apiVersion:
+                          description: APIVersion of the objects. Only its group has
+                            to match.
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                        current:
+                          description: Current is true of an object that is ready.
+                            "true" ignores the object.
+                          maxLength: 2048
+                          minLength: 1
+                          type: string
+                        failed:
+                          description: Failed is true of an object that has failed.
+                            It is evaluated first.
+                          maxLength: 2048
+                          type: string
+                        kind:
+                          description: Kind of the objects.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        name:
+                          description: Name of the object. If absent, every object
+                            of the kind matches.
+                          maxLength: 253
+                          type: string
+                      required:
+                      - apiVersion
+                      - current
+                      - kind
+                      type: object
+                    kind:
+                      description: Kind of the object.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    layer:
+                      description: Layer is the one that expects the object.
+                      type: string
+                    name:
+                      description: Name of the object.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    namespace:
+                      description: Namespace of the object. It is ignored for a cluster-scoped
+                        kind, and otherwise defaults to "default".
+                      maxLength: 63
+                      type: string
+                    priority:
+                      description: Priority is that of the layer.
+                      format: int32
+                      type: integer
+                  required:
+                  - apiVersion
+                  - kind
+                  - layer
+                  - name
+                  - priority
+                  type: object
+                type: array
+              healthChecks:
+                description: HealthChecks repeats those of the App's policies, for
+                  the deployer.
+                items:
+                  description: |-
+                    HealthCheck replaces the judgement of the objects that it matches. Its expressions are CEL over an object's
+                    top-level fields. One that cannot be evaluated means that the object is not ready.
+                  properties:
+                    apiVersion:
+                      description: APIVersion of the objects. Only its group has to
+                        match.
+                      maxLength: 317
+                      minLength: 1
+                      type: string
+                    current:
+                      description: Current is true of an object that is ready. "true"
+                        ignores the object.
+                      maxLength: 2048
+                      minLength: 1
+                      type: string
+                    failed:
+                      description: Failed is true of an object that has failed. It
+                        is evaluated first.
+                      maxLength: 2048
+                      type: string
+                    kind:
+                      description: Kind of the objects.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    name:
+                      description: Name of the object. If absent, every object of
+                        the kind matches.
+                      maxLength: 253
+                      type: string
+                  required:
+                  - apiVersion
+                  - current
+                  - kind
+                  type: object
+                type: array
               kubeConfigSecret:
                 description: KubeConfigSecret is the Secret, in clusterNamespace,
                   that leads to the target. It is empty in-cluster.
@@ -997,7 +1376,7 @@ spec:
                         kind:
                           description: |-
                             Kind is App, HelmRelease, Cluster or Policy; Missing for an App that does not exist, Misplaced for one in a later
-                            layer, and MinApps for a lack of members.
+                            layer, MinApps for a lack of members, and Resource for an expected object on the target cluster.
                           type: string
                         name:
                           description: Name of what is waited for.

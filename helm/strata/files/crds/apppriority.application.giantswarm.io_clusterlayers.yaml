@@ -206,6 +206,10 @@ spec:
                           description: Bootstrapped is set once the layer has been
                             stable with members.
                           type: boolean
+                        clusterID:
+                          description: ClusterID is the target cluster that DeployedSince,
+                            UnstableSince and Bootstrapped speak of.
+                          type: string
                         deployedSince:
                           description: DeployedSince is when the stabilisation delay
                             began. It is absent while a member is not Deployed.
@@ -218,6 +222,15 @@ spec:
                           type: string
                         lastStable:
                           description: LastStable is when the layer last became stable.
+                          format: date-time
+                          type: string
+                        leaving:
+                          description: Leaving is set while a member that held the
+                            layer is being deleted.
+                          type: boolean
+                        left:
+                          description: Left is when the last such member was gone.
+                            It is absent once the settle window has passed.
                           format: date-time
                           type: string
                         members:
@@ -291,7 +304,13 @@ spec:
                       - Failed
                       - Stabilising
                       - Stable
+                      - Degraded
                       type: string
+                    unhealthy:
+                      description: Unhealthy is how many members were Deployed and
+                        are not Healthy.
+                      format: int32
+                      type: integer
                     waitingFor:
                       description: WaitingFor is Blockers as data.
                       items:
@@ -304,7 +323,7 @@ spec:
                           kind:
                             description: |-
                               Kind is App, HelmRelease, Cluster or Policy; Missing for an App that does not exist, Misplaced for one in a later
-                              layer, and MinApps for a lack of members.
+                              layer, MinApps for a lack of members, and Resource for an expected object on the target cluster.
                             type: string
                           name:
                             description: Name of what is waited for.
