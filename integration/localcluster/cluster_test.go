@@ -159,6 +159,27 @@ func TestProxyFaults(t *testing.T) {
 	g.Expect(err).To(HaveOccurred())
 }
 
+func TestAMutedRelayAnswersReadsAndKeepsEventsBack(t *testing.T) {
+	t.Parallel()
+	g := NewWithT(t)
+	relay, err := cluster.NewRelay()
+	g.Expect(err).NotTo(HaveOccurred())
+	t.Cleanup(relay.Close)
+	watch, err := kubernetes.NewForConfigOrDie(relay.Config).CoreV1().Namespaces().
+		Watch(t.Context(), metav1.ListOptions{FieldSelector: "metadata.name=muted"})
+	g.Expect(err).NotTo(HaveOccurred())
+
+	relay.Mute()
+	g.Expect(cluster.CreateNamespace(t.Context(), "muted")).To(Succeed())
+	g.Expect(listNodes(t, relay.Config)).To(Succeed())
+	g.Expect(relay.Reads()).To(ConsistOf(HavePrefix("/api/v1/nodes")))
+	g.Consistently(watch.ResultChan(), 300*time.Millisecond).ShouldNot(Receive())
+	relay.Unmute()
+	g.Eventually(watch.ResultChan()).Should(Receive(HaveField("Type", BeEquivalentTo("ADDED"))))
+
+	g.Expect(listNodes(t, rest.AnonymousClientConfig(relay.Config))).To(MatchError(apierrors.IsUnauthorized, "IsUnauthorized"))
+}
+
 func TestRepositoryFaults(t *testing.T) {
 	t.Parallel()
 	g := NewWithT(t)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math"
 	"sync"
 	"time"
 
@@ -39,6 +40,7 @@ type Simulator struct {
 	mu        sync.Mutex
 	workloads map[objectKey]simulated
 	controls  map[types.NamespacedName]control
+	nodes     map[types.NamespacedName]int32
 	delay     func(namespace, name string) time.Duration
 }
 
@@ -50,19 +52,20 @@ type simulated struct {
 	finished time.Time
 }
 
-type control int
+type control struct {
+	held bool
+	// down is how many replicas are kept down.
+	down int32
+}
 
-const (
-	free control = iota
-	held
-	crashed
-)
+var free, held, crashed = control{}, control{held: true}, control{down: math.MaxInt32}
 
 func newSimulator(client metadata.Interface) *Simulator {
 	return &Simulator{
 		client:    client,
 		workloads: map[objectKey]simulated{},
 		controls:  map[types.NamespacedName]control{},
+		nodes:     map[types.NamespacedName]int32{},
 		delay:     func(string, string) time.Duration { return 0 },
 	}
 }
@@ -80,7 +83,20 @@ func (s *Simulator) Hold(namespace, name string) { s.set(namespace, name, held) 
 // Crash takes all of a workload's replicas down and keeps them down. A Job that has not ended fails.
 func (s *Simulator) Crash(namespace, name string) { s.set(namespace, name, crashed) }
 
-// Recover undoes Hold and Crash. With a name, it also exempts that workload from its namespace's control.
+// Lose takes that many of a workload's replicas down and keeps them down.
+func (s *Simulator) Lose(namespace, name string, replicas int32) {
+	s.set(namespace, name, control{down: replicas})
+}
+
+// SetNodes says how many Pods the named DaemonSet wants. The default is 1, however many Nodes there are.
+func (s *Simulator) SetNodes(namespace, name string, nodes int32) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.nodes[types.NamespacedName{Namespace: namespace, Name: name}] = nodes
+	s.queue.Add(objectKey{DaemonSet, namespace, name})
+}
+
+// Recover undoes Hold, Crash and Lose. With a name, it also exempts that workload from its namespace's control.
 func (s *Simulator) Recover(namespace, name string) { s.set(namespace, name, free) }
 
 func (s *Simulator) set(namespace, name string, c control) {
@@ -159,6 +175,16 @@ func (s *Simulator) lookUp(key objectKey) (simulated, control, bool) {
 	return w, c, known
 }
 
+// wanted returns how many replicas the workload should have.
+func (s *Simulator) wanted(o *object) int32 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if nodes, set := s.nodes[types.NamespacedName{Namespace: o.Namespace, Name: o.Name}]; set && o.kind == DaemonSet {
+		return nodes
+	}
+	return o.replicas
+}
+
 func (s *Simulator) step(ctx context.Context, key objectKey) error {
 	w, c, known := s.lookUp(key)
 	switch {
@@ -168,25 +194,28 @@ func (s *Simulator) step(ctx context.Context, key objectKey) error {
 		return s.stepJob(ctx, w, c)
 	}
 
-	ready := w.replicas
+	wanted := s.wanted(w.object)
+	ready := wanted
 	switch {
-	case c == crashed, w.broken():
+	case w.broken():
 		ready = 0
-	case w.ready:
+	case c.down > 0:
+		ready = max(0, wanted-c.down)
+	case w.ready && w.replicas == wanted:
 		return nil
 	case c == held:
 		// A rollout keeps old replicas, so it must show as unfinished even if they all are ready.
 		if w.observedGeneration != w.Generation && w.readyReplicas >= w.replicas {
 			return nil
 		}
-		ready = w.readyReplicas
+		ready = min(w.readyReplicas, wanted)
 	case s.postponed(key, w.due):
 		return nil
 	}
-	if w.observedGeneration == w.Generation && w.readyReplicas == ready {
+	if w.observedGeneration == w.Generation && w.readyReplicas == ready && w.replicas == wanted {
 		return nil
 	}
-	return s.patchStatus(ctx, w.object, replicaStatus(w.object, ready))
+	return s.patchStatus(ctx, w.object, replicaStatus(w.object, wanted, ready))
 }
 
 func (s *Simulator) stepJob(ctx context.Context, w simulated, c control) error {

@@ -9,37 +9,37 @@ import (
 // fields is part of a merge patch. Typed statuses would leave out the zeros that a crash must write.
 type fields map[string]any
 
-// replicaStatus is what the workload's controller would report with that many ready replicas.
-func replicaStatus(o *object, ready int32) fields {
+// replicaStatus is what the workload's controller would report with that many wanted and ready replicas.
+func replicaStatus(o *object, wanted, ready int32) fields {
 	if o.kind == DaemonSet {
 		return fields{
 			"observedGeneration":     o.Generation,
-			"desiredNumberScheduled": o.replicas,
-			"currentNumberScheduled": o.replicas,
-			"updatedNumberScheduled": o.replicas,
+			"desiredNumberScheduled": wanted,
+			"currentNumberScheduled": wanted,
+			"updatedNumberScheduled": wanted,
 			"numberReady":            ready,
 			"numberAvailable":        ready,
-			"numberUnavailable":      o.replicas - ready,
+			"numberUnavailable":      wanted - ready,
 		}
 	}
 	status := fields{
 		"observedGeneration": o.Generation,
-		"replicas":           o.replicas,
-		"updatedReplicas":    o.replicas,
+		"replicas":           wanted,
+		"updatedReplicas":    wanted,
 		"readyReplicas":      ready,
 		"availableReplicas":  ready,
 	}
 	if o.kind == StatefulSet {
 		revision := fmt.Sprintf("%s-%x", o.Name, o.templateHash)
-		status["currentReplicas"], status["currentRevision"], status["updateRevision"] = o.replicas, revision, revision
+		status["currentReplicas"], status["currentRevision"], status["updateRevision"] = wanted, revision, revision
 		return status
 	}
-	status["unavailableReplicas"] = o.replicas - ready
+	status["unavailableReplicas"] = wanted - ready
 	status["conditions"] = []fields{
 		condition("Available", metav1.ConditionTrue, "MinimumReplicasAvailable"),
 		condition("Progressing", metav1.ConditionTrue, "NewReplicaSetAvailable"),
 	}
-	if ready < o.replicas {
+	if ready < wanted {
 		status["conditions"] = []fields{
 			condition("Available", metav1.ConditionFalse, "MinimumReplicasUnavailable"),
 			condition("Progressing", metav1.ConditionTrue, "ReplicaSetUpdated"),

@@ -72,7 +72,11 @@ func summarise(in any) (any, error) {
 		return o.withReplicas(ptr.Deref(w.Spec.Replicas, 1), w.Status.ReadyReplicas, w.Status.ObservedGeneration), nil
 	case *appsv1.DaemonSet:
 		o := newWorkload(DaemonSet, &w.ObjectMeta, &w.Spec.Template)
-		return o.withReplicas(1, w.Status.NumberReady, w.Status.ObservedGeneration), nil
+		wanted := w.Status.DesiredNumberScheduled
+		if w.Status.ObservedGeneration == 0 {
+			wanted = 1
+		}
+		return o.withReplicas(wanted, w.Status.NumberReady, w.Status.ObservedGeneration), nil
 	case *batchv1.Job:
 		o := newWorkload(Job, &w.ObjectMeta, &w.Spec.Template)
 		o.replicas, o.ttl = ptr.Deref(w.Spec.Completions, 1), w.Spec.TTLSecondsAfterFinished

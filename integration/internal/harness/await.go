@@ -13,6 +13,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
@@ -69,6 +71,20 @@ func (t *Target) AwaitDeployed(names ...string) {
 	}
 }
 
+// AwaitHeld waits until the App says that it waits for a layer, with each of the texts, and then asserts ExpectHeld.
+// It fails at once if the App's release is written to instead.
+func (t *Target) AwaitHeld(mark Mark, name string, texts ...string) {
+	t.s.T.Helper()
+	written := func() bool {
+		return len(t.Cluster.Recorder.Events(t.ReleaseNamespace).After(uint64(mark)).Of(name).Writes()) > 0
+	}
+	t.s.AwaitApp(&appv1.App{ObjectMeta: t.s.meta(t.AppName(name))},
+		gcustom.MakeMatcher(func(app *appv1.App) (bool, error) {
+			return written() || hasReason(app, appv1.ReasonWaitingForLayer, texts...), nil
+		}).WithTemplate("Expected the App {{.Actual.Name}} to wait for a layer, with {{.Data}}", texts))
+	t.ExpectHeld(mark, name)
+}
+
 // AwaitGone waits until the Apps no longer exist.
 func (t *Target) AwaitGone(names ...string) {
 	t.s.T.Helper()
@@ -81,11 +97,23 @@ func (t *Target) AwaitGone(names ...string) {
 // AwaitUp waits until the cluster's ClusterLayers is Ready.
 func (t *Target) AwaitUp() {
 	t.s.T.Helper()
+	t.awaitReady(gomega.HaveField("Status", metav1.ConditionTrue))
+}
+
+// AwaitCluster waits until the condition Ready of the cluster's ClusterLayers has the status and the reason.
+func (t *Target) AwaitCluster(status metav1.ConditionStatus, reason string) {
+	t.s.T.Helper()
+	t.awaitReady(gomega.And(gomega.HaveField("Status", status), gomega.HaveField("Reason", reason)))
+}
+
+func (t *Target) awaitReady(matcher types.GomegaMatcher) {
+	t.s.T.Helper()
 	layers := &priorityv1.ClusterLayers{ObjectMeta: t.s.meta(t.ClusterName)}
 	refresh := t.s.follow(layers)
-	t.s.Eventually(func() bool {
-		return refresh() == nil && meta.IsStatusConditionTrue(layers.Status.Conditions, priorityv1.ConditionReady)
-	}).WithPolling(glanceInterval).Should(gomega.BeTrue(), "the cluster %s is not up", t.ClusterName)
+	t.s.Eventually(func() (metav1.Condition, error) {
+		err := refresh()
+		return ptr.Deref(meta.FindStatusCondition(layers.Status.Conditions, priorityv1.ConditionReady), metav1.Condition{}), err
+	}).WithPolling(glanceInterval).Should(matcher, "the condition Ready of the cluster %s", t.ClusterName)
 }
 
 // AwaitLayer waits until a layer is in the state, and returns it.

@@ -45,7 +45,7 @@ func describe(ctx context.Context, out *strings.Builder, c client.Reader, namesp
 	for i := range apps.Items {
 		app := &apps.Items[i]
 		fmt.Fprintf(out, "--- App %s/%s, generation %d: %s\n", namespace, app.Name, app.Generation, readyOf(app))
-		if !isDeployed(app) {
+		if !isDeployed(app) || app.Status.Delivery.Unhealthy != "" || app.Status.Healthy().Reason != appv1.ReasonHealthy {
 			fmt.Fprintf(out, "%s\n", oneLine(app.Status))
 		}
 	}

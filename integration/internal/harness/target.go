@@ -51,12 +51,29 @@ func (s *Scenario) NewTargetWithoutKubeconfig(name string, cluster *localcluster
 // NewProxiedTarget adds a target cluster on Management that is reached through a proxy, which can be cut.
 func (s *Scenario) NewProxiedTarget(name string) (*Target, *localcluster.Proxy) {
 	s.T.Helper()
-	proxy, err := s.Management.NewProxy()
-	s.Must(err)
-	s.suite.atEnd(func() error { proxy.Close(); return nil })
-	target := s.NewTargetWithoutKubeconfig(name, s.Management)
+	target, proxy := s.NewTargetWithoutKubeconfig(name, s.Management), s.NewProxy(s.Management)
 	s.Create(target.KubeconfigSecret(proxy.Kubeconfig))
 	return target, proxy
+}
+
+// NewProxy returns a proxy that leads to the cluster until the Suite ends.
+func (s *Scenario) NewProxy(cluster *localcluster.Cluster) *localcluster.Proxy {
+	s.T.Helper()
+	proxy, err := cluster.NewProxy()
+	s.Must(err)
+	s.suite.atEnd(func() error { proxy.Close(); return nil })
+	return proxy
+}
+
+// NewRelayedTarget adds a target cluster on Management that is reached through a relay.
+func (s *Scenario) NewRelayedTarget(name string) (*Target, *localcluster.Relay) {
+	s.T.Helper()
+	relay, err := s.Management.NewRelay()
+	s.Must(err)
+	s.suite.atEnd(func() error { relay.Close(); return nil })
+	target := s.NewTargetWithoutKubeconfig(name, s.Management)
+	s.Create(target.KubeconfigSecret(relay.Kubeconfig))
+	return target, relay
 }
 
 // KubeconfigSecret builds the Secret <cluster>-kubeconfig.
@@ -146,7 +163,17 @@ func (t *Target) Hold(workloads ...string) { t.each(workloads, t.Cluster.Simulat
 // Crash takes workloads down.
 func (t *Target) Crash(workloads ...string) { t.each(workloads, t.Cluster.Simulator.Crash) }
 
-// Recover undoes Hold and Crash.
+// Lose takes that many of a workload's replicas down.
+func (t *Target) Lose(workload string, replicas int32) {
+	t.Cluster.Simulator.Lose(t.ReleaseNamespace, workload, replicas)
+}
+
+// SetNodes says how many Pods a DaemonSet wants.
+func (t *Target) SetNodes(daemonSet string, nodes int32) {
+	t.Cluster.Simulator.SetNodes(t.ReleaseNamespace, daemonSet, nodes)
+}
+
+// Recover undoes Hold, Crash and Lose.
 func (t *Target) Recover(workloads ...string) { t.each(workloads, t.Cluster.Simulator.Recover) }
 
 func (t *Target) each(workloads []string, do func(namespace, name string)) {
