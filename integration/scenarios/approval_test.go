@@ -98,8 +98,6 @@ func TestWithoutASuccessfulReleaseNoApprovalIsNeeded(t *testing.T) {
 		s.Edit("web", Values("marker: pending"))
 		awaitPendingUpgrade(s, "web", "")
 		s.Expect(s.Helm("uninstall", "web").Code).To(BeZero())
-		// Any change of an annotation has the release looked at again.
-		s.Edit("web", Annotation("example.com/look-again", "1"))
 		s.AwaitMarker("web", "pending")
 	})
 }

@@ -71,12 +71,12 @@ func except(names, some []string) []string {
 // A batch does not wait for a slow deployer, and would rightly start with fewer Apps than it has room for.
 func offerTogether(s *Scenario, names []string, values client.Object, text string) {
 	s.T.Helper()
-	s.EditPolicy(Core, func(p *priorityv1.AppPrioritySpec) { p.Paused = true })
+	s.EditPolicy(Core, pausing(true))
 	s.SetValues(values, text)
 	for _, name := range names {
 		s.AwaitReason(name, appv1.ReasonPaused)
 	}
-	s.EditPolicy(Core, func(p *priorityv1.AppPrioritySpec) { p.Paused = false })
+	s.EditPolicy(Core, pausing(false))
 }
 
 func TestUpgradesGoInWholeBatchesAndInstallsDoNot(t *testing.T) {

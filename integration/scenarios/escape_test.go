@@ -22,7 +22,7 @@ func holdingAtMost(d time.Duration) PolicyOption {
 
 func TestABootstrapGateHoldsOnlyTheFirstTime(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
-		s.StandardLayers(func(p *priorityv1.AppPrioritySpec) { p.Gate = priorityv1.GateBootstrap })
+		s.StandardLayers(bootstrapOnly)
 		// Having been empty does not count as having been stable.
 		s.Create(s.App("early", Customer))
 		s.AwaitDeployed("early")

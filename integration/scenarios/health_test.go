@@ -14,7 +14,7 @@ import (
 	"strata.dev/strata/integration/localcluster"
 )
 
-const healthDelay = 6 * time.Second
+const healthDelay = 4 * time.Second
 
 func deploymentOf(s *Scenario, release string) *appsv1.Deployment {
 	return &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: s.ReleaseNamespace, Name: release}}
@@ -29,7 +29,7 @@ func stabilisingForGood(s *Scenario, on *Target) priorityv1.LayerStatus {
 	return on.AwaitLayer(Core, priorityv1.LayerStabilising)
 }
 
-func TestIllHealthRestartsTheDelayButNotOnceTheLayerIsStable(t *testing.T) {
+func TestIllHealthRestartsTheDelay(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
 		stabilisingForGood(s, s.Target)
 		s.Crash("cni")
@@ -41,15 +41,62 @@ func TestIllHealthRestartsTheDelayButNotOnceTheLayerIsStable(t *testing.T) {
 		recovered := time.Now()
 		s.Recover("cni")
 		s.Expect(s.AwaitWorkload(Start, "shop", localcluster.Created).Time).To(BeTemporally(">=", recovered.Add(healthDelay)))
-		s.Expect(s.History().Of("cni").Records().Type(localcluster.Created)).To(HaveLen(1), "an unhealthy workload redeploys nothing")
 
 		s.AwaitUp()
 		mark := s.Mark()
-		s.Crash("cni")
-		s.AwaitWorkload(mark, "cni", localcluster.Unready)
+		takeDown(s.Target, "cni")
 		s.Edit("shop", Values("marker: new"))
-		s.AwaitMarker("shop", "new")
-		s.Expect(s.Get("cni").Status.Delivery.Unhealthy).To(BeEmpty(), "the watch should have ended with the delay")
+		s.AwaitHeld(mark, "shop", "cni (unhealthy)")
+		recovered = time.Now()
+		s.Recover("cni")
+		s.Expect(s.AwaitWorkload(mark, "shop", localcluster.Restarted).Time).To(BeTemporally(">=", recovered.Add(healthDelay)))
+		s.Expect(helmRevisions(s, "cni")).To(Equal(1), "an unhealthy workload redeploys nothing")
+	})
+}
+
+func TestAnyLossBeforeALayerIsStableHoldsItWithoutADelayToo(t *testing.T) {
+	for name, c := range map[string]struct {
+		lost   int32
+		health string
+	}{"all Pods": {4, appv1.ReasonUnhealthy}, "one Pod": {1, appv1.ReasonHealthy}} {
+		t.Run(name, func(t *testing.T) {
+			suite.Run(t, func(s *Scenario) {
+				s.StandardLayers()
+				s.Hold("dns")
+				s.Create(s.App("cni", Core, Values("replicas: 4")), s.App("dns", Core), s.App("shop", Customer))
+				s.AwaitDeployed("cni")
+				s.Lose("cni", c.lost)
+				s.AwaitWorkload(Start, "cni", localcluster.Unready)
+				s.Recover("dns")
+				s.AwaitDeployed("dns")
+				s.AwaitHeld(Start, "shop", "cni (unhealthy)")
+				s.Expect(s.AwaitHealth("cni", c.health)).To(HaveReason(appv1.ReasonDeployed))
+
+				s.Recover("cni")
+				s.AwaitDeployed("shop")
+				s.ExpectOrder(Start, "cni dns", "shop")
+			})
+		})
+	}
+}
+
+func TestAPodTemplateThatIsEditedDuringTheDelayProvesNothing(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		stabilisingForGood(s, s.Target)
+		mark, cni := s.Mark(), reread(s, deploymentOf(s, "cni"))
+		setImage := func(image string) { s.Update(cni, func() { cni.Spec.Template.Spec.Containers[0].Image = image }) }
+		written := cni.Spec.Template.Spec.Containers[0].Image
+
+		setImage("example.invalid/other:1")
+		s.AwaitWorkload(mark, "cni", localcluster.Ready)
+		s.EditPolicy(Core, Delay("1s"))
+		s.AwaitHeld(Start, "shop", "cni")
+		s.ExpectHeld(Start, "shop")
+		s.Expect(s.Layer(Core).State).NotTo(BeElementOf(priorityv1.LayerStabilising, priorityv1.LayerStable))
+
+		setImage(written)
+		s.AwaitDeployed("shop")
+		s.ExpectOrder(mark, "cni", "shop")
 	})
 }
 

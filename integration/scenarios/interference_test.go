@@ -64,17 +64,18 @@ func TestAReleaseInstalledByHandWhileItsAppWaitsNeedsApproval(t *testing.T) {
 	})
 }
 
-func TestAnAnnotationMakesStrataNoticeAReleaseChangedByHand(t *testing.T) {
+func TestAReleaseChangedByHandIsPutBack(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
 		s.Create(s.App("shop", Core, Values("marker: meant")))
 		s.AwaitDeployed("shop")
-		s.Expect(s.Helm("upgrade", "shop", ChartName, "--repo", s.Repository.URL, "--version", "1.0.0", "--set", "marker=by-hand")).To(HaveField("Code", 0))
-		s.AwaitMarker("shop", "by-hand")
+		mark := s.Mark()
+		s.Expect(s.Helm("upgrade", "shop", ChartName, "--repo", s.Repository.URL, "--version", "1.0.0", "--set", "marker=by-hand", "--force-conflicts")).
+			To(HaveField("Code", 0))
+		s.Expect(s.AwaitWorkload(mark, "shop", localcluster.Restarted).Marker).To(Equal("by-hand"))
 
-		s.Edit("shop", Annotation("example.com/look", "1"))
 		s.AwaitMarker("shop", "meant")
 		s.AwaitDeployed("shop")
-	}, Only(appv1.BackendHelm))
+	})
 }
 
 func TestAKubeconfigSecretMayBeRenamed(t *testing.T) {
@@ -97,21 +98,4 @@ func TestAKubeconfigSecretMayBeRenamed(t *testing.T) {
 		s.AwaitGone("shop")
 		s.Expect(s.Running("shop").Type).To(Equal(localcluster.Deleted))
 	})
-}
-
-func TestAWipedClusterIsInstalledInOrderWhicheverAppFindsOut(t *testing.T) {
-	suite.Run(t, func(s *Scenario) {
-		s.StandardLayers()
-		s.Create(s.App("cni", Core), s.App("shop", Customer))
-		s.AwaitDeployed("cni", "shop")
-		s.Expect(s.Helm("uninstall", "cni", "shop")).To(HaveField("Code", 0))
-		mark := s.Mark()
-		s.Hold("cni")
-
-		s.Edit("shop", Annotation("example.com/look", "now"))
-		s.AwaitReason("shop", appv1.ReasonWaitingForLayer, "cni")
-		s.Recover("cni")
-		s.AwaitDeployed("cni", "shop")
-		s.ExpectOrder(mark, "cni", "shop")
-	}, Only(appv1.BackendHelm))
 }

@@ -76,18 +76,25 @@ func TestAShutdownDoesNotWaitForWorkloads(t *testing.T) {
 
 func TestNothingIsWrittenWhenIdleEvenAfterARestart(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
-		s.StandardLayers(Delay("500ms"))
+		s.StandardLayers(Delay("500ms"), func(p *priorityv1.AppPrioritySpec) {
+			p.Expect.Resources = []appv1.Resource{{APIVersion: "v1", Kind: "Namespace", Name: "default"}}
+			p.HealthChecks = []appv1.HealthCheck{{APIVersion: "v1", Kind: "Namespace", Current: "status.phase == 'Active'"}}
+		})
 		values := s.Secret("metrics", "marker: a")
 		s.Create(values, s.App("cni", Core), s.App("metrics", Defaults, UserConfig(values)), s.App("shop", Customer, Version("^1.0.0")))
-		// Waiting is idle too, and so is being Invalid.
-		stuck := s.NewTarget("stuck", s.Management)
-		s.Create(stuck.App("cni", Core, Version("9.9.9")), stuck.App("shop", Customer))
+		// Waiting is idle too, and so is being Invalid or Degraded.
+		stuck, ill := s.NewTarget("stuck", s.Management), s.NewTarget("ill", s.Management)
+		s.Create(stuck.App("cni", Core, Version("9.9.9")), stuck.App("shop", Customer), ill.App("cni", Core))
+		ill.AwaitUp()
+		ill.Crash("cni")
+		ill.AwaitLayer(Core, priorityv1.LayerDegraded)
 		s.AwaitDeployed("cni", "metrics", "shop")
 		s.AwaitUp()
 		stuck.AwaitEvent("cni", "Warning Invalid")
 		stuck.AwaitReason("shop", appv1.ReasonWaitingForLayer, "cni (Invalid)")
 		stuck.AwaitLayer(Core, priorityv1.LayerFailed)
 		s.AwaitEvent("shop", "Deployed")
+		s.AwaitHealth("shop", appv1.ReasonHealthy)
 
 		// nextRound returns the writes since the last round, once the controller has gone through its Apps again.
 		// Each look at the index is a sign of that.

@@ -21,7 +21,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	. "strata.dev/strata/integration/internal/harness"
 	"strata.dev/strata/integration/localcluster"
 )
@@ -215,10 +214,7 @@ func TestTenantsHoldNobodyElse(t *testing.T) {
 		s.CrashController(func() { s.Controller.SetFlags("--watch-namespaces=" + strings.Join([]string{tenant, neighbour}, ",")) })
 		grantNamespace(s, tenant, "default")
 		grantNamespace(s, neighbour, "default")
-		early, late := s.ID+"-early", s.ID+"-late"
-		// On other scenarios' clusters, these policies would join the layers of their priority and rename them.
-		local := func(p *priorityv1.AppPrioritySpec) { p.Clusters = []string{"in-cluster"} }
-		s.Create(s.Policy(early, 110, local), s.Policy(late, 210, local))
+		early, late := localLayers(s)
 
 		s.Management.Simulator.Hold(s.Namespace, "cni")
 		broken, own := localApp(s, tenant, "broken", early, Version("9.9.9")), localApp(s, tenant, "shop", late)

@@ -70,7 +70,9 @@ func (w *world) expectUnchanged(mark Mark, old func(string) *appv1.AppStatus, in
 		}
 		w.await(w.Target, haveFacts(factsOf(old(name))), name)
 	}
-	w.ExpectUntouched(mark, append(idle, "paused", "unapproved", "held-upgrade", "held-install")...)
+	running := slices.Concat(idle, []string{"paused", "unapproved", "held-upgrade"})
+	w.await(w.Target, HaveHealth(appv1.ReasonHealthy), running...)
+	w.ExpectUntouched(mark, append(running, "held-install")...)
 }
 
 func (w *world) expectAlive(mark Mark, old func(string) *appv1.AppStatus) {
