@@ -7,6 +7,9 @@ import (
 	"cmp"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/times"
 )
@@ -52,10 +55,18 @@ type Facts struct {
 	Deployed                appv1.Revision
 	Version                 string
 	DeployedAt, RecoveredAt time.Time
-	// Unhealthy names a workload that is not ready. WatchedUntil is when all were last confirmed to be.
+	// Unhealthy names an object that is not ready, and WasReady says that all have been. WatchedUntil is when all
+	// were last confirmed to be.
 	Unhealthy    string
+	WasReady     bool
 	WatchedUntil time.Time
-	ReadyNodes   int32
+	// Health is the status of the condition Healthy, or empty.
+	Health metav1.ConditionStatus
+	// Held is why the last admission was withdrawn.
+	Held *appv1.Hold
+	// ClusterID is the cluster that the release was last read on.
+	ClusterID  types.UID
+	ReadyNodes int32
 }
 
 // Of returns the facts in an App's status.
@@ -74,6 +85,7 @@ func (f *Facts) Read(s *appv1.AppStatus) {
 	f.Progress, f.Failure, f.Installation, f.Obstacle, f.Owned = d.Progress, d.Failure, d.Installation, d.Obstacle, d.Owned
 	f.Deployed, f.Version, f.DeployedAt, f.RecoveredAt = s.DeployedRevision, s.Version, times.Of(d.DeployedAt), times.Of(d.RecoveredAt)
 	f.Unhealthy, f.WatchedUntil, f.ReadyNodes = d.Unhealthy, times.Of(d.WatchedUntil), d.ReadyNodes
+	f.WasReady, f.Health, f.Held, f.ClusterID = d.WasReady, s.Healthy().Status, d.Held, d.ClusterID
 	if f.Refusal = nil; d.Refusal.Reason != "" {
 		f.Refusal = &d.Refusal
 	}
@@ -139,6 +151,14 @@ func (f *Facts) UpgradeFailed() bool {
 // the deployed revision after a failed upgrade is no such change.
 func (f *Facts) NeedsApproval(approved appv1.Revision) bool {
 	return f.Deployed != "" && f.State() != Delivering && f.Desired != f.Deployed && f.Desired != approved
+}
+
+// NeverReady reports whether the release succeeded in someone else's hands, and has yet to become ready.
+func (f *Facts) NeverReady() bool { return f.Unhealthy != "" && !f.WasReady }
+
+// Degraded reports whether the member was Deployed and is not Healthy, with no change under way that would explain it.
+func (f *Facts) Degraded() bool {
+	return f.Health == metav1.ConditionFalse && !f.InFlight() && !f.NeverReady()
 }
 
 // HealthySince returns when the release was deployed or last recovered.

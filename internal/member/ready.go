@@ -58,10 +58,14 @@ func (f *Facts) OfObstacle() Ready {
 
 // OfRunning describes a release that is Running.
 func (f *Facts) OfRunning() Ready {
-	if f.Unhealthy != "" {
+	if f.NeverReady() {
 		return Ready{appv1.ReasonDeploying, "the release is written, but " + f.Unhealthy, CauseUnhealthy}
 	}
-	return f.OfDeployed()
+	ready := f.OfDeployed()
+	if f.Unhealthy != "" {
+		ready.Cause = CauseUnhealthy
+	}
+	return ready
 }
 
 // OfDeployed describes a release that is Running and ready.

@@ -22,8 +22,11 @@ func (r *Result) AppStatus(snapshot *Snapshot, i int) appv1.AppStatus {
 	s := *app.Status
 	s.Layer, s.Priority = layer.Name, layer.Priority
 	s.Admission.Suspended = d.Suspended
-	if s.AdmittedRevision != "" || d.Action == Adopt {
-		s.Admission.NoWait = layer.Policy.NoWait
+	if s.AdmittedRevision != "" || d.Action != NoAction {
+		s.Admission.NoWait, s.HealthChecks = layer.Policy.NoWait, layer.Policy.HealthChecks
+	}
+	if s.Expectations = nil; i == r.observer {
+		s.Expectations = r.expectations
 	}
 	if !d.WatchUntil.IsZero() {
 		s.Admission.WatchUntil = &metav1.MicroTime{Time: d.WatchUntil}
@@ -40,7 +43,10 @@ func (r *Result) AppStatus(snapshot *Snapshot, i int) appv1.AppStatus {
 		s.AdmittedRevision = s.DesiredRevision
 		s.Admission = appv1.Admission{
 			At: r.admissionTime(&s), Operation: d.Action.operation(), Chart: s.Resolution.Chart, NoWait: layer.Policy.NoWait,
-			AfterFailure: new(member.Of(&s)).UpgradeFailed(),
+			AfterFailure: new(member.Of(&s)).UpgradeFailed(), Gates: d.gates,
+		}
+		if s.Delivery.Held = nil; d.Action == Resume {
+			s.Admission.Gates = app.Status.Admission.Gates
 		}
 	case Uninstall:
 		s.Admission.Removal = appv1.RemovalUninstall

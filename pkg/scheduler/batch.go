@@ -3,9 +3,11 @@ package scheduler
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/member"
+	"strata.dev/strata/internal/times"
 )
 
 // batch is the room that a layer has for upgrades.
@@ -15,6 +17,9 @@ type batch struct {
 	busy []Blocker
 	// stuck are those of them that will not be Deployed by merely waiting.
 	stuck []int
+	// degraded counts those that lost their health after they were Deployed, the last of them at lastDegraded.
+	degraded     int
+	lastDegraded time.Time
 }
 
 // admitBatch admits as many of the upgrades as the cluster's turn and the layer's batch size allow.
@@ -24,10 +29,14 @@ func (p *pass) admitBatch(layer int, turn *turn, upgrades []int) {
 	}
 	l := &p.result.Layers[layer]
 	b := p.batchOf(layer, upgrades)
-	fresh := len(b.busy) == 0
+	idle := len(b.busy) == b.degraded
 	var held []int
-	for _, i := range upgrades {
+	// A fix must not lose its place in the batch to an upgrade that can only fail without it.
+	fixes := slices.DeleteFunc(slices.Clone(upgrades), p.healthy)
+	for _, i := range append(fixes, slices.DeleteFunc(upgrades, func(i int) bool { return !p.healthy(i) })...) {
 		app, f, d := &p.Apps[i], &p.facts[i], &p.result.Apps[i]
+		// A member that has fallen ill stops the rollout that it was part of. A later change may be its fix.
+		fresh := idle && (b.degraded == 0 || f.RequestedAt.After(b.lastDegraded))
 		hasTurn := turn.granted || f.InFlight() && turn.includes(app, f)
 		// The fix of an upgrade that is in flight takes that upgrade's place in its batch.
 		hasRoom := f.InFlight() || b.room > 0 && (fresh || !p.healthy(i)) || app.Bundle && p.fixes(i, b)
@@ -80,6 +89,8 @@ func (p *pass) batchOf(layer int, upgrades []int) batch {
 		switch {
 		case f.Upgrading():
 			b.room--
+		case f.Running() && f.WasReady && !p.healthy(i):
+			b.degraded, b.lastDegraded = b.degraded+1, times.Later(b.lastDegraded, f.DeployedAt)
 		// After a restore from backup, the last batch shows only in releases that are broken or not yet looked at.
 		case f.Deployed != "" && !p.healthy(i), app.Stale && f.Installation == "":
 		default:
@@ -88,6 +99,8 @@ func (p *pass) batchOf(layer int, upgrades []int) batch {
 		blocker := p.blocker(i, "")
 		if f.UpgradeFailed() {
 			blocker.Reason, blocker.Detail = appv1.ReasonFailed, string(appv1.ReasonFailed)
+		} else if f.Running() {
+			blocker.Detail = "unhealthy"
 		}
 		if f.UpgradeFailed() || !f.Upgrading() || f.Suspended || f.Obstacle != nil {
 			b.stuck = append(b.stuck, i)

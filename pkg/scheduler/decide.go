@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/member"
 	"strata.dev/strata/pkg/policy"
@@ -20,10 +22,11 @@ type pass struct {
 	result *Result
 	now    time.Time
 	clocks priorityv1.ClusterClocks
-	// facts and states are parallel to Apps, and members to Layers.
-	facts   []member.Facts
-	states  []memberState
-	members [][]int
+	// facts and states are parallel to Apps, and members, deleted and targets to Layers.
+	facts            []member.Facts
+	states           []memberState
+	members, deleted [][]int
+	targets          [][]target
 	// holding marks the layers that hold something.
 	holding []bool
 	// names finds Apps by any of their names. It holds only the names that are asked for.
@@ -75,8 +78,10 @@ func decide(s *Snapshot, now time.Time, isPlatform bool) *pass {
 	p.decideClaims()
 	p.decideConflicts()
 	p.listMembers()
+	p.chooseObserver()
 	// A layer's Apps depend on earlier layers alone, so one sweep decides them all.
 	for i := range s.Layers {
+		p.noteTargets(i)
 		turn := p.turnIn(i)
 		p.admitBatch(i, turn, p.judgeMembers(i, turn))
 		p.stabilise(i)
@@ -98,6 +103,8 @@ func newPass(s *Snapshot, now time.Time, isPlatform bool) *pass {
 		states:   make([]memberState, len(s.Apps)),
 		facts:    slices.Grow((*spareFacts.Get().(*[]member.Facts))[:0], len(s.Apps))[:len(s.Apps)],
 		members:  make([][]int, len(s.Layers)),
+		deleted:  make([][]int, len(s.Layers)),
+		targets:  make([][]target, len(s.Layers)),
 		holding:  make([]bool, len(s.Layers)),
 	}
 	for i := range s.Layers {
@@ -109,7 +116,10 @@ func newPass(s *Snapshot, now time.Time, isPlatform bool) *pass {
 				layer.Clocks = previous.Clocks
 			}
 		}
+		c := &layer.Clocks
+		notAfter(now, &c.DeployedSince, &c.UnstableSince, &c.LastStable, &c.Left, &c.HoldingSince, &c.TurnSince, &c.TurnEnded)
 	}
+	notAfter(now, &p.clocks.LastChange, &p.clocks.ChangingSince, &p.clocks.LastDeletion)
 	for i := range s.Apps {
 		if app := &s.Apps[i]; app.Facts != nil {
 			p.facts[i] = *app.Facts
@@ -123,10 +133,22 @@ func newPass(s *Snapshot, now time.Time, isPlatform bool) *pass {
 	return p
 }
 
+// notAfter makes stored times that lie in the future count as now. A clock that was set back would otherwise lengthen
+// every wait by as much.
+func notAfter(now time.Time, stored ...*metav1.MicroTime) {
+	for _, t := range stored {
+		if t.After(now) {
+			t.Time = now
+		}
+	}
+}
+
 func (p *pass) listMembers() {
 	for i := range p.Apps {
 		if layer := p.Apps[i].Layer; p.states[i] != outside {
 			p.members[layer] = append(p.members[layer], i)
+		} else if p.Apps[i].Deleting {
+			p.deleted[layer] = append(p.deleted[layer], i)
 		}
 	}
 }

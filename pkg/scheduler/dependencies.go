@@ -33,7 +33,9 @@ func (p *pass) lookUp(i int, dep Dependency) lookup {
 			case layer.Rank >= rank:
 				found.misplaced = layer
 			case q.states[j] != met && q.states[j] != queued:
-				found.blocker = new(q.blocker(j, "not Deployed"))
+				if found.blocker = new(q.blocker(j, "not Deployed")); q.result.Apps[j].Reason == appv1.ReasonDeployed {
+					found.blocker.Detail = "unhealthy"
+				}
 			case !dep.allows(q.facts[j].Version):
 				found.blocker = new(q.blocker(j, fmt.Sprintf("version %s is not in %s", q.facts[j].Version, dep.Range)))
 			default:

@@ -32,6 +32,11 @@ func (p *pass) unmetExpectations(layer int) (lacking []Blocker) {
 			lacking = append(lacking, Blocker{Kind: BlockerHelmRelease, Key: key, Detail: "not Ready"})
 		}
 	}
+	for _, resource := range l.Expect.Resources {
+		if problem, _ := p.answer(layer, resource); problem != "" {
+			lacking = append(lacking, resourceBlocker(resource, "expected, but "+problem))
+		}
+	}
 	if have := len(p.members[layer]); have < int(l.Expect.MinApps) {
 		detail := fmt.Sprintf("only %d of the %d expected Apps exist", have, l.Expect.MinApps)
 		lacking = append(lacking, Blocker{Kind: BlockerMinApps, Detail: detail})

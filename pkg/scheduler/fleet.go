@@ -18,6 +18,8 @@ type Rollout struct {
 	Rank    policy.Rank
 	Order   int
 	Limits  policy.Limits
+	// Tenant is that of the cluster's Snapshot.
+	Tenant bool
 	// Pending is set if the cluster has, or may turn out to have, an upgrade to make.
 	Pending bool
 	// Active is set if it takes up a turn, and Failed if an upgrade has failed in that turn.
@@ -34,7 +36,7 @@ type Rollout struct {
 func (r Rollout) Equal(o Rollout) bool {
 	return r.Cluster == o.Cluster && r.Rank == o.Rank && r.Order == o.Order && slices.Equal(r.Limits, o.Limits) &&
 		r.Pending == o.Pending && r.Active == o.Active && r.Failed == o.Failed && r.Blocked == o.Blocked &&
-		r.Unknown == o.Unknown && r.Expired.Equal(o.Expired)
+		r.Unknown == o.Unknown && r.Tenant == o.Tenant && r.Expired.Equal(o.Expired)
 }
 
 // Turn is the fleet's answer to a cluster that has an upgrade pending.
@@ -45,29 +47,46 @@ type Turn struct {
 	Ahead, Failed, Blocked []Blocker
 }
 
-// Turns shares out the turns of every layer, given the Rollouts of every cluster.
+// Turns shares out the turns of every layer, given the Rollouts of every cluster. Each tenant namespace has a line of
+// its own, behind the trusted clusters, so that it holds nobody else.
 func Turns(rollouts []Rollout) map[types.NamespacedName]map[policy.Rank]Turn {
-	byRank := map[policy.Rank][]Rollout{}
+	type lineKey struct {
+		rank   policy.Rank
+		tenant string
+	}
+	lines := map[lineKey][]Rollout{}
 	for _, r := range rollouts {
-		byRank[r.Rank] = append(byRank[r.Rank], r)
+		key := lineKey{rank: r.Rank}
+		if r.Tenant {
+			key.tenant = r.Cluster.Namespace
+		}
+		lines[key] = append(lines[key], r)
 	}
 	turns := map[types.NamespacedName]map[policy.Rank]Turn{}
-	for rank, line := range byRank {
-		for cluster, turn := range shareOut(line) {
+	for key, line := range lines {
+		var trusted []Rollout
+		if key.tenant != "" {
+			trusted = lines[lineKey{rank: key.rank}]
+		}
+		for cluster, turn := range shareOut(trusted, line) {
 			if turns[cluster] == nil {
 				turns[cluster] = map[policy.Rank]Turn{}
 			}
-			turns[cluster][rank] = turn
+			turns[cluster][key.rank] = turn
 		}
 	}
 	return turns
 }
 
-func shareOut(line []Rollout) map[types.NamespacedName]Turn {
-	slices.SortFunc(line, func(a, b Rollout) int {
+// shareOut answers the clusters of a line, once those that go first have had their turns.
+func shareOut(first, own []Rollout) map[types.NamespacedName]Turn {
+	order := func(a, b Rollout) int {
 		return cmp.Or(a.Expired.Compare(b.Expired), cmp.Compare(a.Order, b.Order),
 			cmp.Compare(a.Cluster.Name, b.Cluster.Name), cmp.Compare(a.Cluster.Namespace, b.Cluster.Namespace))
-	})
+	}
+	line := slices.Concat(first, own)
+	slices.SortFunc(line[:len(first)], order)
+	slices.SortFunc(line[len(first):], order)
 	free := math.MaxInt
 	var ahead, failed []Blocker
 	for _, r := range line {
@@ -99,7 +118,7 @@ func shareOut(line []Rollout) map[types.NamespacedName]Turn {
 		}
 	}
 	turns := map[types.NamespacedName]Turn{}
-	for _, r := range line {
+	for _, r := range own {
 		if r.Pending {
 			turns[r.Cluster] = Turn{Granted: granted[r.Cluster], Ahead: ahead, Failed: failed, Blocked: blocked}
 		}

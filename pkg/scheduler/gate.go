@@ -4,40 +4,44 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/times"
 )
 
-// gate lists the earlier layers that hold a layer's changes.
+// gate lists the layers before a layer.
 type gate struct {
-	// closed are the earlier layers that hold it, earliest first.
-	closed []closedLayer
-	// expired is an earlier layer that would hold it but for maxWait.
+	// earlier are those that are not empty, earliest first.
+	earlier []earlierLayer
+	// expired is one that would hold the layer but for maxWait.
 	expired *Layer
 }
 
-type closedLayer struct {
+type earlierLayer struct {
 	*Layer
-	// index is that of the layer in the pass that it belongs to.
+	// of is the pass that the layer belongs to, and index its place there.
+	of    *pass
 	index int
+	// closed is set if it holds the later layer.
+	closed bool
 }
 
 func (p *pass) gateOf(layer int) gate {
 	var g gate
 	own := &p.Layers[layer]
-	consider := func(layers []Layer) {
-		for j := 0; j < len(layers) && layers[j].Policy.Rank < own.Rank; j++ {
-			switch l := &layers[j]; {
-			case l.Holds, l.AwaitsTurn && len(own.Clusters) > 0 && !l.lapsed():
-				g.closed = append(g.closed, closedLayer{l, j})
-			case l.Expired && g.expired == nil:
+	for _, q := range [...]*pass{p.platform, p} {
+		for j := 0; q != nil && j < len(q.Layers) && q.Layers[j].Rank < own.Rank; j++ {
+			l := &q.result.Layers[j]
+			if l.State != priorityv1.LayerEmpty {
+				g.earlier = append(g.earlier, earlierLayer{l, q, j, l.Holds || l.AwaitsTurn && len(own.Clusters) > 0 && !l.lapsed()})
+			}
+			if l.Expired && g.expired == nil {
 				g.expired = l
 			}
 		}
 	}
-	if p.platform != nil {
-		consider(p.platform.result.Layers)
-	}
-	consider(p.result.Layers)
 	return g
 }
 
@@ -55,16 +59,22 @@ func (p *pass) overridden(i int) bool {
 
 func (p *pass) passesGate(i int, g gate) bool {
 	app, d := &p.Apps[i], &p.result.Apps[i]
-	for _, l := range g.closed {
-		if app.Bundle && !l.Platform && p.stableWithoutChildren(l.index, i) {
-			continue
+	for _, l := range g.earlier {
+		ready, roots := l.ready, l.Roots
+		if !l.closed || app.Bundle && !l.Platform && p.stableWithoutChildren(l.index, i) {
+			blocker, unfit := p.foundUnfit(i, l)
+			if !unfit {
+				continue
+			}
+			roots = []Blocker{blocker}
+			ready = waitingForLayer(l.Layer, roots)
 		}
 		if p.overrides(i, l.Layer) {
 			d.Overridden = true
 			continue
 		}
-		d.Cause, d.Verdict, d.HeldBy, d.Blockers = CauseLayer, l.ready, l.Layer, l.Roots
-		d.Overridable = !slices.ContainsFunc(g.closed, func(l closedLayer) bool { return !l.Policy.AllowOverride })
+		d.Cause, d.Verdict, d.HeldBy, d.Blockers = CauseLayer, ready, l.Layer, roots
+		d.Overridable = l.Policy.AllowOverride && !slices.ContainsFunc(g.earlier, func(l earlierLayer) bool { return l.closed && !l.Policy.AllowOverride })
 		if l.Platform {
 			p.holding[app.Layer] = true
 		} else {
@@ -72,15 +82,58 @@ func (p *pass) passesGate(i int, g gate) bool {
 		}
 		return false
 	}
-	d.PastMaxWait = g.expired
+	d.PastMaxWait, d.gates = g.expired, p.gatesToRead(i, g)
 	return true
+}
+
+// foundUnfit returns what the App's own deployer has found against a layer that seems fit by its members' status.
+func (p *pass) foundUnfit(i int, l earlierLayer) (Blocker, bool) {
+	f := &p.facts[i]
+	if h := f.Held; h != nil && !l.lapsed() && (h.Layer == "" || h.Layer == l.Name && h.Platform == l.Platform) {
+		key := types.NamespacedName{Namespace: h.Blocker.Namespace, Name: h.Blocker.Name}
+		return Blocker{Kind: BlockerKind(h.Blocker.Kind), Key: key, Detail: h.Blocker.Detail}, true
+	}
+	return l.of.elsewhere(l.index, p.Apps[i].KubeConfigSecret, f.ClusterID)
+}
+
+// gatesToRead returns what the deployer must find fit on the target before the App's change begins, or nil.
+func (p *pass) gatesToRead(i int, g gate) *appv1.Gates {
+	var gates appv1.Gates
+	app := &p.Apps[i]
+	for _, l := range g.earlier {
+		if l.lapsed() || p.overrides(i, l.Layer) || len(l.readFrom) == 0 {
+			continue
+		}
+		if l.Platform {
+			gates.PlatformPriorities = append(gates.PlatformPriorities, *l.Priority)
+		} else {
+			gates.Priorities = append(gates.Priorities, *l.Priority)
+		}
+		for _, from := range l.readFrom {
+			gates.OtherShards = gates.OtherShards || from.shard != app.Shard
+			if !slices.Contains(gates.Namespaces, from.namespace) {
+				gates.Namespaces = append(gates.Namespaces, from.namespace)
+			}
+		}
+		if app.Bundle && !l.Platform {
+			for _, j := range p.members[l.index] {
+				if p.descends(j, i) {
+					gates.Except = append(gates.Except, appv1.Reference{Namespace: p.Apps[j].Key.Namespace, Name: p.Apps[j].Key.Name})
+				}
+			}
+		}
+	}
+	if gates.Namespaces == nil {
+		return nil
+	}
+	return new(gates)
 }
 
 // stableWithoutChildren reports whether the layer is unstable only on account of the bundle's own descendants.
 // The bundle's next revision may be what fixes them.
 func (p *pass) stableWithoutChildren(layer, bundle int) bool {
 	l := &p.result.Layers[layer]
-	if len(p.unmetExpectations(layer)) > 0 {
+	if len(p.unmetExpectations(layer))+len(p.unanswered(layer)) > 0 {
 		return false
 	}
 	var since time.Time
@@ -94,6 +147,9 @@ func (p *pass) stableWithoutChildren(layer, bundle int) bool {
 		default:
 			since = times.Later(since, p.facts[i].HealthySince())
 		}
+	}
+	if since.After(p.now.Add(l.Policy.Delay)) {
+		since = p.clocks.LastChange.Time // The clock has been set back.
 	}
 	// The layer's own clock speaks of the children too, so the delay is counted from the others' stamps.
 	return children && (l.Policy.Delay == 0 || p.reached(since.Add(l.Policy.Delay)))

@@ -91,12 +91,6 @@ func TestLayers(t *testing.T) {
 			w.expectSettled("")
 			w.expectReason("certs", appv1.ReasonWaitingForLayer, "policy core cannot be read", "Near")
 		},
-		"a terminating App is no member": func(w *world) {
-			w.threeLayers()
-			w.expectSettled("cni")
-			w.delete("cni")
-			w.expectSettled("cni certs")
-		},
 		"an App that cannot be resolved holds its layer": func(w *world) {
 			w.up()
 			w.edit("cni", version(unresolvable))

@@ -105,12 +105,12 @@ func (p *pass) unreachableBefore(layer int) bool {
 // judgeRunning decides an App whose running release is all that is asked of it.
 func (p *pass) judgeRunning(i int) {
 	f, d := &p.facts[i], &p.result.Apps[i]
-	if !p.healthy(i) {
+	if d.set(f.OfDeployed()); p.waits(&p.Apps[i]) {
 		d.set(f.OfRunning())
-		return
 	}
-	d.set(f.OfDeployed())
-	p.states[i] = met
+	if p.healthy(i) {
+		p.states[i] = met
+	}
 }
 
 func (p *pass) judgeUnapproved(i int) {
@@ -171,7 +171,13 @@ func (p *pass) pauseOf(i int) (cause Cause, by string) {
 
 // healthy reports whether the App has a running release that is ready, at whatever revision.
 func (p *pass) healthy(i int) bool {
-	return p.facts[i].Running() && (p.facts[i].Unhealthy == "" || !p.waits(&p.Apps[i]))
+	app, f := &p.Apps[i], &p.facts[i]
+	return f.Running() && (f.Unhealthy == "" || !p.waits(app) || app.Guest && f.WasReady)
+}
+
+// degraded reports whether the App makes its layer Degraded.
+func (p *pass) degraded(i int) bool {
+	return p.facts[i].Degraded() && p.waits(&p.Apps[i]) && !p.Apps[i].Guest
 }
 
 func (p *pass) waits(app *App) bool { return !app.NoWait && !p.Layers[app.Layer].NoWait }

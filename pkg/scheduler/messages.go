@@ -24,7 +24,7 @@ func (p *pass) blockerOf(i int) Blocker {
 	switch {
 	case d.Cause == CauseStale:
 		b.Detail = "not resolved yet"
-	case d.Cause == CauseUnhealthy:
+	case !d.Reason.IsTrouble() && (p.degraded(i) || p.facts[i].Running() && !p.healthy(i)):
 		b.Detail = "unhealthy"
 	case d.Cause == CauseDependency:
 		b.Detail = "needs " + list(d.Blockers, func(b Blocker) string { return b.Key.Name })
@@ -61,21 +61,28 @@ func urgency(b Blocker) int {
 
 // holdVerdict is what the Apps that the layer holds say.
 func holdVerdict(l *Layer) readiness.Verdict {
-	name := "layer " + l.Name
-	if l.Platform {
-		name = "the platform's " + name
-	}
 	switch {
 	case l.State == priorityv1.LayerStable:
 		return readiness.Verdict{}
 	case l.State != priorityv1.LayerStabilising:
-		return readiness.Verdict{Reason: appv1.ReasonWaitingForLayer, Message: "waiting for " + name + ": " + blockers(l.Roots)}
+		return waitingForLayer(l, l.Roots)
 	}
-	message := fmt.Sprintf("waiting for %s to stay healthy for %s", name, l.Policy.Delay)
+	message := fmt.Sprintf("waiting for %s to stay healthy for %s", l.title(), l.Policy.Delay)
 	if len(l.Roots) > 0 {
 		message += ": " + blockers(l.Roots)
 	}
 	return readiness.Verdict{Reason: appv1.ReasonStabilising, Message: message}
+}
+
+func waitingForLayer(l *Layer, roots []Blocker) readiness.Verdict {
+	return readiness.Verdict{Reason: appv1.ReasonWaitingForLayer, Message: "waiting for " + l.title() + ": " + blockers(roots)}
+}
+
+func (l *Layer) title() string {
+	if l.Platform {
+		return "the platform's layer " + l.Name
+	}
+	return "layer " + l.Name
 }
 
 func blockers(all []Blocker) string { return list(all, Blocker.String) }

@@ -75,49 +75,58 @@ func (p *pass) staleFrom(layer int) bool {
 }
 
 type condition struct {
-	holds           bool
+	status          metav1.ConditionStatus
 	reason, message string
 }
 
 func (p *pass) readyCondition(current *Layer) condition {
+	degraded := slices.IndexFunc(p.result.Layers, func(l Layer) bool { return l.State == priorityv1.LayerDegraded })
 	switch {
 	case len(p.result.Deadlocks) > 0:
-		return condition{false, priorityv1.ReasonDeadlock, p.result.Deadlocks[0].String()}
+		return condition{metav1.ConditionFalse, priorityv1.ReasonDeadlock, p.result.Deadlocks[0].String()}
 	// What the layers expect holds nothing any more.
 	case p.result.Status.Apps == 0 && p.clocks.Deleting.Count > 0:
-		return condition{false, reasonDeleting, "every App is being deleted"}
+		return condition{metav1.ConditionFalse, reasonDeleting, "every App is being deleted"}
+	case degraded >= 0 && current.State != priorityv1.LayerFailed:
+		l := &p.result.Layers[degraded]
+		return condition{metav1.ConditionFalse, priorityv1.ReasonDegraded, l.title() + " is degraded: " + blockers(l.Roots)}
 	case current != nil:
-		return condition{false, string(current.State), current.ready.Message}
+		return condition{metav1.ConditionFalse, string(current.State), current.ready.Message}
 	case p.result.Status.Apps == 0:
-		return condition{false, string(priorityv1.LayerEmpty), "no App is a member of any layer"}
+		return condition{metav1.ConditionFalse, string(priorityv1.LayerEmpty), "no App is a member of any layer"}
 	// Adopted Apps are Deployed at once, while the rest of the same apply may still be on its way.
 	case !meta.IsStatusConditionTrue(p.Previous.Conditions, priorityv1.ConditionReady) && !p.settled(time.Time{}):
-		return condition{false, reasonSettling, readiness.Settling.Message}
+		return condition{metav1.ConditionFalse, reasonSettling, readiness.Settling.Message}
 	}
-	return condition{true, reasonUp, "every layer is stable"}
+	var unseen []Blocker
+	for i := range p.Apps {
+		if p.facts[i].Health == metav1.ConditionUnknown && p.states[i] != outside && !p.Apps[i].Guest {
+			unseen = append(unseen, p.blocker(i, ""))
+		}
+	}
+	if unseen != nil {
+		return condition{metav1.ConditionUnknown, priorityv1.ReasonUnobserved, "every layer was stable, but the health of " + blockers(unseen) + " cannot be seen"}
+	}
+	return condition{metav1.ConditionTrue, reasonUp, "every layer is stable"}
 }
 
 func (p *pass) stalledCondition(l *Layer) condition {
 	if l == nil {
-		return condition{false, reasonProgressing, "no layer has held anything for " + p.Settings.StallAfter.Duration.String()}
+		return condition{metav1.ConditionFalse, reasonProgressing, "no layer has held anything for " + p.Settings.StallAfter.Duration.String()}
 	}
 	message := fmt.Sprintf("layer %s has held Apps for over %s", l.Name, p.Settings.StallAfter.Duration)
 	if len(p.result.Deadlocks) > 0 {
-		return condition{true, priorityv1.ReasonDeadlock, message + ": " + list(p.result.Deadlocks, Deadlock.String)}
+		return condition{metav1.ConditionTrue, priorityv1.ReasonDeadlock, message + ": " + list(p.result.Deadlocks, Deadlock.String)}
 	}
 	if len(l.Roots) > 0 {
 		message += ": " + blockers(l.Roots)
 	}
-	return condition{true, reasonHeld, message}
+	return condition{metav1.ConditionTrue, reasonHeld, message}
 }
 
 func (p *pass) setCondition(conditionType string, c condition) {
-	status := metav1.ConditionFalse
-	if c.holds {
-		status = metav1.ConditionTrue
-	}
 	meta.SetStatusCondition(&p.result.Status.Conditions, metav1.Condition{
-		Type: conditionType, Status: status, Reason: c.reason, Message: text.ForStatus(c.message),
+		Type: conditionType, Status: c.status, Reason: c.reason, Message: text.ForStatus(c.message),
 		LastTransitionTime: metav1.NewTime(p.now).Rfc3339Copy(),
 	})
 }

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -29,6 +30,10 @@ type Result struct {
 	Wake time.Time
 	// Platform is the result for Snapshot.Platform. It is there to be read, not carried out.
 	Platform *Result
+
+	// observer is the App whose deployer follows the expectations, or -1.
+	observer     int
+	expectations []appv1.Expectation
 }
 
 // Action is a step that lets the deployer act.
@@ -64,7 +69,7 @@ const (
 	CauseObstacle = Cause(member.CauseObstacle)
 	// CauseDelivery is an install, upgrade or uninstall that is under way or being retried.
 	CauseDelivery = Cause(member.CauseDelivery)
-	// CauseUnhealthy is a workload that is not ready.
+	// CauseUnhealthy is an object that is not ready. The App stays Deployed if it has been.
 	CauseUnhealthy = Cause(member.CauseUnhealthy)
 	// CauseClaim is another App that has the release, and CauseConflict one that excludes this App.
 	CauseClaim    Cause = "Claim"
@@ -118,6 +123,8 @@ type Decision struct {
 	named     []Blocker
 	// lastToGo is set if no App is to be uninstalled after this one.
 	lastToGo bool
+	// gates go with an admission.
+	gates *appv1.Gates
 }
 
 // BlockerKind says what a Blocker is.
@@ -184,6 +191,16 @@ type Layer struct {
 
 	// ready is the Ready condition of every App that the layer holds.
 	ready readiness.Verdict
+	// readFrom is where the Apps are that speak for the layer on the target.
+	readFrom []origin
+}
+
+type origin struct{ namespace, shard string }
+
+func (l *Layer) readsFrom(app *App) {
+	if from := (origin{app.Key.Namespace, app.Shard}); !slices.Contains(l.readFrom, from) {
+		l.readFrom = append(l.readFrom, from)
+	}
 }
 
 // Deadlock is a wait that a policy, or an object of two releases, has made endless.

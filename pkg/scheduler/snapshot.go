@@ -23,6 +23,8 @@ type Snapshot struct {
 	Digest uint64
 	// Paused is set by the annotation on the ClusterLayers.
 	Paused bool
+	// Tenant is set if no App of the cluster is trusted.
+	Tenant bool
 	// HelmReleases holds those that a layer expects or an App depends on, as far as they exist.
 	HelmReleases map[types.NamespacedName]HelmRelease
 	// Previous is the Status of the last Result. It is the scheduler's only memory.
@@ -50,6 +52,10 @@ type App struct {
 	Chart, Release   string
 	ReleaseNamespace string
 	Created, Deleted time.Time
+	// KubeConfigSecret leads to the target, and is empty in-cluster. Shard is that of the App's deployer.
+	KubeConfigSecret, Shard string
+	// Guest is set on a tenant's App in a cluster of trusted ones. Once it is Deployed, its health holds nothing.
+	Guest bool
 	// Layer is an index into Snapshot.Layers, and Policy is the policy that put the App there.
 	Layer  int
 	Policy string

@@ -8,6 +8,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/member"
 	"strata.dev/strata/internal/times"
 )
 
@@ -21,13 +22,15 @@ type census struct {
 func (p *pass) stabilise(layer int) {
 	l := &p.result.Layers[layer]
 	expect := &l.Policy.Expect
-	if len(p.members[layer]) == 0 && l.Policy.Err == nil && expect.MinApps == 0 && len(expect.Apps)+len(expect.HelmReleases) == 0 {
+	leaving, observed := p.leaving(layer), len(expect.HelmReleases)+len(expect.Resources)
+	if len(p.members[layer])+len(leaving)+len(expect.Apps)+observed == 0 && l.Policy.Err == nil && expect.MinApps == 0 {
 		l.State = priorityv1.LayerEmpty
-		l.Clocks = priorityv1.LayerClocks{Bootstrapped: l.Clocks.Bootstrapped, HoldingSince: l.Clocks.HoldingSince}
+		if l.Clocks = (priorityv1.LayerClocks{Bootstrapped: l.Clocks.Bootstrapped, HoldingSince: l.Clocks.HoldingSince, ClusterID: l.Clocks.ClusterID}); !l.Clocks.Bootstrapped {
+			l.Clocks.ClusterID = ""
+		}
 		return
 	}
-
-	lacking := p.unmetExpectations(layer)
+	lacking := append(p.unmetExpectations(layer), leaving...)
 	l.Roots = lacking
 	c := p.takeCensus(layer)
 	sortByUrgency(l.Roots)
@@ -43,7 +46,7 @@ func (p *pass) stabilise(layer int) {
 	if stable {
 		l.Clocks.UnstableSince = metav1.MicroTime{}
 		// Before the cluster has settled, the layer may be stable only because its other members have yet to arrive.
-		if !l.Clocks.Bootstrapped && len(p.members[layer])+len(expect.HelmReleases) > 0 {
+		if !l.Clocks.Bootstrapped && len(p.members[layer])+observed > 0 {
 			l.Clocks.Bootstrapped = p.settled(time.Time{})
 		}
 	} else {
@@ -56,6 +59,28 @@ func (p *pass) stabilise(layer int) {
 	l.ready = holdVerdict(l)
 }
 
+// leaving lists the Apps that held the layer when they were deleted. They hold it until they are gone and the settle
+// window has passed, because they may be about to be created again.
+func (p *pass) leaving(layer int) (holders []Blocker) {
+	clocks := &p.result.Layers[layer].Clocks
+	for _, i := range p.deleted[layer] {
+		paused, _ := p.pauseOf(i)
+		counted := p.healthy(i) && (p.facts[i].State() == member.Current || p.Apps[i].Manual || paused != NoCause)
+		// While the delay's clock ran, nothing held the layer: the App was no member.
+		if !counted && clocks.DeployedSince.IsZero() {
+			holders = append(holders, p.blocker(i, "being deleted"))
+		}
+	}
+	if clocks.Leaving && holders == nil {
+		clocks.Left = metav1.NewMicroTime(p.now)
+	}
+	if clocks.Leaving = holders != nil; clocks.Leaving || clocks.Left.IsZero() || p.reached(clocks.Left.Add(p.Settings.Settle.Duration)) {
+		clocks.Left = metav1.MicroTime{}
+		return holders
+	}
+	return []Blocker{{Kind: BlockerApp, Detail: "a member has just been deleted, and may be replaced"}}
+}
+
 func (p *pass) takeCensus(layer int) census {
 	var c census
 	var digest uint64
@@ -64,7 +89,12 @@ func (p *pass) takeCensus(layer int) census {
 		app, d := &p.Apps[i], &p.result.Apps[i]
 		digest += app.Stamp
 		c.roster.Latest.Time = times.Later(c.roster.Latest.Time, p.facts[i].HealthySince())
-		l.Apps++
+		if l.Apps++; !app.Guest {
+			l.readsFrom(app)
+		}
+		if p.degraded(i) {
+			l.Unhealthy++
+		}
 		switch p.states[i] {
 		case met, outside:
 			l.Deployed++
@@ -74,7 +104,9 @@ func (p *pass) takeCensus(layer int) census {
 		case unsure:
 			c.unsure++
 		case unmet:
-			c.unmet++
+			if c.unmet++; d.Reason == appv1.ReasonDeployed {
+				l.Deployed++
+			}
 		}
 		if d.Reason.IsTrouble() {
 			l.Failed++
@@ -87,6 +119,12 @@ func (p *pass) takeCensus(layer int) census {
 		release, _ := p.expectedHelmRelease(name)
 		digest += uint64(max(release.Generation, 0))
 	}
+	if i := p.result.observer; i >= 0 && len(l.Policy.Expect.Resources) > 0 {
+		l.readsFrom(&p.Apps[i])
+	}
+	// The observer may only have changed.
+	unanswered := p.unanswered(layer)
+	l.Roots, c.unsure = append(l.Roots, unanswered...), c.unsure+len(unanswered)
 	c.roster.Digest, c.roster.Count = signed(digest), l.Apps
 	return c
 }
@@ -126,7 +164,7 @@ func (p *pass) watch(layer int, end time.Time) bool {
 	l := &p.result.Layers[layer]
 	watched := true
 	for _, i := range p.members[layer] {
-		if !p.waits(&p.Apps[i]) || p.facts[i].WatchedUntil.Equal(end) {
+		if !p.waits(&p.Apps[i]) || p.Apps[i].Guest || p.facts[i].WatchedUntil.Equal(end) {
 			continue
 		}
 		p.result.Apps[i].WatchUntil, watched = end, false
@@ -152,6 +190,8 @@ func stateOf(l *Layer, c census, stable bool) priorityv1.LayerState {
 	switch {
 	case l.Failed > 0 || l.Policy.Err != nil:
 		return priorityv1.LayerFailed
+	case l.Unhealthy > 0:
+		return priorityv1.LayerDegraded
 	case c.active > 0:
 		return priorityv1.LayerDeploying
 	case l.Clocks.DeployedSince.IsZero() || c.unsure > 0 || stable && l.AwaitsTurn:

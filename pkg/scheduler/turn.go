@@ -39,7 +39,7 @@ func (p *pass) turnIn(layer int) *turn {
 		return &turn{granted: true}
 	}
 	t := &turn{
-		Rollout:  Rollout{Cluster: p.Cluster, Rank: l.Policy.Rank, Order: l.Policy.Order, Limits: l.Policy.Clusters},
+		Rollout:  Rollout{Cluster: p.Cluster, Rank: l.Policy.Rank, Order: l.Policy.Order, Limits: l.Policy.Clusters, Tenant: p.Tenant},
 		fleet:    p.Turns[l.Policy.Rank],
 		limited:  true,
 		unproven: !clocks.Bootstrapped && clocks.TurnEnded.IsZero(),
@@ -162,5 +162,5 @@ func (p *pass) closeTurn(layer int, t *turn) {
 func (p *pass) blocked(i int) bool {
 	d := &p.result.Apps[i]
 	return d.Cause == CauseObstacle || d.Cause == CauseDependency || d.Reason == appv1.ReasonInvalid ||
-		d.HeldBy != nil && d.HeldBy.State == priorityv1.LayerFailed
+		p.degraded(i) || d.HeldBy != nil && (d.HeldBy.State == priorityv1.LayerFailed || d.HeldBy.State == priorityv1.LayerDegraded)
 }

@@ -17,9 +17,13 @@ import (
 )
 
 // app returns the scheduler's view of an App, and a digest of all that its users can change.
-func (f *Fleet) app(e *entry, layers policy.Layers, source inputs.Source) (scheduler.App, uint64) {
+func (f *Fleet) app(e *entry, guest bool, layers policy.Layers, source inputs.Source) (scheduler.App, uint64) {
 	app, s := e.app, &e.app.Status
 	identity := newDigest().text(app.Namespace).text(app.Name).text(string(app.UID))
+	recovered := s.Delivery.RecoveredAt
+	if guest {
+		recovered = nil
+	}
 	view := scheduler.App{
 		Key:      e.key,
 		Chart:    app.Spec.Name,
@@ -28,21 +32,22 @@ func (f *Fleet) app(e *entry, layers policy.Layers, source inputs.Source) (sched
 		Status:   s,
 		Identity: identity.sum(),
 		Stamp: identity.text(string(s.DeployedRevision)).
-			time(s.Delivery.Fulfilled).time(s.Delivery.DeployedAt).time(s.Delivery.RecoveredAt).sum(),
+			time(s.Delivery.Fulfilled).time(s.Delivery.DeployedAt).time(recovered).sum(),
 		Bundle:    placement.IsBundle(app),
 		Parent:    scheduler.NoParent,
 		Manual:    !app.Spec.AutoUpgrades(),
 		NoWait:    !app.Spec.Waits(),
 		Orphan:    app.Spec.DeletionPolicy == appv1.DeletionOrphan,
-		Approved:  appv1.Revision(app.Annotations[appv1.ApprovedAnnotation]),
-		Override:  appv1.Revision(app.Annotations[appv1.OverrideAnnotation]),
+		Approved:  app.Approved(),
+		Override:  app.Overridden(),
 		Pause:     pause.Of(app.Annotations),
 		Requires:  requirements(&app.Spec.Dependencies),
 		Conflicts: parseAll(app.Spec.Dependencies.ConflictsWith),
 		DependsOn: f.dependsOn(e),
 		Rivals:    f.rivals(e),
 	}
-	view.ReleaseNamespace = e.where.Release.Namespace
+	view.ReleaseNamespace, view.Guest = e.where.Release.Namespace, guest
+	view.KubeConfigSecret, view.Shard = e.where.KubeConfigSecret, app.Labels[appv1.ShardLabel]
 	view.Layer, view.Policy = layers.Place(policy.Subject{App: app, Release: view.Release})
 	if app.DeletionTimestamp != nil {
 		view.Deleting, view.Deleted, view.Released = true, app.DeletionTimestamp.Time, released(app)
@@ -56,7 +61,7 @@ func (f *Fleet) app(e *entry, layers policy.Layers, source inputs.Source) (sched
 		s.DesiredRevision == "" && s.Resolution.Problem == nil
 
 	changes := identity.number(app.Generation).text(current).number(int64(view.Layer)).
-		text(string(view.Approved)).text(string(view.Override)).text(view.Pause.Annotation).
+		text(app.Annotations[appv1.ApprovedAnnotation]).text(app.Annotations[appv1.OverrideAnnotation]).text(view.Pause.Annotation).
 		text(app.Annotations[appv1.DependsOnAnnotation])
 	// A range moves when the repository does, with no change to any object.
 	if chart := s.Resolution.Chart; chart != nil && !view.Stale && chart.Version != app.Spec.Version &&

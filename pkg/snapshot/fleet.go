@@ -22,10 +22,11 @@ type Fleet struct {
 }
 
 type entry struct {
-	key   types.NamespacedName
-	app   *appv1.App
-	where placement.Placement
-	claim string
+	key     types.NamespacedName
+	app     *appv1.App
+	where   placement.Placement
+	claim   string
+	trusted bool
 }
 
 // NewFleet returns a Fleet of the given Apps.
@@ -54,7 +55,7 @@ func (f *Fleet) Set(app *appv1.App) {
 		return
 	}
 	f.Delete(key)
-	e := &entry{key: key, app: app, where: where, claim: where.Claim()}
+	e := &entry{key: key, app: app, where: where, claim: where.Claim(), trusted: f.trust.Trusts(app.Namespace)}
 	f.apps[key] = e
 	insert(f.clusters, where.Cluster, e)
 	insert(f.claims, e.claim, e)

@@ -42,6 +42,7 @@ func (f *Fleet) Snapshot(cluster types.NamespacedName, world World) *scheduler.S
 		Layers:   world.Policies.For(cluster.Name),
 		Apps:     make([]scheduler.App, len(entries)),
 		Settings: world.Settings,
+		Tenant:   !slices.ContainsFunc(entries, func(e *entry) bool { return e.trusted }),
 	}
 	if world.ClusterLayers != nil {
 		if layers := world.ClusterLayers(cluster); layers != nil {
@@ -54,7 +55,7 @@ func (f *Fleet) Snapshot(cluster types.NamespacedName, world World) *scheduler.S
 	s.Digest = newDigest().text(s.Layers.Version()).sum()
 	for i, e := range entries {
 		var digest uint64
-		s.Apps[i], digest = f.app(e, s.Layers, world.Inputs)
+		s.Apps[i], digest = f.app(e, !e.trusted && !s.Tenant, s.Layers, world.Inputs)
 		s.Digest += digest
 	}
 	linkParents(s.Apps, entries)
@@ -62,7 +63,7 @@ func (f *Fleet) Snapshot(cluster types.NamespacedName, world World) *scheduler.S
 	return s
 }
 
-// makeTenant puts the cluster behind the platform's. It takes no turns, or a tenant could hold the fleet's rollout.
+// makeTenant puts the cluster behind the platform's. It takes no turns: it is only a share of that cluster.
 func (f *Fleet) makeTenant(s *scheduler.Snapshot, world World) {
 	if platform := f.trust.Platform(); len(f.clusters[platform]) > 0 {
 		s.Platform = f.Snapshot(platform, world)

@@ -1,7 +1,5 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 // HealthCheck replaces the judgement of the objects that it matches. Its expressions are CEL over an object's
 // top-level fields. One that cannot be evaluated means that the object is not ready.
 type HealthCheck struct {
@@ -65,9 +63,6 @@ type ExpectedResource struct {
 	// Problem is empty if the object exists and is ready.
 	// +optional
 	Problem string `json:"problem,omitempty"`
-	// RecoveredAt is when it last ceased to have a problem.
-	// +optional
-	RecoveredAt *metav1.MicroTime `json:"recoveredAt,omitempty"`
 }
 
 // Gates are the earlier layers that an admission has passed by their Apps' status. The deployer reads them on the

@@ -25,12 +25,22 @@ func (c *Controller) writeApps(ctx context.Context, p *pass, confirmed bool) err
 	pacing := &p.record.pacing
 	var drafts map[types.NamespacedName]draft
 	var actions, others []func() error
+	reach := p.lastChangedLayer()
 	for i, app := range p.objects {
 		decision := &p.result.Apps[i]
 		if decision.Action.Changes() && !confirmed {
 			continue
 		}
 		next := p.result.AppStatus(p.Snapshot, i)
+		// The deployer finds the members of earlier layers, and how to judge them, by their status.
+		if confirmed && p.Apps[i].Layer < reach && !p.Apps[i].Deleting && (!samePlace(&app.Status, &next) || !sameToWatch(&app.Status, &next)) {
+			written, err := c.writeStatus(ctx, app, next)
+			if err != nil {
+				return err
+			}
+			c.announce(ctx, app, written, decision)
+			continue
+		}
 		d := pacing.drafts[p.Apps[i].Key].revised(next.WaitingFor, now)
 		at := due(&app.Status, &next, decision, d, c.Settings.Settle.Duration)
 		if at.After(d.since) {

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
@@ -59,9 +60,9 @@ func (d draft) revised(wait appv1.WaitingFor, now time.Time) draft {
 // due returns when the next status of an App should be written. It is zero if the stored one will do.
 func due(stored, next *appv1.AppStatus, decision *scheduler.Decision, d draft, settle time.Duration) time.Time {
 	was, now := stored.Ready(), next.Ready()
-	placed := stored.Layer == next.Layer && equality.Semantic.DeepEqual(stored.Priority, next.Priority)
+	placed := samePlace(stored, next)
 	switch {
-	case decision.Action != scheduler.NoAction, !sameAdmission(&stored.Admission, &next.Admission):
+	case decision.Action != scheduler.NoAction, !sameAdmission(&stored.Admission, &next.Admission), !sameToWatch(stored, next):
 		return d.since
 	case placed && slices.Equal(stored.Conditions, next.Conditions) && sameWait(&stored.WaitingFor, &next.WaitingFor):
 		return time.Time{}
@@ -87,6 +88,14 @@ func sameAdmission(a, b *appv1.Admission) bool {
 	return a.Suspended == b.Suspended && a.NoWait == b.NoWait && a.LastToGo == b.LastToGo && a.WatchUntil.Equal(b.WatchUntil) && a.RetryAfter.Equal(b.RetryAfter)
 }
 
+func samePlace(a, b *appv1.AppStatus) bool {
+	return a.Layer == b.Layer && ptr.Equal(a.Priority, b.Priority)
+}
+
+func sameToWatch(a, b *appv1.AppStatus) bool {
+	return slices.Equal(a.HealthChecks, b.HealthChecks) && slices.Equal(a.Expectations, b.Expectations)
+}
+
 func sameWait(a, b *appv1.WaitingFor) bool {
 	return a.Cause == b.Cause && a.Layer == b.Layer && a.Platform == b.Platform && a.More == b.More && slices.Equal(a.Blockers, b.Blockers)
 }
@@ -97,7 +106,9 @@ func sameState(a, b metav1.Condition) bool {
 
 // onlyProgress reports whether two statuses differ in nothing that a restart or `kubectl wait` depends on.
 func onlyProgress(a, b *priorityv1.ClusterLayersStatus) bool {
-	return slices.EqualFunc(a.Conditions, b.Conditions, func(a, b metav1.Condition) bool { return a.Type == b.Type && a.Status == b.Status }) &&
+	return slices.EqualFunc(a.Conditions, b.Conditions, func(a, b metav1.Condition) bool {
+		return a.Type == b.Type && a.Status == b.Status && (a.Reason == priorityv1.ReasonDegraded) == (b.Reason == priorityv1.ReasonDegraded)
+	}) &&
 		slices.EqualFunc(a.Layers, b.Layers, func(a, b priorityv1.LayerStatus) bool {
 			a.Clocks.HoldingSince, b.Clocks.HoldingSince = metav1.MicroTime{}, metav1.MicroTime{}
 			return a.Name == b.Name && a.Expired == b.Expired && equality.Semantic.DeepEqual(a.Clocks, b.Clocks)

@@ -819,11 +819,6 @@ spec:
                           description: Problem is empty if the object exists and is
                             ready.
                           type: string
-                        recoveredAt:
-                          description: RecoveredAt is when it last ceased to have
-                            a problem.
-                          format: date-time
-                          type: string
                       required:
                       - apiVersion
                       - kind
