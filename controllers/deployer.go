@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -29,11 +30,16 @@ func (p *process) newDeployer(ctx context.Context) (manager.Runnable, error) {
 	if err != nil {
 		return nil, err
 	}
+	selector, err := labels.Parse(p.options.AppSelector)
+	if err != nil {
+		return nil, err
+	}
 	d, err := deployer.New(ctx, p.manager, deployer.Options{
 		Settings: delivery.Settings{
 			Trust: p.options.trust(), DefaultBackend: p.options.Backend, CatalogInterval: p.options.CatalogInterval, AdoptOnly: p.options.AdoptOnly,
 		},
 		Served:     p.served,
+		Selector:   selector,
 		Namespaces: p.options.namespaces(),
 		Backends:   map[appv1.Backend]backend.Backend{appv1.BackendHelm: builtIn, appv1.BackendFlux: throughFlux},
 		StateOf:    helm.StateOf,

@@ -8,11 +8,11 @@ package delivery
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/pkg/backend"
-	"strata.dev/strata/pkg/health"
 	"strata.dev/strata/pkg/placement"
-	"strata.dev/strata/pkg/target"
 	"strata.dev/strata/pkg/values"
 )
 
@@ -40,6 +40,8 @@ type Facts struct {
 	Findings  *Findings
 	// Health is nil while no monitor runs.
 	Health *Health
+	// Expected answers the App's expectations, as far as that can be done yet.
+	Expected []appv1.ExpectedResource
 
 	// AbandonCause says why a deleted App's release must be left in place. AbandonErr says why that is not known.
 	AbandonCause string
@@ -74,6 +76,8 @@ const (
 	Cancelled
 	// Declined left alone a release that is not the App's to act on.
 	Declined
+	// Withdrawn did not begin its change, because of what it found on the cluster.
+	Withdrawn
 )
 
 // Outcome is what came of an operation. Its messages are redacted.
@@ -85,7 +89,9 @@ type Outcome struct {
 	// Release is the release afterwards. Its Installation is empty if that is not known.
 	Release backend.Observation
 	// Unready describes an object that is not ready, of a release that someone else installed.
-	Unready  string
+	Unready string
+	// Evidence is what a Withdrawn operation found.
+	Evidence Evidence
 	Obstacle *appv1.Problem
 	Warnings []appv1.Warning
 
@@ -115,6 +121,8 @@ type Observation struct {
 	backend.Observation
 	// Through is the backend that it was read with.
 	Through appv1.Backend
+	// ClusterID is the cluster that it was read on, where that can be told.
+	ClusterID types.UID
 	// Unready describes an object that is not ready, of a release that the status did not know.
 	Unready string
 	// ReadyNodes is counted if an upgrade is pending.
@@ -148,35 +156,4 @@ type Resolution struct {
 	Warnings    []appv1.Warning
 	// Redactor is nil if the resolution was taken from the status.
 	Redactor *values.Redactor
-}
-
-// Health is what a monitor knows of a running release.
-type Health struct {
-	// Revision is the deployed revision that is watched.
-	Revision  appv1.Revision
-	Unhealthy string
-	// RecoveredAt is kept apart, so that a short failure counts even if no reconcile saw it.
-	RecoveredAt time.Time
-	// Watching is set while every workload's watch works. If it is not, WatchError may say why.
-	Watching   bool
-	WatchError string
-	// ReadAt is a time after which every workload has been read.
-	ReadAt time.Time
-}
-
-// With returns the health after a report from the workloads' watch.
-func (h Health) With(state health.State, now time.Time) Health {
-	h.Watching, h.WatchError, h.ReadAt = state.Err == nil, "", state.ReadAt
-	if state.Err != nil {
-		h.WatchError = target.Explain(state.Err).Error()
-		// What could not be read has not been seen to recover.
-		if state.Unhealthy == "" {
-			return h
-		}
-	}
-	if h.Unhealthy != "" && state.Unhealthy == "" {
-		h.RecoveredAt = now
-	}
-	h.Unhealthy = state.Unhealthy
-	return h
 }

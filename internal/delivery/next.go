@@ -6,6 +6,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/times"
+	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/catalog"
 	"strata.dev/strata/pkg/pause"
 	"strata.dev/strata/pkg/readiness"
@@ -20,7 +21,7 @@ const (
 
 // Plan is what the deployer does next for an App. The zero Plan leaves everything as it is.
 type Plan struct {
-	CancelOperation, CancelInspection, StopMonitor bool
+	CancelOperation, CancelInspection, StopMonitor, StopExpecting bool
 
 	// Operate, unless it is zero, is the task to start an operation at. Retry says that the last one failed.
 	Operate Task
@@ -28,8 +29,11 @@ type Plan struct {
 	// BecameReady says that what the last attempt at the task timed out on has been seen ready since.
 	BecameReady bool
 	Inspect     *Inspection
-	Monitor     bool
-	// Reread has the monitor read the workloads again, unless it has since that time.
+	// Monitor starts one for the running release, which is Running if that is at hand. Expect starts following the
+	// App's expectations.
+	Monitor, Expect bool
+	Running         *backend.Running
+	// Reread has the monitor read every object again. A request for the same time is served once.
 	Reread time.Time
 
 	// Keep, if set, has all other values snapshots deleted.
@@ -80,6 +84,10 @@ func (s State) Next(f *Facts, now time.Time) (State, Plan) {
 	}
 	s.planInspection(&p, f, now)
 	s.planMonitor(&p, f, now)
+	s.planExpectations(&p, f)
+	if f.App.Status.Delivery.Held != nil {
+		p.wakeAt(s.holds.Until)
+	}
 
 	// An operation may be handing its snapshot to the backend, and an inspection may be storing one.
 	if status := &f.App.Status; !f.AdoptOnly && s.idle() && s.inspected(f, now) && s.backendSnapshot != nil {
@@ -181,6 +189,9 @@ func (s *State) planInspection(p *Plan, f *Facts, now time.Time) {
 	}
 	if s.recheck {
 		s.recheck, s.observedFor, s.failedFor = false, versions{}, versions{}
+		if f.Health != nil {
+			p.Reread = now
+		}
 		if s.resolution != nil && s.resolution.Problem != nil {
 			s.resolveAt = now
 		}
@@ -214,30 +225,4 @@ func (s *State) observeAt(f *Facts) time.Time {
 		return s.observedAt.Add(idleIntervals * f.CatalogInterval)
 	}
 	return s.observedAt.Add(f.CatalogInterval)
-}
-
-// planMonitor has the workloads watched while their layer stabilises, and while they are unhealthy.
-func (s *State) planMonitor(p *Plan, f *Facts, now time.Time) {
-	status, h := &f.App.Status, f.Health
-	running := f.App.DeletionTimestamp == nil && readiness.Running(status)
-	if running && OwesWatch(status) {
-		if until := status.Admission.WatchUntil.Time; now.Before(until) {
-			p.wakeAt(until)
-		} else {
-			p.Reread = until
-		}
-	}
-	needed := running && AwaitsReadiness(f.App) && (OwesWatch(status) || status.Delivery.Unhealthy != "")
-	connection := versions{generation: f.App.Generation, kubeConfig: f.KubeConfig}
-	// A watch that works is kept, because a new one would forget how many replicas there have been.
-	p.StopMonitor = h != nil && (!needed || h.Revision != status.DeployedRevision ||
-		!h.Watching && s.monitoredFor != connection && s.inspected(f, now))
-	if p.Monitor = needed && (h == nil || p.StopMonitor) && s.inspected(f, now); p.Monitor {
-		s.monitoredFor = connection
-	}
-}
-
-// OwesWatch reports whether the scheduler waits to hear that the workloads were healthy at admission.watchUntil.
-func OwesWatch(s *appv1.AppStatus) bool {
-	return s.Admission.WatchUntil != nil && !s.Admission.WatchUntil.Equal(s.Delivery.WatchedUntil)
 }

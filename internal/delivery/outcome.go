@@ -58,8 +58,14 @@ func applyDelivery(app *appv1.App, s *appv1.AppStatus, o *Outcome, current bool,
 	case o.Result == Declined:
 		applyRunning(app, s, o.Release.Running)
 		s.Delivery.Fulfilled, s.Delivery.DeployedAt = o.App.Status.Admission.At, times.Micro(now)
-		s.Delivery.Unhealthy = text.ForStatus(o.Unready)
+		s.Delivery.Unhealthy, s.Delivery.WasReady = text.ForStatus(o.Unready), false
 		s.Delivery.Failure, s.Delivery.Progress = "", ""
+	case o.Result == Withdrawn:
+		if current {
+			withdraw(s)
+			s.Delivery.Held = o.Evidence.Hold
+		}
+		applyClusterID(s, o.Evidence.ClusterID)
 	case o.Result == Obstructed:
 		applyObstacle(s, o.Obstacle)
 		s.Delivery.Progress = ""

@@ -40,7 +40,7 @@ func setReady(app *appv1.App, s *appv1.AppStatus, now time.Time) {
 
 // awaitsApproval reports whether the App stays with its running release although something else is desired.
 func awaitsApproval(app *appv1.App, f *member.Facts) bool {
-	return f.Running() && f.Admitted != "" && !app.Spec.AutoUpgrades() && app.Annotations[appv1.ApprovedAnnotation] != string(f.Desired)
+	return f.Running() && f.Admitted != "" && !app.Spec.AutoUpgrades() && app.Approved() != f.Desired
 }
 
 // saysMoreThanFacts reports whether the Ready condition has a reason that only the scheduler can know.

@@ -6,6 +6,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/times"
+	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/catalog"
 	"strata.dev/strata/pkg/pause"
 )
@@ -42,6 +43,7 @@ type State struct {
 	// recheck holds a request for a new inspection until the running one, which may have read too early, has ended.
 	recheck     bool
 	annotations map[string]string
+	recheckAt   time.Time
 
 	// observedFor is zero if the release must be read again.
 	observedFor        versions
@@ -56,8 +58,18 @@ type State struct {
 	resolveAt time.Time
 	problems  Backoff
 
-	// monitoredFor is what the monitor's connection was made from.
-	monitoredFor versions
+	// monitored is nil if the monitor must not be kept. running is the release as last read, until a monitor has it.
+	monitored *monitored
+	running   *backend.Running
+	// nextSupersession keeps a monitor and an inspection that disagree from spinning.
+	nextSupersession time.Time
+	// expectations are those that are being followed.
+	expectations    []appv1.Expectation
+	expectedThrough connection
+	// holds counts the admissions that were withdrawn in a row.
+	holds Backoff
+
+	removedApproval, removedOverride bool
 
 	// outcome and observation are kept until they are in the status, so that a failed write loses neither.
 	outcome     *Outcome
@@ -98,14 +110,17 @@ func (s State) Update(f *Facts, now time.Time) State {
 		s.takeFindings(f, now)
 	}
 	// Any change of an annotation counts, which gives users a way to ask for a fresh look.
-	s.recheck = s.recheck || f.Recheck || !maps.Equal(s.annotations, f.App.Annotations)
-	s.annotations = f.App.Annotations
+	recheckAt := times.Of(f.App.Status.Delivery.RecheckAt)
+	s.recheck = s.recheck || f.Recheck || !maps.Equal(s.annotations, f.App.Annotations) || !recheckAt.Equal(s.recheckAt)
+	s.annotations, s.recheckAt = f.App.Annotations, recheckAt
+	s.takeHealth(f, now)
+	s.noteRemovedConsents(f.App)
 	return s
 }
 
 // Reported notes that the App's status is what Status returned.
 func (s State) Reported() State {
-	s.outcome, s.observation = nil, nil
+	s.outcome, s.observation, s.removedApproval, s.removedOverride = nil, nil, false, false
 	return s
 }
 
@@ -138,11 +153,14 @@ func (s *State) progressDue(f *Facts) time.Time {
 func (s *State) takeOutcome(f *Facts, o *Outcome, now time.Time) {
 	s.operating, s.outcome, s.progress = false, o, ""
 	if o.Release.Installation != "" {
-		s.backendSnapshot = new(o.Release.Snapshot)
+		s.backendSnapshot, s.running = new(o.Release.Snapshot), o.Release.Running
 	}
 	switch o.Result {
 	case Succeeded:
-		s.attempts = Backoff{}
+		s.attempts, s.holds = Backoff{}, Backoff{}
+	case Withdrawn:
+		s.attempts, s.observedFor = Backoff{}, versions{}
+		s.holds.Fail(now, ClusterBackoff)
 	case Declined:
 		s.attempts, s.observedFor = Backoff{}, versions{}
 		if o.Task.Action == Adopt {
@@ -184,7 +202,7 @@ func (s *State) takeFindings(f *Facts, now time.Time) {
 			s.obstacles = Backoff{}
 		}
 		if seen.Known() {
-			s.backendSnapshot = new(seen.Snapshot)
+			s.backendSnapshot, s.running = new(seen.Snapshot), seen.Running
 		}
 	}
 	if asked.Resolution == nil {

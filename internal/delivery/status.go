@@ -17,7 +17,7 @@ import (
 )
 
 // Status returns the App's status with all that is known laid over it, and whether that changes it. Of what the
-// scheduler writes, it touches only the Ready condition and its cause.
+// scheduler writes, it touches only the Ready condition, its cause, and an admission that is withdrawn.
 func (s State) Status(f *Facts, now time.Time) (*appv1.AppStatus, bool) {
 	app, status := f.App, f.App.Status.DeepCopy()
 	if s.outcome != nil {
@@ -37,9 +37,17 @@ func (s State) Status(f *Facts, now time.Time) (*appv1.AppStatus, bool) {
 	if s.inspected(f, now) {
 		resolution = s.resolution
 		s.applyResolution(f, status)
-		// An observation of another revision makes the health obsolete, so it comes first.
 		applyObservation(app, status, s.observation, now)
+	}
+	// An observation of another revision makes the health obsolete, so this comes after it.
+	if app.DeletionTimestamp == nil {
 		applyHealth(app, status, f.Health, now)
+		setHealthy(app, status, f.Health, now)
+		applyExpected(status, f.Expected)
+		s.spendConsents(app, status)
+	}
+	if !now.Before(s.holds.Until) {
+		status.Delivery.Held = nil
 	}
 	// Until the App is resolved or delivered, nothing is known that these could describe.
 	if app.DeletionTimestamp == nil && (resolution != nil || s.outcome != nil) {
@@ -51,6 +59,7 @@ func (s State) Status(f *Facts, now time.Time) (*appv1.AppStatus, bool) {
 		}
 	}
 	applyFinalizerRefusal(f, status)
+	status.Delivery.WasReady = status.Delivery.WasReady && status.Delivery.Unhealthy != ""
 	if status.Delivery.Failure == "" {
 		status.Delivery.Refusal = appv1.Refusal{}
 	}
@@ -121,9 +130,10 @@ func applyObservation(app *appv1.App, s *appv1.AppStatus, seen *Observation, now
 		return
 	}
 	if NewlyDeployed(s, seen.Observation) {
-		s.Delivery.DeployedAt, s.Delivery.Unhealthy = times.Micro(now), text.ForStatus(seen.Unready)
+		s.Delivery.DeployedAt, s.Delivery.Unhealthy, s.Delivery.WasReady = times.Micro(now), text.ForStatus(seen.Unready), false
 	}
 	applyStorage(app, s, seen.Observation)
+	applyClusterID(s, seen.ClusterID)
 	s.Delivery.ReadyNodes = seen.ReadyNodes
 	// Storage can call the admitted revision deployed before its workloads are ready. Only a delivery may say so.
 	if seen.Running != nil && !s.InFlight() {
@@ -173,28 +183,6 @@ func applyRunning(app *appv1.App, s *appv1.AppStatus, runs *backend.Running) {
 	slices.SortFunc(s.Delivery.Children, func(a, b appv1.Reference) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
-}
-
-func applyHealth(app *appv1.App, s *appv1.AppStatus, h *Health, now time.Time) {
-	if !AwaitsReadiness(app) {
-		h = &Health{Revision: s.DeployedRevision, Watching: true, ReadAt: now}
-	}
-	if h == nil || !readiness.Running(s) || h.Revision != s.DeployedRevision {
-		return
-	}
-	s.Delivery.Unhealthy = text.ForStatus(h.Unhealthy)
-	if recovered := times.Micro(h.RecoveredAt); recovered.After(times.Of(s.Delivery.RecoveredAt)) {
-		s.Delivery.RecoveredAt = recovered
-	}
-	if !OwesWatch(s) || now.Before(s.Admission.WatchUntil.Time) || h.Unhealthy != "" {
-		return
-	}
-	// Only a read at the end of the delay counts. A silent watch proves nothing.
-	if h.Watching && !h.ReadAt.Before(s.Admission.WatchUntil.Time) {
-		s.Delivery.WatchedUntil = s.Admission.WatchUntil
-	} else if h.WatchError != "" {
-		s.Delivery.Progress = text.ForStatus("the workloads cannot be watched: " + h.WatchError)
-	}
 }
 
 // describeRelease sets status.release's words where Helm's own do not apply.

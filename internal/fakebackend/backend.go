@@ -34,6 +34,9 @@ func (b *Backend) Observe(_ context.Context, r backend.Release) (backend.Observa
 
 // Deploy implements backend.Backend.
 func (b *Backend) Deploy(ctx context.Context, r backend.Release, c backend.Change) (backend.Observation, error) {
+	if err := c.MayBegin(ctx); err != nil {
+		return backend.Observation{}, err
+	}
 	err := b.write("Deploy", r, func(seen *backend.Observation) {
 		seen.Installation, seen.Status, seen.Owner = appv1.InstallationComplete, appv1.ReleaseDeployed, r.Owner()
 		seen.Running = &backend.Running{Revision: c.Revision, Chart: c.Chart.Name, Version: c.Chart.Version, Values: c.Values}

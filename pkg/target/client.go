@@ -14,7 +14,9 @@ import (
 
 // Client leads to one cluster, with one identity. It is safe for concurrent use, and needs no closing.
 type Client struct {
-	conn     *connection
+	conn *connection
+	// user is whom the client impersonates, if anyone.
+	user     string
 	config   *rest.Config
 	core     corev1client.CoreV1Interface
 	dynamic  dynamic.Interface
@@ -59,3 +61,6 @@ func (c *Client) Metadata() metadata.Interface { return c.metadata }
 
 // KubeConfigKey returns the key of the Secret that the client was made from. It is empty for the local cluster.
 func (c *Client) KubeConfigKey() string { return c.conn.credentials.Load().key }
+
+// Identity is equal for clients that reach the same server with the same rights, through whichever Secret.
+func (c *Client) Identity() string { return c.conn.credentials.Load().digest + c.user }

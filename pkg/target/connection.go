@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/rest"
 )
@@ -36,6 +37,7 @@ type connection struct {
 	version shared[version.Info]
 	apis    shared[*APIs]
 	nodes   shared[int32]
+	id      shared[types.UID]
 }
 
 func newConnection(config *rest.Config, creds *credentials, docs *documents) (*connection, error) {

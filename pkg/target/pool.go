@@ -57,7 +57,11 @@ func (p *Pool) Local() *Client { return p.local.client }
 // Impersonate returns a client for the local cluster that has the rights of a service account, and no others.
 func (p *Pool) Impersonate(serviceAccount types.NamespacedName) (*Client, error) {
 	user := "system:serviceaccount:" + serviceAccount.Namespace + ":" + serviceAccount.Name
-	return newClient(p.local, transport.NewImpersonatingRoundTripper(transport.ImpersonationConfig{UserName: user}, p.local))
+	client, err := newClient(p.local, transport.NewImpersonatingRoundTripper(transport.ImpersonationConfig{UserName: user}, p.local))
+	if err == nil {
+		client.user = user
+	}
+	return client, err
 }
 
 // Cached returns the client that Remote made from this very version of a Secret, which spares reading the Secret.

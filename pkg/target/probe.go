@@ -12,7 +12,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/version"
 )
 
@@ -105,5 +107,24 @@ func (c *Client) ReadyNodes(ctx context.Context) (int32, error) {
 			}
 		}
 		return ready, nil
+	})
+}
+
+// ClusterID returns the UID of the namespace kube-system, as it was read since that time with the kubeconfig's own
+// identity. It is empty where that may not be read, or does not exist.
+func (c *Client) ClusterID(ctx context.Context, since time.Time) (types.UID, error) {
+	return c.conn.id.get(ctx, func(f *fetched[types.UID]) bool { return f.err == nil && f.started.After(since) }, func(types.UID) (types.UID, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
+		defer cancel()
+		namespace, err := c.conn.client.core.Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
+		switch {
+		case apierrors.IsForbidden(err), apierrors.IsNotFound(err):
+			return "", nil
+		case errors.Is(err, context.DeadlineExceeded):
+			return "", &UnreachableError{Err: fmt.Errorf("%s did not answer within %s", c.conn.authority, probeTimeout)}
+		case err != nil:
+			return "", fmt.Errorf("reading the namespace %s: %w", metav1.NamespaceSystem, err)
+		}
+		return namespace.UID, nil
 	})
 }

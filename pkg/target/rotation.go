@@ -2,6 +2,7 @@ package target
 
 import (
 	"context"
+	"crypto/sha256"
 	"net/http"
 	"time"
 
@@ -17,6 +18,8 @@ type credentials struct {
 	transport       http.RoundTripper
 	key             string
 	resourceVersion string
+	// digest is that of the kubeconfig.
+	digest string
 }
 
 func (c *credentials) closeIdle() { utilnet.CloseIdleConnectionsFor(c.transport) }
@@ -35,7 +38,8 @@ func (p *Pool) credentialsIn(secret *corev1.Secret) (*rest.Config, *credentials,
 	if err != nil {
 		return nil, nil, refuse(secret, "its certificates or key cannot be used")
 	}
-	return config, &credentials{transport: transport, key: key, resourceVersion: secret.ResourceVersion}, nil
+	digest := sha256.Sum256(secret.Data[key])
+	return config, &credentials{transport: transport, key: key, resourceVersion: secret.ResourceVersion, digest: string(digest[:])}, nil
 }
 
 func (c *connection) rotate(creds *credentials) {

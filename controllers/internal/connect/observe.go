@@ -2,8 +2,8 @@ package connect
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"time"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/delivery"
@@ -34,6 +34,11 @@ func (c *Connector) observe(ctx context.Context, app *appv1.App, at delivery.Des
 	if err != nil {
 		return seen, nil, err
 	}
+	// The identity is read first. Should the cluster be replaced in between, the old one's is found to be outdated, but
+	// the new one's would vouch for a release that is not there. Apps that are observed together share the read.
+	if seen.ClusterID, err = release.Target.ClusterID(ctx, time.Now().Add(-time.Second)); err != nil {
+		return seen, nil, err
+	}
 	defer c.Computing.Acquire(ctx)()
 	seen.Observation, err = c.ObserveUnlessHeld(ctx, release)
 	if err == nil && at.BackendDefaulted {
@@ -47,26 +52,4 @@ func (c *Connector) observe(ctx context.Context, app *appv1.App, at delivery.Des
 	}
 	seen.Through = release.Backend
 	return seen, release.Target, err
-}
-
-// Workloads returns the objects of the App's running release, and a client to read them with.
-func (c *Connector) Workloads(ctx context.Context, app *appv1.App) (*target.Client, []health.Object, error) {
-	at := c.Accepted(app)
-	through, err := c.Backend(at)
-	if err != nil {
-		return nil, nil, err
-	}
-	release, err := c.Connect(ctx, app, at)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer c.Computing.Acquire(ctx)()
-	seen, err := through.Observe(ctx, release)
-	if err != nil {
-		return nil, nil, err
-	}
-	if seen.Running == nil {
-		return nil, nil, errors.New("the release is gone")
-	}
-	return release.Target, seen.Running.Objects, nil
 }

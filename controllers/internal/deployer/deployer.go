@@ -22,6 +22,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/controllers/internal/connect"
+	"strata.dev/strata/controllers/internal/gates"
 	"strata.dev/strata/controllers/internal/monitor"
 	"strata.dev/strata/controllers/internal/operations"
 	"strata.dev/strata/controllers/internal/resolve"
@@ -39,8 +40,8 @@ const workers = 32
 // Options configure a Deployer.
 type Options struct {
 	delivery.Settings
-	// Served selects this deployer's Apps.
-	Served labels.Selector
+	// Served selects this deployer's Apps, and Selector those of all shards.
+	Served, Selector labels.Selector
 	// Namespaces are those that are watched, or nil for all.
 	Namespaces []string
 	Backends   map[appv1.Backend]backend.Backend
@@ -70,6 +71,9 @@ type Deployer struct {
 	queue work.Queue
 	group *work.Group
 
+	// clusterIDs holds the cluster that each kubeconfig Secret last led to.
+	clusterIDs sync.Map
+
 	mu   sync.Mutex
 	apps map[types.NamespacedName]*tracked
 }
@@ -86,6 +90,9 @@ func New(ctx context.Context, mgr manager.Manager, o Options) (*Deployer, error)
 	if err := indexObstacles(ctx, mgr.GetCache()); err != nil {
 		return nil, err
 	}
+	if err := gates.Index(ctx, mgr.GetCache(), o.Trust); err != nil {
+		return nil, err
+	}
 	for name := range o.Backends {
 		operations.InitMetrics(name)
 	}
@@ -98,11 +105,13 @@ func New(ctx context.Context, mgr manager.Manager, o Options) (*Deployer, error)
 		Settings: o.Settings, Namespaces: o.Namespaces, Backends: o.Backends, Live: live, Computing: computing,
 		Inputs: o.Inputs, Charts: catalog.NewCache(catalog.Options{Interval: o.CatalogInterval}), Writer: mgr.GetClient(),
 	}
+	monitors := &monitor.Watcher{Connector: connector, Redact: resolver.Redact, Reading: make(work.Limiter, workers)}
+	evidence := &gates.Reader{Watcher: monitors, Cache: mgr.GetCache(), Selector: o.Selector, Writer: mgr.GetClient()}
 	return &Deployer{
 		Options: o, log: mgr.GetLogger().WithName("deployer"), cache: mgr.GetCache(), client: mgr.GetClient(), live: live,
 		connector: connector, resolver: resolver,
-		operations: &operations.Runner{Connector: connector, Revisions: resolver, Served: o.Served, StateOf: o.StateOf, Clock: o.Clock},
-		monitors:   &monitor.Watcher{Workloads: connector.Workloads, Redact: resolver.Redact, Clock: o.Clock},
+		operations: &operations.Runner{Connector: connector, Revisions: resolver, Gates: evidence, Served: o.Served, StateOf: o.StateOf, Clock: o.Clock},
+		monitors:   monitors,
 		queue:      work.NewQueue("deployer", workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](delivery.MinBackoff, delivery.ClusterBackoff)),
 		apps:       map[types.NamespacedName]*tracked{},
 	}, nil

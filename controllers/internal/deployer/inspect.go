@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/controllers/internal/gates"
 	"strata.dev/strata/controllers/internal/resolve"
 	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/internal/delivery"
@@ -25,11 +26,8 @@ func (d *Deployer) inspect(ctx context.Context, m *resolve.Memory, app *appv1.Ap
 		if asked.Observe {
 			seen, cluster = d.connector.Observe(ctx, app)
 		}
-		if seen.Known() && seen.Installation == appv1.InstallationAbsent && readiness.Running(&app.Status) {
-			// The cluster may have been wiped, and its earlier layers would go on counting as Deployed for a long time.
-			d.recheck(ctx, client.InNamespace(app.Namespace), func(other *appv1.App) bool {
-				return other.UID != app.UID && other.Status.Cluster == app.Status.Cluster && readiness.Running(&other.Status)
-			})
+		if seen.Known() {
+			d.recheckSiblings(ctx, app, seen)
 		}
 		if resolved == nil {
 			resolved, err = d.resolver.Resolve(ctx, m, app, set, seen)
@@ -47,6 +45,19 @@ func (d *Deployer) inspect(ctx context.Context, m *resolve.Memory, app *appv1.Ap
 		log.FromContext(ctx).Error(err, "Cannot resolve the App; will retry", "app", client.ObjectKeyFromObject(app).String())
 	}
 	return &delivery.Findings{}
+}
+
+// recheckSiblings has the cluster's other Apps read again if it seems to be new or emptied. Those that have no release
+// yet have no monitor to tell them.
+func (d *Deployer) recheckSiblings(ctx context.Context, app *appv1.App, seen *delivery.Observation) {
+	at, emptied := d.Accepted(app), seen.Installation == appv1.InstallationAbsent && readiness.Running(&app.Status)
+	if last, _ := d.clusterIDs.Swap(at.KubeConfig(), seen.ClusterID); last == seen.ClusterID && !emptied {
+		return
+	}
+	d.recheck(ctx, gates.InCluster(at.Cluster), func(other *appv1.App) bool {
+		return other.UID != app.UID && other.Status.KubeConfigSecret == at.KubeConfigSecret &&
+			(emptied && readiness.Running(&other.Status) || delivery.Replaced(&other.Status, seen.ClusterID))
+	})
 }
 
 // readyNodes counts the cluster's ready nodes if the release awaits an upgrade. Where they cannot be counted the

@@ -84,7 +84,7 @@ func (d *Deployer) gather(ctx context.Context, t *tracked) (*delivery.Facts, inp
 	set := inputs.Of(t.app, d.Trust, d.Inputs)
 	facts := &delivery.Facts{
 		Settings: d.Settings, App: t.app, Inputs: set.Digest, Recheck: t.recheck.Swap(false),
-		Operation: t.operation.Value(), Findings: t.inspection.Value(),
+		Operation: t.operation.Value(), Findings: t.inspection.Value(), Expected: t.expected.Value(),
 	}
 	if set.KubeConfig != nil {
 		facts.KubeConfig = set.KubeConfig.Version.ResourceVersion
@@ -123,8 +123,15 @@ func (d *Deployer) startAndStop(t *tracked, plan delivery.Plan, set inputs.Set) 
 		})
 	}
 	if plan.Monitor {
-		t.monitor = d.monitors.Start(d.group, app, enqueue(urgent))
-	} else if t.monitor != nil && !plan.Reread.IsZero() {
-		t.monitor.Reread(plan.Reread)
+		t.monitor = d.monitors.Start(d.group, app, plan.Running, enqueue(urgent))
+	} else if t.monitor != nil {
+		t.monitor.Update(app, plan.Reread)
+	}
+	if plan.StopExpecting {
+		t.expected.Cancel()
+		t.expected = nil
+	}
+	if plan.Expect {
+		t.expected = d.monitors.Expect(d.group, app, enqueue(urgent))
 	}
 }

@@ -36,6 +36,7 @@ type tracked struct {
 	operation  *work.Job[delivery.Operation]
 	inspection *work.Job[*delivery.Findings]
 	monitor    *monitor.Monitor
+	expected   *work.Job[[]appv1.ExpectedResource]
 }
 
 // track returns what is held of the App, with its newest version. It returns nil if there is nothing to do for the
@@ -100,6 +101,7 @@ func (t *tracked) dropEnded(f *delivery.Facts) {
 // stop cancels all work on the App, and reports whether it has stopped writing.
 func (t *tracked) stop() bool {
 	t.stopMonitor()
+	t.expected.Cancel()
 	t.operation.Cancel()
 	t.inspection.Cancel()
 	return (t.operation == nil || t.operation.Value().Outcome != nil) && (t.inspection == nil || t.inspection.Value() != nil)

@@ -2,13 +2,16 @@ package operations
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/health"
 )
@@ -34,6 +37,10 @@ func (a *attempt) deliver(ctx context.Context) error {
 	}
 	// The scheduler settles claims within a cluster. Apps of two clusters can lead to one release all the same.
 	observe := func() (err error) {
+		// A retry has mostly begun already, and needs no reading.
+		if !a.retry {
+			a.Gates.Prepare(ctx, app, release.Target)
+		}
 		seen, err = a.ObserveUnlessHeld(ctx, release)
 		return err
 	}
@@ -46,8 +53,36 @@ func (a *attempt) deliver(ctx context.Context) error {
 	log.FromContext(ctx).V(1).Info("Delivering", "app", client.ObjectKeyFromObject(app).String(), "operation", a.task.Action, "revision", change.Revision, "version", change.Chart.Version)
 	change.Wait, change.Unrecorded = delivery.AwaitsReadiness(a.app), seen.Installation == appv1.InstallationAbsent && seen.Status == ""
 	change.BecameReady, change.HealthChecks = a.becameReady, delivery.HealthChecks(a.app)
-	a.outcome.Release, err = a.backend.Deploy(ctx, a.release, change)
+	change.MayBegin = a.mayBegin
+	deploying, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go a.awaitReplacement(deploying, a.app, cancel)
+	if a.outcome.Release, err = a.backend.Deploy(deploying, a.release, change); errors.Is(context.Cause(deploying), errCancelled) {
+		a.outcome.Release, err = backend.Observation{}, errCancelled
+	}
 	return err
+}
+
+func (a *attempt) mayBegin(ctx context.Context) (err error) {
+	if a.outcome.Evidence, err = a.Gates.Read(ctx, a.app, a.release.Target); err == nil && !a.outcome.Evidence.Allows(&a.app.Status) {
+		return errWithdrawn
+	}
+	return err
+}
+
+// awaitReplacement cancels an attempt whose kubeconfig has come to lead to a new cluster. It would otherwise wait out
+// its timeout for objects that are not there. Only a long attempt ever asks, and a cluster's attempts share the read.
+func (a *attempt) awaitReplacement(ctx context.Context, app *appv1.App, cancel context.CancelCauseFunc) {
+	const interval = 10 * time.Second
+	for times.Sleep(ctx, interval) {
+		release, err := a.Connect(ctx, app, a.at)
+		if err != nil {
+			continue
+		}
+		if id, _ := release.Target.ClusterID(ctx, time.Now().Add(-interval)); delivery.Replaced(&app.Status, id) {
+			cancel(errCancelled)
+		}
+	}
 }
 
 // decline gives up an install that someone else has done first. Their release may stand in for the App's while an

@@ -43,7 +43,7 @@ func measure(backend appv1.Backend, a delivery.Action) func(delivery.Result) {
 	inFlight.Inc()
 	return func(r delivery.Result) {
 		inFlight.Dec()
-		if r == delivery.Cancelled || r == delivery.Declined {
+		if r == delivery.Cancelled || r == delivery.Declined || r == delivery.Withdrawn {
 			return
 		}
 		operationDuration.WithLabelValues(string(backend), string(a)).Observe(time.Since(start).Seconds())

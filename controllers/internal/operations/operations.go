@@ -32,6 +32,7 @@ import (
 var (
 	errCancelled = errors.New("the task is no longer asked for")
 	errDeclined  = errors.New("the release is not the App's")
+	errWithdrawn = errors.New("the change may not begin")
 )
 
 // Revisions holds the chart and the values of admitted revisions. resolve.Resolver documents the methods.
@@ -42,10 +43,17 @@ type Revisions interface {
 	BlameClusterValues(ctx context.Context, app *appv1.App, violation error) error
 }
 
+// Gates reads a target cluster when a change is about to begin. gates.Reader documents the methods.
+type Gates interface {
+	Prepare(ctx context.Context, app *appv1.App, on *target.Client)
+	Read(ctx context.Context, app *appv1.App, on *target.Client) (delivery.Evidence, error)
+}
+
 // Runner runs operations.
 type Runner struct {
 	*connect.Connector
 	Revisions Revisions
+	Gates     Gates
 	// Served selects this deployer's Apps.
 	Served labels.Selector
 	// StateOf returns the status.release.status for a backend's error, if it has one.
@@ -104,6 +112,8 @@ func (a *attempt) conclude(ctx context.Context, err error) *delivery.Outcome {
 		o.Result = delivery.Succeeded
 	case errors.Is(err, errDeclined):
 		o.Result = delivery.Declined
+	case errors.Is(err, errWithdrawn):
+		o.Result = delivery.Withdrawn
 	case errors.Is(err, errCancelled), ctx.Err() != nil:
 		o.Result = delivery.Cancelled
 	case o.Obstacle != nil:

@@ -38,6 +38,7 @@ type world struct {
 	rival       *appv1.App
 	terminating bool
 	unreachable error
+	evidence    delivery.Evidence
 }
 
 func (w *world) Get(_ context.Context, _ client.ObjectKey, into client.Object, _ ...client.GetOption) error {
@@ -60,6 +61,12 @@ func (w *world) Client(context.Context, backend.Release, delivery.Destination) (
 	return nil, w.unreachable
 }
 
+func (w *world) Prepare(context.Context, *appv1.App, *target.Client) {}
+
+func (w *world) Read(context.Context, *appv1.App, *target.Client) (delivery.Evidence, error) {
+	return w.evidence, nil
+}
+
 func (w *world) Chart(_ context.Context, _ *appv1.App, admitted appv1.Revision, _ bool) (backend.Change, error) {
 	return backend.Change{Revision: admitted, Chart: &catalog.Chart{Name: "web", Version: "1.0.0"}}, nil
 }
@@ -79,7 +86,7 @@ func (w *world) run(ctx context.Context) *delivery.Outcome {
 		Connector: &connect.Connector{
 			Backends: map[appv1.Backend]backend.Backend{appv1.BackendHelm: &w.Backend}, Clusters: w, Live: w, Computing: make(work.Limiter, 1),
 		},
-		Revisions: w, Served: unsharded, StateOf: func(error) appv1.ReleaseState { return "" }, Clock: clock.RealClock{},
+		Revisions: w, Gates: w, Served: unsharded, StateOf: func(error) appv1.ReleaseState { return "" }, Clock: clock.RealClock{},
 	}
 	group := work.NewGroup(ctx)
 	job := work.Go(group, delivery.Operation{}, func() {}, func(ctx context.Context, job *work.Job[delivery.Operation]) {

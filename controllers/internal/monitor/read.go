@@ -1,0 +1,66 @@
+package monitor
+
+import (
+	"context"
+
+	rcommon "helm.sh/helm/v4/pkg/release/common"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+)
+
+// Finding is what a reading holds against a release. It quotes nothing from the cluster, so that it can be shown on
+// other people's Apps.
+type Finding string
+
+// The findings.
+const (
+	Fit       Finding = ""
+	Gone      Finding = "its release is gone"
+	Changed   Finding = "its release has been changed by someone else"
+	Unhealthy Finding = "unhealthy"
+)
+
+// Read reads an App's release and its objects on the target now. It also reports whether a monitor of this process has
+// learnt what it found.
+func (w *Watcher) Read(ctx context.Context, app *appv1.App) (_ Finding, monitored bool, _ error) {
+	at := w.Accepted(app)
+	if _, err := w.Backend(at); err != nil {
+		return Fit, false, err
+	}
+	to, err := w.Connect(ctx, app, at)
+	if err != nil {
+		return Fit, false, err
+	}
+	// A change that is under way was admitted later than the one that asks, and holds it only by doing harm.
+	settled := !app.Status.InFlight()
+	value, _ := w.releases.Load(app.UID)
+	r, monitored := value.(*release)
+	if monitored = monitored && settled && r.revision == app.Status.DeployedRevision && r.client.Identity() == to.Target.Identity(); !monitored {
+		seen, err := w.Backends[at.Backend].Observe(ctx, to)
+		switch {
+		case err != nil:
+			return Fit, false, err
+		case seen.Running == nil:
+			return Gone, false, nil
+		case settled && (seen.Installation != appv1.InstallationComplete || seen.Running.Revision != app.Status.DeployedRevision):
+			return Changed, false, nil
+		}
+		r = newRelease(app, to, seen.Running, func() {})
+	}
+	if err := r.read(ctx, func(*source) bool { return true }); err != nil {
+		return Fit, monitored, err
+	}
+	state := r.summary()
+	if state.superseded || state.stale {
+		r.changed()
+	}
+	switch {
+	case state.status == "" || state.status == rcommon.StatusUninstalling:
+		return Gone, monitored, nil
+	case settled && (state.superseded || state.status != rcommon.StatusDeployed):
+		return Changed, monitored, nil
+	case state.failing != "" || settled && state.missing != "":
+		return Unhealthy, monitored, nil
+	}
+	return Fit, monitored, nil
+}
