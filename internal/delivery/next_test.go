@@ -36,6 +36,8 @@ func describe(p Plan, now time.Time) string {
 	say(p.Inspect != nil && p.Inspect.Observe, "observe")
 	say(p.Inspect != nil && p.Inspect.Resolution == nil, "resolve")
 	say(p.Monitor, "monitor")
+	say(p.StopExpecting, "stop expecting")
+	say(p.Expect, "expect")
 	say(!p.Reread.IsZero(), "reread")
 	say(p.Keep != nil, "prune")
 	say(p.Finish != nil, "finish")
@@ -77,7 +79,7 @@ func play(t *testing.T, app *appv1.App, steps []step) *appv1.App {
 			f.Health = nil
 		}
 		if p.Monitor {
-			f.Health = &Health{Revision: f.App.Status.DeployedRevision, Unhealthy: f.App.Status.Delivery.Unhealthy}
+			f.Health = new(KnownHealth(&f.App.Status))
 		}
 	}
 	return f.App
@@ -113,7 +115,7 @@ var (
 	fails    = ends(Outcome{Result: Failed, Failure: "boom"})
 	// admitted takes a new App to the start of its install, and deployed is a restart on a Deployed one.
 	admitted = []step{{plan: "observe, resolve"}, {news: nothing, plan: "prune, wake in 5m0s"}, {news: change(install), plan: "install a"}}
-	deployed = []step{{plan: "observe"}, {news: running, plan: "prune, wake in 1h0m0s"}}
+	deployed = []step{{plan: "observe"}, {news: running, plan: "monitor, prune, wake in 1h0m0s"}}
 )
 
 func then(first []step, more ...step) []step { return append(first[:len(first):len(first)], more...) }
@@ -130,7 +132,7 @@ func (all stories) run(t *testing.T) {
 }
 
 func TestFromCreationToDeployed(t *testing.T) {
-	app := play(t, newApp(), then(admitted, step{news: succeeds, plan: "prune, wake in 1h0m0s"}))
+	app := play(t, newApp(), then(admitted, step{news: succeeds, plan: "monitor, prune, wake in 1h0m0s"}))
 	NewWithT(t).Expect(app.Status.Ready().Reason).To(BeEquivalentTo(appv1.ReasonDeployed))
 }
 
@@ -148,7 +150,7 @@ func TestOperations(t *testing.T) {
 			step{news: ends(Outcome{Result: Cancelled}), plan: "install b"},
 		)},
 		"an outcome that is not stored yet is not delivered again": {newApp(), then(admitted,
-			step{news: succeeds, conflict: true}, step{plan: "prune, wake in 1h0m0s"},
+			step{news: succeeds, conflict: true}, step{plan: "monitor, prune, wake in 1h0m0s"},
 		)},
 		"failures back off": {newApp(), then(admitted,
 			step{news: fails, plan: "prune, wake in 2s"}, step{after: 2 * time.Second, plan: "install a, retry"},
@@ -170,8 +172,12 @@ func TestOperations(t *testing.T) {
 			step{news: ends(Outcome{Result: Obstructed, Obstacle: unreachable("").Obstacle}), plan: "prune, wake in 2s"},
 			step{after: 2 * time.Second, plan: "observe"}, step{news: nothing, plan: "install a, retry"},
 		)},
+		"an admission that is withdrawn is held for a while": {newApp(), then(admitted,
+			step{news: ends(Outcome{Result: Withdrawn, Evidence: Evidence{Hold: &appv1.Hold{Layer: "core"}}}), plan: "observe, wake in 2s"},
+			step{after: 2 * time.Second, news: nothing, plan: "prune, wake in 5m0s"},
+		)},
 		"another chart's release is not adopted again": {newApp(runs("a"), unowned), []step{
-			{plan: "adopt"}, {news: ends(Outcome{Result: Declined}), plan: "observe"},
+			{plan: "adopt, monitor"}, {news: ends(Outcome{Result: Declined}), plan: "observe"},
 		}},
 	}.run(t)
 }
@@ -184,8 +190,8 @@ func TestInspections(t *testing.T) {
 		"a restart does not resolve what is resolved": {newApp(runs("a")), deployed},
 		"none starts before the finalizer is there":   {newApp(func(app *appv1.App) { app.Finalizers = nil }), []step{{}}},
 		"an idle release is read now and then":        {newApp(runs("a")), then(deployed, step{after: time.Hour, plan: "observe"})},
-		"an annotation asks for a read":               {newApp(runs("a")), then(deployed, step{news: change(annotated("a", "b")), plan: "observe"})},
-		"so does a new kubeconfig":                    {newApp(runs("a")), then(deployed, step{news: func(f *Facts) { f.KubeConfig = "2" }, plan: "observe"})},
+		"an annotation asks for a read":               {newApp(runs("a")), then(deployed, step{news: change(annotated("a", "b")), plan: "observe, reread"})},
+		"so does a new kubeconfig":                    {newApp(runs("a")), then(deployed, step{news: func(f *Facts) { f.KubeConfig = "2" }, plan: "stop monitor, observe"})},
 		"new inputs are resolved":                     {newApp(runs("a")), then(deployed, step{news: func(f *Facts) { f.Inputs = "new" }, plan: "observe, resolve"})},
 		"a recheck during a read causes another":      {newApp(runs("a")), []step{{plan: "observe"}, {news: recheck}, {news: running, plan: "observe"}}},
 		"what was found before an edit is dropped": {newApp(), []step{
@@ -208,7 +214,7 @@ func TestInspections(t *testing.T) {
 			{plan: "observe, resolve"}, {news: finds(invalid, observed(absent)), plan: "prune, wake in 5m0s"},
 		}},
 		"ranges are resolved on the interval's beat": {newApp(runs("a"), ranged), []step{
-			{plan: "observe, resolve"}, {news: running, plan: "prune, wake in 54.321s"},
+			{plan: "observe, resolve"}, {news: running, plan: "monitor, prune, wake in 54.321s"},
 		}},
 		"with --adopt-only nothing is delivered or pruned": {newApp(install), []step{
 			{news: func(f *Facts) { f.AdoptOnly = true }, plan: "observe, resolve"}, {news: nothing, plan: "wake in 5m0s"},
@@ -218,28 +224,44 @@ func TestInspections(t *testing.T) {
 }
 
 func TestMonitors(t *testing.T) {
-	stabilising := then(deployed, step{news: change(watchedUntil(now.Add(time.Minute))), plan: "monitor, prune, wake in 1m0s"})
-	reads := func(unhealthy string) func(*Facts) {
-		return func(f *Facts) {
-			f.Health = &Health{Revision: "a", Watching: true, ReadAt: now.Add(time.Minute), Unhealthy: unhealthy}
-		}
+	stabilising := then(deployed, step{news: change(watchedUntil(now.Add(time.Minute))), plan: "prune, wake in 1m0s"})
+	reads := func(f *Facts) { f.Health.Watching, f.Health.ReadAt = true, now.Add(time.Minute) }
+	superseded := func(f *Facts) { f.Health.Superseded = true }
+	checked := func(app *appv1.App) { app.Status.HealthChecks = []appv1.HealthCheck{{Kind: "Widget"}} }
+	expecting := func(names ...string) func(*Facts) {
+		return change(func(app *appv1.App) {
+			app.Status.Expectations = nil
+			for _, name := range names {
+				app.Status.Expectations = append(app.Status.Expectations, appv1.Expectation{Resource: appv1.Resource{Name: name}})
+			}
+		})
 	}
 	stories{
-		"one runs until a read at the end of the delay": {newApp(runs("a")), then(stabilising,
-			step{after: time.Minute, plan: "reread, prune, wake in 59m0s"}, step{news: reads(""), plan: "stop monitor, prune, wake in 59m0s"},
+		"it reads at the end of the delay, and stays": {newApp(runs("a")), then(stabilising,
+			step{after: time.Minute, plan: "reread, prune, wake in 59m0s"}, step{news: reads, plan: "prune, wake in 59m0s"},
 		)},
-		"it stays while the release is unhealthy": {newApp(runs("a")), then(stabilising,
-			step{after: time.Minute, news: reads("down"), plan: "reread, prune, wake in 59m0s"},
+		"it is replaced once an upgrade has succeeded": {newApp(runs("a")), then(deployed,
+			step{news: change(admits("b", appv1.OperationUpgrade, 1)), plan: "upgrade b"}, step{news: superseded},
+			step{news: ends(Outcome{Result: Succeeded, Release: complete("b", mine)}), plan: "stop monitor, monitor, prune, wake in 5m0s"},
 		)},
-		"an upgrade stops it": {newApp(runs("a")), then(stabilising,
-			step{news: change(admits("b", appv1.OperationUpgrade, 1)), plan: "stop monitor, upgrade b"},
+		"and with the kubeconfig": {newApp(runs("a")), then(deployed,
+			step{news: func(f *Facts) { f.KubeConfig = "2" }, plan: "stop monitor, observe"}, step{news: running, plan: "monitor, prune, wake in 1h0m0s"},
 		)},
-		"one that cannot connect is replaced with the kubeconfig": {newApp(runs("a")), then(stabilising,
-			step{news: func(f *Facts) { f.KubeConfig = "2" }, plan: "observe, wake in 1m0s"},
-			step{news: running, plan: "stop monitor, monitor, prune, wake in 1m0s"},
+		"and with the checks": {newApp(runs("a")), then(deployed, step{news: change(checked), plan: "stop monitor, monitor, prune, wake in 1h0m0s"})},
+		"but not with another edit": {newApp(runs("a")), then(deployed,
+			step{news: change(edited), plan: "observe, resolve"}, step{news: running, plan: "prune, wake in 1h0m0s"},
 		)},
-		"none runs for an App that does not wait": {newApp(runs("a"), noWait), then(deployed,
-			step{news: change(watchedUntil(now.Add(time.Minute))), plan: "prune, wake in 1m0s"},
+		"a release that someone has changed is read again, but not in a loop": {newApp(runs("a")), then(deployed,
+			step{news: superseded, plan: "stop monitor, observe, reread, wake in 2s"}, step{news: running, plan: "monitor, prune, wake in 1h0m0s"},
+			step{news: superseded, plan: "prune, wake in 2s"},
+		)},
+		"another shard asks for a read": {newApp(runs("a")), then(deployed,
+			step{news: change(func(app *appv1.App) { app.Status.Delivery.RecheckAt = times.Micro(now) }), plan: "observe, reread"},
+		)},
+		"expectations are followed while they are asked for": {newApp(runs("a")), then(deployed,
+			step{news: expecting("x"), plan: "expect, prune, wake in 1h0m0s"}, step{plan: "prune, wake in 1h0m0s"},
+			step{news: expecting("x", "y"), plan: "stop expecting, expect, prune, wake in 1h0m0s"},
+			step{news: expecting(), plan: "stop expecting, prune, wake in 1h0m0s"},
 		)},
 	}.run(t)
 }

@@ -2,7 +2,6 @@ package delivery
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -134,43 +133,6 @@ func TestOnlyLocalAppsAreChildren(t *testing.T) {
 	g.Expect(statusAfter(factsOf(remote), resolvedTo("a"), observed(seen), now).Delivery.Children).To(BeEmpty())
 	g.Expect(statusAfter(factsOf(local), resolvedTo("a"), observed(seen), now).Delivery.Children).To(Equal(
 		[]appv1.Reference{{Namespace: "team", Name: "a"}, {Namespace: "team", Name: "z"}}))
-}
-
-func TestHealthIsConfirmedOnlyByAReadAtTheEndOfTheDelay(t *testing.T) {
-	due := watchedUntil(now)
-	for name, test := range map[string]struct {
-		app       *appv1.App
-		health    *Health
-		confirmed bool
-	}{
-		"healthy":                      {newApp(runs("a"), due), &Health{Revision: "a", Watching: true, ReadAt: now}, true},
-		"silent since an earlier read": {newApp(runs("a"), due), &Health{Revision: "a", Watching: true, ReadAt: earlier}, false},
-		"no monitor yet":               {newApp(runs("a"), due), nil, false},
-		"not waited for":               {newApp(runs("a"), due, noWait), nil, true},
-		"too early":                    {newApp(runs("a"), watchedUntil(now.Add(time.Millisecond)), noWait), nil, false},
-		"unhealthy":                    {newApp(runs("a"), due), &Health{Revision: "a", Watching: true, ReadAt: now, Unhealthy: "down"}, false},
-		"the watch has failed":         {newApp(runs("a"), due), &Health{Revision: "a", ReadAt: now}, false},
-		"another revision":             {newApp(runs("a"), due), &Health{Revision: "b", Watching: true, ReadAt: now}, false},
-	} {
-		t.Run(name, func(t *testing.T) {
-			f := factsOf(test.app)
-			f.Health = test.health
-			NewWithT(t).Expect(OwesWatch(statusAfter(f, resolvedTo("a"), nil, now))).To(Equal(!test.confirmed))
-		})
-	}
-}
-
-func TestAFailureBetweenTwoReconcilesCounts(t *testing.T) {
-	g := NewWithT(t)
-	h := Health{Revision: "a"}.With(health.State{Unhealthy: "down"}, earlier).With(health.State{Err: errors.New("no answer")}, earlier)
-	g.Expect(h.Unhealthy).To(Equal("down"), "a workload that cannot be read has not recovered")
-	f := factsOf(newApp(runs("a")))
-	f.Health = new(h.With(health.State{}, now))
-
-	s := statusAfter(f, resolvedTo("a"), nil, now.Add(time.Second))
-
-	g.Expect(s.Delivery.Unhealthy).To(BeEmpty())
-	g.Expect(s.Delivery.RecoveredAt).To(Equal(times.Micro(now)))
 }
 
 func TestReleaseStatusWords(t *testing.T) {

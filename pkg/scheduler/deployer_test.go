@@ -11,7 +11,6 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/delivery"
 	"strata.dev/strata/pkg/backend"
-	"strata.dev/strata/pkg/health"
 	"strata.dev/strata/pkg/inputs"
 	"strata.dev/strata/pkg/placement"
 	"strata.dev/strata/pkg/snapshot"
@@ -31,7 +30,10 @@ type release struct {
 	// revision is the last that succeeded. If broken is set, a later operation has failed.
 	revision appv1.Revision
 	broken   bool
-	// unhealthy names a workload that is not ready, and since is when all last became so.
+	// attempted is the revision of the last record.
+	attempted appv1.Revision
+	// unhealthy names a workload that is down, and edited one that someone has changed. since is when all were last ready.
+	edited    string
 	unhealthy string
 	since     time.Time
 	owner     backend.Owner
@@ -51,6 +53,8 @@ type deployer struct {
 	// findings are those of the running inspection. They are read when it starts, and may be old when it ends.
 	findings *delivery.Findings
 	health   *delivery.Health
+	// expected is what it has found of the App's expectations.
+	expected []appv1.ExpectedResource
 }
 
 func claimOf(app *appv1.App) string { return placement.Of(app, deployerSettings.Trust).Claim() }
@@ -82,7 +86,7 @@ func (w *world) reconcileFrom(cached *appv1.App, f delivery.Facts) {
 		d.app = cached
 	}
 	f.Settings, f.App, f.Inputs = deployerSettings, d.app, inputs.Of(d.app, deployerSettings.Trust, w.objects).Digest
-	f.Operation.Outcome, f.Health = d.outcome, d.health
+	f.Operation.Outcome, f.Health, f.Expected = d.outcome, d.health, d.expected
 
 	d.state = d.state.Update(&f, w.now)
 	status, changed := d.state.Status(&f, w.now)
@@ -101,7 +105,7 @@ func (w *world) reconcileFrom(cached *appv1.App, f delivery.Facts) {
 		d.health = nil
 	}
 	if plan.Monitor {
-		d.health = &delivery.Health{Revision: d.app.Status.DeployedRevision, Unhealthy: d.app.Status.Delivery.Unhealthy}
+		d.health = new(delivery.KnownHealth(&d.app.Status))
 		w.readWorkloads(d)
 	}
 	if plan.Operate.Action != delivery.None {
@@ -125,7 +129,7 @@ func serialOf(app *appv1.App) int {
 func (w *world) inspect(f *delivery.Facts, asked *delivery.Inspection) *delivery.Findings {
 	app, found := f.App, &delivery.Findings{Resolution: asked.Resolution}
 	if asked.Observe {
-		found.Observation = &delivery.Observation{Observation: w.observe(app), Through: appv1.BackendHelm, ReadyNodes: 3}
+		found.Observation = &delivery.Observation{Observation: w.observe(app), Through: appv1.BackendHelm, ReadyNodes: 3, ClusterID: w.clusterID(app)}
 	}
 	if found.Resolution != nil {
 		return found
@@ -178,11 +182,16 @@ func (w *world) endOperation(name string, succeeds bool) {
 	d, live := w.deployer(name), w.app(name)
 	task, claim := d.task, claimOf(live)
 	o := &delivery.Outcome{Task: task, App: live}
+	if r := w.releases[claim]; task.Action.Delivers() && task == delivery.TaskOf(live) && r.attempted != task.Revision {
+		o.Evidence = w.readGates(live)
+	}
 	switch r := w.releases[claim]; {
 	case !task.StillWanted(d.startedOn, live, w.now):
 		o.Result = delivery.Cancelled
 	case task.InstalledByOther(ownerOf(live), w.observe(live)), task.Action == delivery.Uninstall && r.owner != ownerOf(live):
 		o.Result, o.Release = delivery.Declined, w.observe(live)
+	case !o.Evidence.Allows(&live.Status):
+		o.Result, o.Release = delivery.Withdrawn, w.observe(live)
 	default:
 		if w.onWrite != nil {
 			w.onWrite(live, task)
@@ -201,9 +210,9 @@ func (w *world) write(app *appv1.App, task delivery.Task, succeeds bool) {
 	claim := claimOf(app)
 	switch r := w.releases[claim]; {
 	case task.Action.Delivers() && succeeds:
-		w.releases[claim] = release{chart: app.Spec.Name, revision: task.Revision, since: w.now, owner: ownerOf(app)}
+		w.releases[claim] = release{chart: app.Spec.Name, revision: task.Revision, attempted: task.Revision, since: w.now, owner: ownerOf(app)}
 	case task.Action.Delivers():
-		r.broken, r.owner = true, ownerOf(app)
+		r.broken, r.attempted, r.owner = true, task.Revision, ownerOf(app)
 		w.releases[claim] = r
 	case !succeeds:
 	case task.Action == delivery.Uninstall:
@@ -242,50 +251,6 @@ func (w *world) finish(names string) { w.attempt(names, true) }
 func (w *world) fail(names string)   { w.attempt(names, false) }
 func (w *world) remove(names string) { w.attempt(names, true) }
 
-func (w *world) readWorkloads(d *deployer) {
-	d.health = new(d.health.With(health.State{Unhealthy: w.releases[claimOf(d.app)].unhealthy, ReadAt: w.now}, w.now))
-}
-
-// monitor has the App's monitor, if it needs one, read the workloads and report.
-func (w *world) monitor(name string) {
-	d := w.deployer(name)
-	if w.reconcile(name, delivery.Facts{}); d.findings != nil {
-		w.resolve(name)
-	}
-	if d.health != nil {
-		w.readWorkloads(d)
-		w.reconcile(name, delivery.Facts{})
-	}
-}
-
-func watched(app *appv1.App) bool { return alive(app) && delivery.OwesWatch(&app.Status) }
-
-func (w *world) confirmWatches() {
-	for _, name := range w.names() {
-		if s := &w.apps[name].Status; watched(w.apps[name]) && !w.now.Before(s.Admission.WatchUntil.Time) {
-			w.monitor(name)
-		}
-	}
-}
-
-// crash makes the App unhealthy. Its status says so even if no monitor runs.
-func (w *world) crash(name string) {
-	claim := claimOf(w.app(name))
-	r := w.releases[claim]
-	r.unhealthy = "Deployment " + name + " is not ready"
-	w.releases[claim] = r
-	w.monitor(name)
-	w.update(name, func(app *appv1.App) { app.Status.Delivery.Unhealthy = r.unhealthy })
-}
-
-func (w *world) recover(name string) {
-	claim := claimOf(w.app(name))
-	r := w.releases[claim]
-	r.unhealthy, r.since = "", w.now
-	w.releases[claim] = r
-	w.monitor(name)
-}
-
 // restore is a restore from backup: the Apps have no status, and the ClusterLayers are gone.
 func (w *world) restore() {
 	w.update(strings.Join(w.names(), " "), func(app *appv1.App) { app.Status = appv1.AppStatus{} })
@@ -303,14 +268,18 @@ func (w *world) converge() {
 		wake := w.wake
 		for _, name := range w.names() {
 			d := w.deployer(name)
-			switch w.resolve(name); {
+			w.monitor(name)
+			if w.apps[name] != nil {
+				w.resolve(name)
+			}
+			switch {
 			case w.apps[name] == nil:
 				busy = true
 			case d.task.Action != delivery.None:
 				w.endOperation(name, true)
 				busy = true
 			// Only a backoff is waited for. The other timers never run out.
-			case delivery.TaskOf(d.app).Action != delivery.None && d.wake.After(w.now) && d.wake.Sub(w.now) < deployerSettings.CatalogInterval &&
+			case (delivery.TaskOf(d.app).Action != delivery.None || d.app.Status.Delivery.Held != nil) && d.wake.After(w.now) && d.wake.Sub(w.now) < deployerSettings.CatalogInterval &&
 				!d.app.Status.Admission.Suspended && (wake.IsZero() || d.wake.Before(wake)):
 				wake = d.wake
 			}

@@ -37,7 +37,7 @@ func (s *simulation) isPaused(app *appv1.App) bool {
 func (s *simulation) unapproved(app *appv1.App) bool {
 	r := s.releases[claimOf(app)]
 	return !app.Spec.AutoUpgrades() && r.revision != "" && r.revision != s.desired(app) &&
-		app.Annotations[appv1.ApprovedAnnotation] != string(s.desired(app))
+		app.Approved() != s.desired(app)
 }
 
 func (s *simulation) running(app *appv1.App) bool {
@@ -56,7 +56,7 @@ func (s *simulation) noteProgress() {
 		for _, layer := range simulatedLayers {
 			members := s.members(cluster, layer)
 			if len(members) > 0 && !slices.ContainsFunc(members, func(app *appv1.App) bool { return !s.counts(app, false) }) {
-				s.completed[cluster+"/"+layer] = true
+				s.completed[string(s.clusterID(members[0]))+"/"+layer] = true
 			}
 		}
 	}
@@ -68,9 +68,9 @@ func (s *simulation) checkAction(name string, d scheduler.Decision) {
 	if d.Action.Changes() {
 		s.require(!s.isPaused(app), name+" is changed while paused")
 	}
-	override := app.Annotations[appv1.OverrideAnnotation] == string(s.desired(app))
+	override := app.Overridden() == s.desired(app)
 	if d.Action != scheduler.Resume {
-		s.allowed[app.UID] = permission{d.Action, s.desired(app)}
+		s.allowed[app.UID] = permission{action: d.Action, revision: s.desired(app), cluster: app.Status.Delivery.ClusterID}
 	}
 	switch d.Action {
 	case scheduler.NoAction, scheduler.Adopt:
@@ -102,13 +102,33 @@ func (s *simulation) checkWrite(app *appv1.App, task delivery.Task) {
 		s.require(admitted && allowed.revision == task.Revision, fmt.Sprintf("%s gets revision %s, which is not admitted", app.Name, task.Revision))
 		s.require(alive(app), app.Name+" is delivered although it is deleted")
 		s.require(!s.running(app), app.Name+" is delivered twice")
+		if s.releases[claimOf(app)].attempted != task.Revision {
+			s.checkStart(app, allowed)
+		}
 	case delivery.Uninstall:
 		s.require(allowed.action == scheduler.Uninstall, app.Name+" is uninstalled before its turn")
 	case delivery.None, delivery.Adopt, delivery.Abandon:
 	}
 }
 
+// checkStart reads the target at the moment when a change begins.
+func (s *simulation) checkStart(app *appv1.App, allowed permission) {
+	s.require(allowed.cluster == s.clusterID(app), app.Name+" starts on another cluster than it was admitted for")
+	for _, was := range allowed.behind {
+		// A policy may have moved it since.
+		if member := s.apps[was.Name]; member != nil && member.UID == was.UID && alive(member) && s.layerOf(member) == was.Status.Layer {
+			r := s.releases[claimOf(member)]
+			s.require(r.revision != "", fmt.Sprintf("%s starts although the release of %s is gone", app.Name, member.Name))
+			s.require(r.unhealthy == "", fmt.Sprintf("%s starts although %s is down", app.Name, member.Name))
+			s.require(member.Status.InFlight() || r.revision == member.Status.DeployedRevision, fmt.Sprintf("%s starts although %s was rolled back", app.Name, member.Name))
+		}
+	}
+}
+
 func (s *simulation) checkAsked(app *appv1.App) {
+	if s.tampered[app.Name] {
+		return
+	}
 	s.require(!s.running(app) || s.releases[claimOf(app)].revision != s.desired(app), app.Name+" is redeployed unasked")
 	s.require(!s.unapproved(app), app.Name+" is upgraded without approval")
 }
@@ -117,10 +137,16 @@ func (s *simulation) checkNotEarly(app *appv1.App) {
 	cluster, own := clusterOf(app), s.layerOf(app)
 	for _, layer := range simulatedLayers[:slices.Index(simulatedLayers, own)] {
 		r := s.rules[layer]
-		if r.bootstrap && s.completed[cluster+"/"+layer] || r.maxWait > 0 && s.now.Sub(s.firstSeen[cluster]) >= r.maxWait {
+		if r.bootstrap && s.completed[string(app.Status.Delivery.ClusterID)+"/"+layer] || r.maxWait > 0 && s.now.Sub(s.firstSeen[cluster]) >= r.maxWait {
 			continue
 		}
 		for _, member := range s.members(cluster, layer) {
+			allowed := s.allowed[app.UID]
+			allowed.behind = append(allowed.behind, member)
+			// What Strata cannot know yet is for checkStart.
+			if s.allowed[app.UID] = allowed; s.tampered[member.Name] {
+				continue
+			}
 			s.require(s.counts(member, s.rules[own].clusters > 0), fmt.Sprintf("%s starts before %s is Deployed", app.Name, member.Name))
 			s.require(s.now.Sub(s.releases[claimOf(member)].since) >= r.delay, fmt.Sprintf("%s starts within the delay of %s", app.Name, member.Name))
 		}
@@ -149,7 +175,7 @@ func (s *simulation) checkLimits(app *appv1.App) {
 	}
 	limited := func(member *appv1.App) bool {
 		return !s.unlimited[member.Name] && !s.isPaused(member) && !member.Status.Admission.Suspended &&
-			member.Annotations[appv1.OverrideAnnotation] != string(member.Status.AdmittedRevision)
+			member.Overridden() != member.Status.AdmittedRevision
 	}
 	others := 0
 	for _, cluster := range simulatedClusters {

@@ -57,7 +57,7 @@ type simulation struct {
 	promoted string
 	// cache is what the scheduler sees until it catches up.
 	cache objects
-	// completed marks the layers, as "CLUSTER/LAYER", that have been complete, and firstSeen holds each cluster's birth.
+	// completed marks the layers, as "CLUSTER ID/LAYER", that have been complete, and firstSeen holds each cluster's birth.
 	completed map[string]bool
 	firstSeen map[string]time.Time
 	// unlimited marks the upgrades in flight that no limit applies to any more.
@@ -66,11 +66,17 @@ type simulation struct {
 	limitsChanged map[string]bool
 	// allowed holds what the scheduler last let each App do.
 	allowed map[types.UID]permission
+	// tampered marks the Apps whose release has been interfered with, which their status may not show.
+	tampered map[string]bool
 }
 
 type permission struct {
 	action   scheduler.Action
 	revision appv1.Revision
+	// behind are the members of the layers that gated an admission.
+	behind []*appv1.App
+	// cluster is the one that it was admitted for.
+	cluster types.UID
 }
 
 // TestSimulation is quick by default. For a long run, pass -rapid.checks=100000.
@@ -86,7 +92,7 @@ func newSimulation(t *rapid.T) *simulation {
 	s := &simulation{
 		world: newWorld(t), rules: map[string]rules{},
 		completed: map[string]bool{}, firstSeen: map[string]time.Time{}, unlimited: map[string]bool{}, limitsChanged: map[string]bool{},
-		allowed: map[types.UID]permission{},
+		allowed: map[types.UID]permission{}, tampered: map[string]bool{},
 	}
 	s.onAction, s.onWrite = s.checkAction, s.checkWrite
 	for _, layer := range simulatedLayers {
@@ -176,7 +182,9 @@ func (s *simulation) actions() map[string]func(*rapid.T) {
 		"restart deployer": s.some(cached, func(_ *rapid.T, name string) {
 			s.deployers[s.apps[name].UID] = &deployer{app: s.cache.apps[name]}
 		}),
-		"health": s.some(watched, func(_ *rapid.T, name string) { s.toggleHealth(name) }),
+		"health":    s.some(watched, func(_ *rapid.T, name string) { s.toggleHealth(name) }),
+		"watch":     s.some(alive, func(_ *rapid.T, name string) { s.monitor(name) }),
+		"interfere": s.one(s.interfere),
 		"time": func(t *rapid.T) {
 			s.now = s.now.Add(rapid.SampledFrom([]time.Duration{time.Millisecond, time.Second, 5 * time.Second, 40 * time.Second}).Draw(t, "time"))
 			s.confirmWatches()
@@ -213,6 +221,23 @@ func (s *simulation) actions() map[string]func(*rapid.T) {
 func (s *simulation) deleteRarely(t *rapid.T, name string) {
 	if rapid.IntRange(0, 2).Draw(t, "really") == 2 {
 		s.delete(name)
+	}
+}
+
+// interfere does something to the target that no watch reports until the action "watch".
+func (s *simulation) interfere(t *rapid.T, name string) {
+	faults := []func(string){s.kill, s.uninstallByHand, s.editByHand, s.rollBack}
+	if fault := rapid.IntRange(0, len(faults)).Draw(t, "fault"); fault < len(faults) {
+		faults[fault](name)
+		s.tampered[name] = true
+		return
+	}
+	cluster := clusterOf(s.apps[name])
+	s.replace(cluster)
+	for _, layer := range simulatedLayers {
+		for _, member := range s.members(cluster, layer) {
+			s.tampered[member.Name] = true
+		}
 	}
 }
 
@@ -274,7 +299,7 @@ func (s *simulation) heal() {
 		if s.apps[name].Spec.Version == unresolvable {
 			s.update(name, version("1.0.0"))
 		}
-		if app := s.apps[name]; alive(app) && s.releases[claimOf(app)].unhealthy != "" {
+		if r := s.releases[claimOf(s.apps[name])]; alive(s.apps[name]) && r.unhealthy+r.edited != "" {
 			s.recover(name)
 		}
 	}

@@ -71,6 +71,9 @@ type world struct {
 	// releases is what is on the target clusters.
 	releases  map[string]release
 	deployers map[types.UID]*deployer
+	// replacements counts how often each cluster has been replaced, and resources holds what is wrong with expected ones.
+	replacements map[string]int
+	resources    map[string]string
 	// decisions, results and wake are from the last round.
 	decisions map[string]scheduler.Decision
 	results   map[string]*scheduler.Result
@@ -91,12 +94,14 @@ func newWorld(t gomegatypes.GomegaTestingT) *world {
 		objects: objects{
 			map[string]*appv1.App{}, map[string]priorityv1.AppPriority{}, map[string]int{}, map[string]bool{}, map[string]*helmv2.HelmRelease{},
 		},
-		now:       time.Date(2030, 1, 1, 0, 0, 0, 400_000_000, time.UTC),
-		memory:    map[types.NamespacedName]priorityv1.ClusterLayersStatus{},
-		releases:  map[string]release{},
-		deployers: map[types.UID]*deployer{},
-		decisions: map[string]scheduler.Decision{},
-		results:   map[string]*scheduler.Result{},
+		now:          time.Date(2030, 1, 1, 0, 0, 0, 400_000_000, time.UTC),
+		memory:       map[types.NamespacedName]priorityv1.ClusterLayersStatus{},
+		releases:     map[string]release{},
+		replacements: map[string]int{},
+		resources:    map[string]string{},
+		deployers:    map[types.UID]*deployer{},
+		decisions:    map[string]scheduler.Decision{},
+		results:      map[string]*scheduler.Result{},
 
 		deployerWatches: true,
 	}
@@ -322,6 +327,16 @@ func (w *world) expectReason(name string, reason appv1.Reason, texts ...string) 
 	for _, text := range texts {
 		w.Expect(ready.Message).To(ContainSubstring(text))
 	}
+}
+
+// layerStatus returns the stored status of the App's layer.
+func (w *world) layerStatus(app *appv1.App) priorityv1.LayerStatus {
+	for _, l := range w.memory[types.NamespacedName{Namespace: app.Status.ClusterNamespace, Name: app.Status.Cluster}].Layers {
+		if l.Name == app.Status.Layer {
+			return l
+		}
+	}
+	return priorityv1.LayerStatus{}
 }
 
 func (w *world) condition(conditionType string) metav1.Condition {

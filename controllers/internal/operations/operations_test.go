@@ -151,14 +151,18 @@ func TestWhatReachesTheBackend(t *testing.T) {
 		"an App that has moved to a shard": {newWorld(toInstall, func(w *world) { w.live.Labels = map[string]string{appv1.ShardLabel: "eu"} }), delivery.Cancelled, nil},
 		"someone else has installed":       {newWorld(toInstall, installed("web", backend.Owner{})), delivery.Declined, nil},
 		"another App holds the release":    {newWorld(toInstall, installed("web", rivals), withRival), delivery.Obstructed, nil},
-		"an adoption":                      {newWorld(toAdopt, installed("web", backend.Owner{})), delivery.Succeeded, []string{"Adopt"}},
-		"its holder is gone":               {newWorld(toAdopt, installed("web", rivals)), delivery.Succeeded, []string{"Adopt"}},
-		"another chart's release":          {newWorld(toAdopt, installed("db", backend.Owner{})), delivery.Declined, nil},
-		"an uninstall":                     {newWorld(toUninstall, installed("web", mine)), delivery.Succeeded, []string{"Uninstall"}},
-		"an uninstall of another's":        {newWorld(toUninstall, installed("web", rivals)), delivery.Declined, []string{"Abandon"}},
-		"its namespace is terminating":     {newWorld(toUninstall, installed("web", mine), func(w *world) { w.terminating = true }), delivery.Cancelled, nil},
-		"an uninstall without a cluster":   {newWorld(toUninstall, installed("web", mine), down), delivery.Failed, nil},
-		"a hand-over without a cluster":    {newWorld(toRemove(appv1.RemovalHandOver), down), delivery.Succeeded, []string{"Abandon"}},
+		"an earlier layer is unfit":        {newWorld(toInstall, func(w *world) { w.evidence.Hold = &appv1.Hold{} }), delivery.Withdrawn, nil},
+		"the cluster is another": {newWorld(toInstall, func(w *world) {
+			w.live.Status.Delivery.ClusterID, w.evidence.ClusterID = "old", "new"
+		}), delivery.Withdrawn, nil},
+		"an adoption":                    {newWorld(toAdopt, installed("web", backend.Owner{})), delivery.Succeeded, []string{"Adopt"}},
+		"its holder is gone":             {newWorld(toAdopt, installed("web", rivals)), delivery.Succeeded, []string{"Adopt"}},
+		"another chart's release":        {newWorld(toAdopt, installed("db", backend.Owner{})), delivery.Declined, nil},
+		"an uninstall":                   {newWorld(toUninstall, installed("web", mine)), delivery.Succeeded, []string{"Uninstall"}},
+		"an uninstall of another's":      {newWorld(toUninstall, installed("web", rivals)), delivery.Declined, []string{"Abandon"}},
+		"its namespace is terminating":   {newWorld(toUninstall, installed("web", mine), func(w *world) { w.terminating = true }), delivery.Cancelled, nil},
+		"an uninstall without a cluster": {newWorld(toUninstall, installed("web", mine), down), delivery.Failed, nil},
+		"a hand-over without a cluster":  {newWorld(toRemove(appv1.RemovalHandOver), down), delivery.Succeeded, []string{"Abandon"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, outcome := NewWithT(t), test.world.run(t.Context())
