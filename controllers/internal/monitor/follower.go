@@ -1,0 +1,228 @@
+package monitor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/utils/ptr"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/controllers/internal/work"
+	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/internal/member"
+	"strata.dev/strata/internal/times"
+	"strata.dev/strata/pkg/backend"
+	"strata.dev/strata/pkg/readiness"
+	"strata.dev/strata/pkg/target"
+)
+
+// blindFor is how long a release may be out of sight before its health is unknown. A reconnection takes less.
+const blindFor = 3 * time.Second
+
+// follower is the state of a Monitor's goroutine.
+type follower struct {
+	*Watcher
+	monitor *Monitor
+	running *backend.Running
+	// release is nil until the cluster has been reached.
+	release *release
+	uid     types.UID
+	// health is the last that was published, before redaction.
+	health         delivery.Health
+	lost, degraded damper
+	// err is that of the last read. blindSince is when the release went out of sight.
+	err        error
+	retry      delivery.Backoff
+	blindSince time.Time
+	// reread is the last request that was served. readAt is when everything was last read, and polledAt when all was
+	// that no watch covers.
+	reread, readAt, polledAt time.Time
+	interval                 time.Duration
+}
+
+func (f *follower) run(ctx context.Context, job *work.Job[delivery.Health]) {
+	defer func() {
+		if f.release != nil {
+			f.release.unsubscribe()
+			f.releases.CompareAndDelete(f.uid, f.release)
+		}
+	}()
+	f.interval = wait.Jitter(f.CatalogInterval*9/10, 0.1)
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-timer.C:
+		case <-f.monitor.wake:
+		}
+		f.refresh(ctx)
+		if ctx.Err() == nil {
+			timer.Reset(time.Until(times.Earlier(f.report(ctx, job), f.nextRead())))
+		}
+	}
+}
+
+func (f *follower) nextRead() time.Time {
+	switch {
+	case f.err != nil:
+		return f.retry.Until
+	// A watch that has gone silent would never tell of the recovery.
+	case f.lost.shown != "" || f.degraded.shown != "":
+		return f.readAt.Add(min(f.interval, delivery.ClusterBackoff))
+	}
+	return f.polledAt.Add(f.interval)
+}
+
+// refresh reads what is due.
+func (f *follower) refresh(ctx context.Context) {
+	now, asked := time.Now(), *f.monitor.reread.Load()
+	due := !now.Before(f.nextRead())
+	all := f.readAt.IsZero() || !asked.Equal(f.reread) || due && (f.lost.shown != "" || f.degraded.shown != "")
+	if f.release == nil && !due {
+		return
+	}
+	f.err = work.Recover(func() error {
+		if err := f.connect(ctx); err != nil {
+			return err
+		}
+		if err := f.release.subscribe(ctx, &f.streams); err != nil || !all && !due && !f.release.summary().stale {
+			return err
+		}
+		defer f.Reading.Acquire(ctx)()
+		if err := f.release.read(ctx, func(s *source) bool { return all || s.stale || due && !s.watched }); err != nil {
+			return err
+		}
+		// What was read may have turned out to be worth watching.
+		return f.release.subscribe(ctx, &f.streams)
+	})
+	if f.err != nil {
+		f.retry.Fail(time.Now(), delivery.ClusterBackoff)
+		return
+	}
+	if f.retry = (delivery.Backoff{}); all || due {
+		f.polledAt = now
+	}
+	if all {
+		f.reread, f.readAt = asked, now
+	}
+	if f.release.summary().stale {
+		f.monitor.poke()
+	}
+}
+
+func (f *follower) connect(ctx context.Context) error {
+	if f.release != nil {
+		return nil
+	}
+	app := f.monitor.app.Load()
+	to, err := f.Connect(ctx, app, f.Accepted(app))
+	if err != nil {
+		return err
+	}
+	if f.running == nil {
+		defer f.Computing.Acquire(ctx)()
+		seen, err := f.ObserveUnlessHeld(ctx, to)
+		if err != nil {
+			return err
+		}
+		if f.running = seen.Running; f.running == nil || f.running.Revision != f.health.Revision {
+			f.running = nil
+			return errSuperseded
+		}
+	}
+	f.release, f.running, f.uid = newRelease(app, to, f.running, f.monitor.poke), nil, app.UID
+	f.releases.Store(f.uid, f.release)
+	return nil
+}
+
+var errSuperseded = errors.New("the release is not at its deployed revision")
+
+// report publishes the health if it has changed, and returns when time alone will change it.
+func (f *follower) report(ctx context.Context, job *work.Job[delivery.Health]) (due time.Time) {
+	app, next := f.monitor.app.Load(), f.health
+	var state summary
+	if !f.readAt.IsZero() {
+		state, due = f.judge(ctx, app, &next)
+	}
+	now := time.Now()
+	next.Superseded, next.ReadAt = state.superseded || errors.Is(f.err, errSuperseded), f.readAt
+	if next.Watching, next.WatchError = f.err == nil && state.watched, ""; next.Watching {
+		f.blindSince = time.Time{}
+	} else if f.blindSince.IsZero() {
+		f.blindSince = now
+	}
+	if err := cmp.Or(f.err, state.watchErr); err != nil && now.Sub(f.blindSince) >= blindFor {
+		next.WatchError = cmp.Or(f.health.WatchError, target.Explain(err).Error())
+	} else if err != nil {
+		due = times.Earlier(due, f.blindSince.Add(blindFor))
+	}
+	if next = f.health.With(next, now); next == f.health {
+		return due
+	}
+	public := job.Value()
+	redacted := func(message, before, redactedBefore string) string {
+		if message == before {
+			return redactedBefore
+		}
+		return f.Redact(ctx, app, message)
+	}
+	before := f.health
+	f.health = next
+	next.Unhealthy, next.Degraded = redacted(next.Unhealthy, before.Unhealthy, public.Unhealthy), redacted(next.Degraded, before.Degraded, public.Degraded)
+	next.WatchError = redacted(next.WatchError, before.WatchError, public.WatchError)
+	job.Publish(func(h *delivery.Health) { *h = next })
+	return due
+}
+
+// judge sets the problems of the health.
+func (f *follower) judge(ctx context.Context, app *appv1.App, h *delivery.Health) (state summary, due time.Time) {
+	brief, running := f.release.collect(), readiness.Running(&app.Status)
+	state = f.release.summary()
+	// Once the layer is stable only ill health counts. Asking at each loss spares every App a write that says so.
+	if running && h.WasReady && f.lost.shown == "" && cmp.Or(state.lost, brief.lost) != "" && f.layerIsStable(ctx, app) {
+		f.release.accept()
+		state, brief.lost = f.release.summary(), ""
+	}
+	seen := state.or(brief)
+	if seen != state.problems {
+		f.monitor.poke() // The problem is over already, which the next report will say.
+	}
+	// An upgrade changes Pod templates, and drops objects.
+	if !running {
+		seen = problems{failing: seen.failing}
+	}
+	// What could not be read has not been seen to recover.
+	if f.err != nil {
+		seen = seen.or(problems{unready: f.lost.shown, lost: f.lost.shown, failing: f.degraded.shown})
+	}
+	degraded := cmp.Or(seen.failing, seen.missing)
+	lost := cmp.Or(degraded, seen.lost)
+	if h.WasReady = h.WasReady || running && f.err == nil && state.unready == ""; !h.WasReady {
+		lost = cmp.Or(state.unready, f.lost.shown)
+	}
+	now := time.Now()
+	due = times.Earlier(f.lost.update(lost, now), f.degraded.update(degraded, now))
+	h.Unhealthy, h.Degraded = cmp.Or(f.lost.shown, f.degraded.shown), f.degraded.shown
+	return state, due
+}
+
+// layerIsStable reports whether the App's layer has become stable since the App was deployed or last recovered.
+func (f *follower) layerIsStable(ctx context.Context, app *appv1.App) bool {
+	var layers priorityv1.ClusterLayers
+	if f.Live.Get(ctx, f.Accepted(app).Cluster, &layers) != nil {
+		return false
+	}
+	return slices.ContainsFunc(layers.Status.Layers, func(l priorityv1.LayerStatus) bool {
+		c := &l.Clocks
+		return ptr.Equal(l.Priority, app.Status.Priority) && !c.DeployedSince.IsZero() && !c.LastStable.Before(&c.DeployedSince) &&
+			!c.Members.Latest.Time.Before(new(member.Of(&app.Status)).HealthySince())
+	})
+}
