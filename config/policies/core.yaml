@@ -5,6 +5,7 @@ metadata:
   name: core
 spec:
   priority: 100
+  stabilisationDelay: 15s
   match:
     - {catalog: core}
     # The CNI.

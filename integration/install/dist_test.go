@@ -46,6 +46,8 @@ func TestDist(t *testing.T) {
 	s.kubectl("apply", "--server-side", "-f", filepath.Join(dist, "install.yaml"))
 	s.awaitCRDs()
 	s.kubectl("apply", "--server-side", "-f", filepath.Join(dist, "policies.yaml"))
+	s.Expect(s.kubectl("get", policiesResource, "core", "defaults", "--output", "jsonpath={.items[*].spec.stabilisationDelay}")).To(Equal("15s 10s"))
+	s.kubectl("patch", policiesResource, "core", "defaults", "--type=merge", "--patch", `{"spec": {"stabilisationDelay": "200ms"}}`)
 	t.Run("pods are restricted", func(t *testing.T) { s.in(t).restrictedPods() })
 	t.Run("people have only their own rights", func(t *testing.T) { s.in(t).peoplesRights() })
 

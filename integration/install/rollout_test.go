@@ -141,9 +141,9 @@ func (r *rollout) remove() {
 		HaveField("Release", r.release("shop")), HaveField("Release", r.release("metrics")), HaveField("Release", r.release("network"))))
 }
 
-// everyRight makes a rollout use the rights that only some policies call for: to watch health and to count nodes.
+// everyRight makes a rollout use the right that only some policies call for: to count nodes.
 const everyRight = `
-policies: {overrides: {core: {stabilisationDelay: 500ms, strategy: {type: InBatches}}}}
+policies: {overrides: {core: {strategy: {type: InBatches}}}}
 `
 
 // lifecycle installs, upgrades and removes the stack.

@@ -93,10 +93,11 @@ func (s *site) helm(values string, args ...string) string {
 	return mustExecute(s.t, command{program: tool(s.t, "helm"), args: args, stdin: values, kubeconfig: s.KubeconfigPath})
 }
 
-// install installs the chart, with a short settle window.
+// install installs the chart, with a short settle window and short delays.
 func (s *site) install(values string) {
 	s.t.Helper()
-	s.helm(values, "install", "strata", inRepository(s.t, chartDir), "--create-namespace", "--set", "settle="+harness.Settle.String())
+	s.helm(values, "install", "strata", inRepository(s.t, chartDir), "--create-namespace", "--set", "settle="+harness.Settle.String(),
+		"--set", "policies.overrides.core.stabilisationDelay=500ms,policies.overrides.defaults.stabilisationDelay=0s")
 }
 
 func (s *site) kubeconfig(config *rest.Config, err error) string {

@@ -6,6 +6,7 @@ metadata:
   name: defaults
 spec:
   priority: 200
+  stabilisationDelay: 10s
   match:
     - {catalog: default}
     - {catalog: cluster}
