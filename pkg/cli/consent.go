@@ -27,13 +27,16 @@ import (
 // consent is an annotation by which a person lets one revision of an App go ahead.
 type consent struct {
 	verb, done string
-	annotation string
+	// A new value of renewal makes a spent annotation count again.
+	annotation, renewal string
+	// unspent returns the revision that the App has this consent for, if any.
+	unspent func(*appv1.App) appv1.Revision
 	// refusal says why the consent would have no effect on an App that has a change pending.
 	refusal func(*appv1.App) error
 }
 
 var (
-	approval = consent{"approve", "approved", appv1.ApprovedAnnotation, func(app *appv1.App) error {
+	approval = consent{"approve", "approved", appv1.ApprovedAnnotation, appv1.ApprovedAtAnnotation, (*appv1.App).Approved, func(app *appv1.App) error {
 		switch {
 		case app.Spec.AutoUpgrades():
 			return errors.New("it needs no approval, since spec.autoUpgrade is not false")
@@ -42,7 +45,7 @@ var (
 		}
 		return nil
 	}}
-	override = consent{"override", "overridden", appv1.OverrideAnnotation, func(*appv1.App) error { return nil }}
+	override = consent{"override", "overridden", appv1.OverrideAnnotation, appv1.OverrideAtAnnotation, (*appv1.App).Overridden, func(*appv1.App) error { return nil }}
 )
 
 // conflictBackoff outlasts the bursts of status writes that a rollout makes.
@@ -50,12 +53,13 @@ var conflictBackoff = wait.Backoff{Steps: 10, Duration: 10 * time.Millisecond, F
 
 func newApproveCommand(env *environment) *cobra.Command {
 	return approval.command(env, "Approve the pending upgrade of an App that has autoUpgrade off",
-		`The upgrade still waits for earlier layers and for its batch. A later change needs a new approval.`)
+		`The upgrade still waits for earlier layers and for its batch. A later change needs a new approval,
+and so does the same one once it has been Deployed.`)
 }
 
 func newOverrideCommand(env *environment) *cobra.Command {
 	return override.command(env, "Let an App's pending change past its dependencies, gates and batches",
-		`Only the revision that is pending now goes ahead. It does not pass a pause, a missing approval,
+		`Only the revision that is pending now goes ahead, and only once. It does not pass a pause, a missing approval,
 or a layer whose policy has allowOverride: false.`)
 }
 
@@ -130,6 +134,9 @@ func (c consent) give(ctx context.Context, kube client.Client, app *appv1.App, r
 		}
 		annotated := app.DeepCopy()
 		metav1.SetMetaDataAnnotation(&annotated.ObjectMeta, c.annotation, string(revision))
+		if !c.given(annotated) {
+			metav1.SetMetaDataAnnotation(&annotated.ObjectMeta, c.renewal, time.Now().UTC().Format(time.RFC3339Nano))
+		}
 		// Without the lock, this could overwrite someone's consent to a newer revision.
 		err := kube.Patch(ctx, annotated, client.MergeFromWithOptions(app, client.MergeFromWithOptimisticLock{}))
 		changed = err == nil
@@ -138,9 +145,7 @@ func (c consent) give(ctx context.Context, kube client.Client, app *appv1.App, r
 	return app, changed, err
 }
 
-func (c consent) given(app *appv1.App) bool {
-	return app.Annotations[c.annotation] == string(app.Status.DesiredRevision)
-}
+func (c consent) given(app *appv1.App) bool { return c.unspent(app) == app.Status.DesiredRevision }
 
 // check says why the consent cannot be given to the revision.
 func (c consent) check(app *appv1.App, revision appv1.Revision) error {

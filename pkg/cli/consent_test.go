@@ -57,6 +57,26 @@ func TestApproveAndOverrideNameThePendingRevision(t *testing.T) {
 	}))
 }
 
+func TestASpentConsentIsRenewed(t *testing.T) {
+	g, kube := NewWithT(t), testCluster(t).Client
+	app := createPending(t, testNamespace(t), "web", func(app *appv1.App) {
+		app.Annotations = map[string]string{appv1.ApprovedAnnotation: "new", appv1.OverrideAnnotation: "new"}
+	})
+	name := app.Namespace + "/web"
+	// The second round spends the renewals.
+	for range 2 {
+		app.Status.Delivery.Spent = app.Consents()
+		g.Expect(kube.Status().Update(t.Context(), app)).To(Succeed())
+
+		g.Expect(executeLive(t, "", "override", name)).To(And(succeedsWith("web overridden"), succeedsWith("still needs approval")))
+		g.Expect(executeLive(t, "", "approve", name)).To(succeedsWith("web approved"))
+		renewed := annotationsOf(t, app)
+		g.Expect([]appv1.Revision{app.Approved(), app.Overridden()}).To(HaveEach(BeEquivalentTo("new")))
+		g.Expect(executeLive(t, "", "approve", name)).To(succeedsWith("already approved"))
+		g.Expect(annotationsOf(t, app)).To(Equal(renewed))
+	}
+}
+
 func TestConsentIsRefusedWhereItWouldMeanNothing(t *testing.T) {
 	for name, test := range map[string]struct {
 		verb   string
