@@ -73,6 +73,7 @@ func build(set *manifest.Set, releases map[types.NamespacedName]bool, settings p
 	for _, app := range set.Apps {
 		checkVersion(app, &p.Problems)
 		checkNulls(app, &p.Problems)
+		checkHealthChecks(app, &p.Problems)
 		refusal := placement.Requested(app.App, snapshot.TrustOf(settings)).Refusal()
 		if refusal != "" && !app.Faulty("metadata", "name") && (app.Spec.ReleaseName == "" || !app.Faulty("spec", "releaseName")) && !app.Faulty("spec", "namespace") {
 			p.Problems.Errorf(app.At(), "App %s: %s", app.Name, refusal)
@@ -82,9 +83,7 @@ func build(set *manifest.Set, releases map[types.NamespacedName]bool, settings p
 	r := newSimulation(set, releases, settings)
 	shadows := newShadows(r.world.Policies, r.policies)
 	for _, compiled := range r.world.Policies {
-		if compiled.Err != nil {
-			p.Problems.Errorf(r.policies[compiled.Name].At("spec"), "%v", compiled.Err)
-		}
+		checkPolicy(r.policies[compiled.Name], compiled.Err, &p.Problems)
 	}
 	r.run()
 	for _, key := range r.fleet.Clusters() {
@@ -145,6 +144,6 @@ func layOut(s *scheduler.Snapshot, apps []*appv1.App) Cluster {
 		slices.SortStableFunc(layers[i].Apps, func(a, b App) int { return cmp.Compare(a.Key.Name, b.Key.Name) })
 	}
 	return Cluster{s.Cluster, slices.DeleteFunc(layers, func(l Layer) bool {
-		return len(l.Apps)+len(l.Expect.Apps)+len(l.Expect.HelmReleases) == 0 && l.Expect.MinApps == 0
+		return len(l.Apps)+len(l.Expect.Apps)+len(l.Expect.HelmReleases)+len(l.Expect.Resources) == 0 && l.Expect.MinApps == 0
 	})}
 }

@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 	"unicode"
 
+	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/console"
 	"strata.dev/strata/pkg/policy"
 )
@@ -89,11 +90,19 @@ func settingsOf(l *policy.Layer) (settings []string) {
 	add(l.Expect.MinApps > 0, "expects at least %s", console.Count(int(l.Expect.MinApps), "App"))
 	add(len(l.Expect.Apps) > 0, "expects %s", strings.Join(l.Expect.Apps, ", "))
 	add(len(l.Expect.HelmReleases) > 0, "expects the HelmReleases %s", strings.Join(l.Expect.HelmReleases, ", "))
+	add(len(l.Expect.Resources) > 0, "expects the objects %s", strings.Join(convert(l.Expect.Resources, resourceName), ", "))
 	add(l.Delay > 0, "stabilises for %s", l.Delay)
 	add(l.Bootstrap, "holds only until it is first stable")
 	add(l.MaxWait > 0, "holds for at most %s", l.MaxWait)
 	add(len(l.Batch)+len(l.Clusters) > 0, "upgrades in batches")
 	return settings
+}
+
+func resourceName(r appv1.Resource) string {
+	if r.Namespace == "" {
+		return r.Kind + " " + r.Name
+	}
+	return r.Kind + " " + r.Namespace + "/" + r.Name
 }
 
 // WriteMermaid writes a flowchart with a row of layers for each cluster.

@@ -190,6 +190,8 @@ func (r *simulation) removeWaits(s *scheduler.Snapshot) {
 	for i := range s.Layers {
 		l := &s.Layers[i]
 		l.Delay, l.PausedBy, l.Err, l.Clusters = 0, "", nil, nil
+		// Any chart or operator may create these, so they are taken to appear.
+		l.Expect.Resources = nil
 		if r.waived[clusterLayer{s.Cluster, l.Rank}] {
 			l.Expect = priorityv1.Expect{}
 		}

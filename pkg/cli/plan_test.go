@@ -55,6 +55,38 @@ func TestPlanFormats(t *testing.T) {
 `))
 }
 
+func TestPlanTakesExpectedResourcesToAppear(t *testing.T) {
+	input := policyYAML("issuers", 100, `match: [{name: none}], healthChecks: [{apiVersion: cert-manager.io/v1, kind: Issuer, current: "true"}], `+
+		"expect: {resources: [{apiVersion: cert-manager.io/v1, kind: ClusterIssuer, name: letsencrypt}, {apiVersion: v1, kind: Secret, name: ca, namespace: pki}]}") +
+		appYAML("shop", "shop", `healthChecks=[{apiVersion: apps/v1, kind: Deployment, name: web, current: "status.readyReplicas > 0", failed: "false"}]`)
+	NewWithT(t).Expect(execute(t, input, "strata", "plan", "--strict", "-f", "-")).To(And(
+		succeedsWith("issuers     (none)"),
+		succeedsWith("issuers: expects the objects ClusterIssuer letsencrypt, Secret pki/ca"),
+		succeedsWith("0 errors, 0 warnings"),
+	))
+
+	// What the layer waits for hides no problem behind it.
+	p, _ := planOf(t, input+appYAML("blog", "shop", "dependencies={requiresDeployed: [db]}"))
+	NewWithT(t).Expect(p.Problems).To(ConsistOf(HaveField("Message", ContainSubstring("needs db, which is not in the input"))))
+}
+
+func TestPlanFindsBadExpressions(t *testing.T) {
+	checks := func(current, failed string) string {
+		return fmt.Sprintf("[{apiVersion: v1, kind: Pod, current: 'true'},\n {apiVersion: v1, kind: Node,\n current: %q,\n failed: %q}]", current, failed)
+	}
+	for name, test := range map[string]struct{ input, want string }{
+		"App":         {appYAML("a", "x", "healthChecks="+checks("status.phase ==", "false")), `:9: App demo-a: .*healthChecks\[1\]\.current.*\b16\b`},
+		"policy":      {policyYAML("p", 1, "healthChecks: "+checks("true", "1 +* 2")), `:8: policy p cannot be read: .*healthChecks\[1\]\.failed.*\b4\b`},
+		"none at all": {appYAML("a", "x", "healthChecks=[{apiVersion: v1, kind: Pod}]"), `healthChecks\[0\]\.current is missing`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p, status := planOf(t, test.input)
+			NewWithT(t).Expect(p.Problems).To(ConsistOf(HaveField("Message", MatchRegexp(test.want))))
+			NewWithT(t).Expect(status).To(Equal(exitProblem))
+		})
+	}
+}
+
 func TestTheExampleInTheREADMEPlansCleanly(t *testing.T) {
 	g := NewWithT(t)
 	readme, err := os.ReadFile("../../README.md")
