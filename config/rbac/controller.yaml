@@ -11,6 +11,10 @@ rules:
   - apiGroups: [apppriority.application.giantswarm.io]
     resources: [apppriorities]
     verbs: [get, list, watch]
+  # To say that a policy cannot be read.
+  - apiGroups: [apppriority.application.giantswarm.io]
+    resources: [apppriorities/status]
+    verbs: [update]
   # To notice when Flux's CRDs appear.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
@@ -80,7 +84,10 @@ rules:
     verbs: [get, list, watch, patch]
   - apiGroups: [application.giantswarm.io]
     resources: [apps/status]
-    verbs: [update]
+    verbs: [update, patch]
+  - apiGroups: [apppriority.application.giantswarm.io]
+    resources: [clusterlayers]
+    verbs: [get]
   - apiGroups: [application.giantswarm.io]
     resources: [catalogs]
     verbs: [get, list, watch]

@@ -49,12 +49,13 @@ func (s *site) splitRights() {
 		"update " + appsResource + "/status any":                          true,
 		"update leases.coordination.k8s.io " + home + " strata-scheduler": true,
 		"update leases.coordination.k8s.io " + home + " strata-deployer":  false,
-		"get secrets any":                 false,
-		"create secrets any":              false,
-		"patch " + appsResource + " any":  false,
-		"update " + policiesResource:      false,
-		"create deployments.apps any":     false,
-		"impersonate serviceaccounts any": false,
+		"update " + policiesResource + "/status":                          true,
+		"get secrets any":                                                 false,
+		"create secrets any":                                              false,
+		"patch " + appsResource + " any":                                  false,
+		"update " + policiesResource:                                      false,
+		"create deployments.apps any":                                     false,
+		"impersonate serviceaccounts any":                                 false,
 	})
 	s.expectRights(account("strata-dashboard"), map[string]bool{
 		"list " + appsResource + " " + home: false, "list " + layersResource: false, "list " + policiesResource: false, "list secrets " + home: false,
@@ -172,6 +173,8 @@ func TestFluxOnly(t *testing.T) {
 	t.Cleanup(stop)
 	s.install("backend: flux\nsplit: true" + everyRight)
 	s.expectRights(account("strata-deployer"), map[string]bool{
+		"get " + layersResource + " any":                       true,
+		"patch " + appsResource + "/status any":                true,
 		"create helmreleases.helm.toolkit.fluxcd.io any":       true,
 		"create deployments.apps any":                          false,
 		"create pods any":                                      false,

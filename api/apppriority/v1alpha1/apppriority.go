@@ -10,17 +10,30 @@ import (
 // AppPriority is a policy that sorts Apps into a layer.
 //
 // +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
 // +kubebuilder:resource:scope=Cluster,path=apppriorities,categories=giantswarm
 // +kubebuilder:printcolumn:name="Priority",type=integer,JSONPath=`.spec.priority`
 // +kubebuilder:printcolumn:name="Delay",type=string,JSONPath=`.spec.stabilisationDelay`
 // +kubebuilder:printcolumn:name="Gate",type=string,JSONPath=`.spec.gate`
 // +kubebuilder:printcolumn:name="Paused",type=boolean,JSONPath=`.spec.paused`
+// +kubebuilder:printcolumn:name="Problem",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type AppPriority struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	Spec AppPrioritySpec `json:"spec"`
+	// +optional
+	Status AppPriorityStatus `json:"status,omitzero"`
+}
+
+// AppPriorityStatus is empty unless the policy cannot be read.
+type AppPriorityStatus struct {
+	// Conditions holds Ready, which is False with the reason Invalid, while the policy cannot be read.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
 // AppPriorityList is a list of policies.

@@ -32,7 +32,10 @@ func (c *Controller) watch(ctx context.Context) error {
 	if err := c.HelmReleases.Wait(ctx); err != nil {
 		return err
 	}
-	if err := watches.Follow(ctx, c.cache, &priorityv1.AppPriority{}, func(_, _ *priorityv1.AppPriority) { c.onPolicies(ctx) }); err != nil {
+	if err := watches.Follow(ctx, c.cache, &priorityv1.AppPriority{}, func(before, after *priorityv1.AppPriority) {
+		c.onPolicies(ctx)
+		c.reportPolicy(ctx, before, after)
+	}); err != nil {
 		return err
 	}
 	if err := watches.Follow(ctx, c.cache, &priorityv1.ClusterLayers{}, c.onLayers); err != nil {

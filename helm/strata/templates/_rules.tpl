@@ -7,6 +7,10 @@ everywhere. The "namespaced" rules are granted only in the watched namespaces, i
 - apiGroups: [apppriority.application.giantswarm.io]
   resources: [apppriorities]
   verbs: [get, list, watch]
+# To say that a policy cannot be read.
+- apiGroups: [apppriority.application.giantswarm.io]
+  resources: [apppriorities/status]
+  verbs: [update]
 # To notice when Flux's CRDs appear.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
@@ -68,7 +72,10 @@ everywhere. The "namespaced" rules are granted only in the watched namespaces, i
   verbs: [get, list, watch, patch]
 - apiGroups: [application.giantswarm.io]
   resources: [apps/status]
-  verbs: [update]
+  verbs: [update, patch]
+- apiGroups: [apppriority.application.giantswarm.io]
+  resources: [clusterlayers]
+  verbs: [get]
 - apiGroups: [application.giantswarm.io]
   resources: [catalogs]
   verbs: [get, list, watch]
