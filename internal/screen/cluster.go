@@ -141,7 +141,7 @@ func (s Screen) details(c view.Cluster, l view.Layer) []line {
 			a.Message = "(see below)"
 		}
 		rows = append(rows, line{
-			marked(a.Tone, a.Name), cell(styles[a.Tone], string(a.Reason)), {console.Faint, s.age(a.Since)}, cell(console.Plain, a.Message),
+			marked(a.Tone, a.Name), cell(styles[a.Tone], a.State), {console.Faint, s.age(a.Since)}, cell(console.Plain, a.Message),
 		})
 	}
 	lines = append(lines, table(rows)...)
@@ -177,7 +177,7 @@ func ClusterFacts(c view.Cluster) (facts []Fact) {
 		facts = append(facts, Fact{"layer " + l.Name, text})
 		for _, a := range notable(l) {
 			if a.Tone != view.ToneActive {
-				facts = append(facts, Fact{"App " + a.Namespace + "/" + a.Name, fmt.Sprintf("App %s: %s: %s", a.Name, a.Reason, a.Message)})
+				facts = append(facts, Fact{"App " + a.Namespace + "/" + a.Name, fmt.Sprintf("App %s: %s: %s", a.Name, a.State, a.Message)})
 			}
 		}
 	}

@@ -92,7 +92,8 @@ func totals(f view.Fleet) line {
 // layerTotals counts the clusters in each state of each layer.
 func layerTotals(f view.Fleet) []line {
 	states := []priorityv1.LayerState{
-		priorityv1.LayerFailed, priorityv1.LayerWaiting, priorityv1.LayerDeploying, priorityv1.LayerStabilising, priorityv1.LayerStable,
+		priorityv1.LayerFailed, priorityv1.LayerDegraded, priorityv1.LayerWaiting,
+		priorityv1.LayerDeploying, priorityv1.LayerStabilising, priorityv1.LayerStable,
 	}
 	var layers []view.Layer
 	counts := map[string]map[priorityv1.LayerState]int{}
@@ -105,7 +106,7 @@ func layerTotals(f view.Fleet) []line {
 		}
 	}
 	slices.SortStableFunc(layers, func(a, b view.Layer) int { return cmp.Compare(policy.RankOf(a.Priority), policy.RankOf(b.Priority)) })
-	rows := []line{headers("LAYER", "FAILED", "WAITING", "DEPLOYING", "STABILISING", "STABLE")}
+	rows := []line{headers("LAYER", "FAILED", "DEGRADED", "WAITING", "DEPLOYING", "STABILISING", "STABLE")}
 	for _, l := range layers {
 		row := line{cell(console.Plain, l.Name)}
 		for _, state := range states {

@@ -114,9 +114,9 @@ var (
 		view.ToneTrouble: "✗", view.ToneHeld: "!", view.ToneActive: "▸", view.ToneQueued: "·", view.ToneDone: "✓",
 	}
 	stateTones = map[view.State]view.Tone{
-		view.Stuck: view.ToneTrouble, view.Waiting: view.ToneHeld, view.Progressing: view.ToneActive,
-		view.Deleting: view.ToneActive,
-		view.Unknown:  view.ToneQueued, view.Up: view.ToneDone,
+		view.Stuck: view.ToneTrouble, view.Degraded: view.ToneTrouble, view.Unobserved: view.ToneHeld, view.Waiting: view.ToneHeld,
+		view.Progressing: view.ToneActive, view.Deleting: view.ToneActive,
+		view.Unknown: view.ToneQueued, view.Up: view.ToneDone,
 	}
 )
 

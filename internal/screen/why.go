@@ -25,8 +25,8 @@ func (s Screen) Why(e view.Explanation) []string {
 			step.Name = step.Namespace + "/" + step.Name
 		}
 		lines = append(lines, s.clip(append(line{{text: branch}}, s.heading(step)...)))
-		// The message of an App that waits names what the next steps show in full.
-		if step.Message != "" && (last || step.Kind != view.KindApp) {
+		// The message of an App that waits names what the next steps show in full. Its own error does not.
+		if step.Message != "" && (last || step.Error != "" || step.Kind != view.KindApp) {
 			lines = append(lines, s.wrap(indent, console.Plain, step.Message)...)
 		}
 		if len(step.Others) > 0 {

@@ -25,6 +25,10 @@ type App struct {
 	Message   string          `json:"message"`
 	Since     time.Time       `json:"since,omitzero"`
 	Version   string          `json:"version,omitempty"`
+	// Health is the reason of the condition Healthy, where that is False or Unknown and no change is under way.
+	Health string `json:"health,omitempty"`
+	// State is Reason, or Health where the reason would hide that.
+	State string `json:"state"`
 	// Queue is what an App that waits its turn waits for, without the Apps that are shown under another layer.
 	Queue string `json:"-"`
 }
@@ -43,6 +47,8 @@ func (a *app) describe() App {
 	case a.cause == scheduler.CauseApproval && a.Status.Resolution.Chart != nil:
 		shown.Message += "; a change (" + PendingChange(&a.Status) + ") awaits approval"
 	}
+	shown.State = string(shown.Reason)
+	a.noteHealth(&shown)
 	shown.Queue = cmp.Or(a.queue(), shown.Message)
 	return shown
 }
@@ -85,10 +91,12 @@ func PendingChange(s *appv1.AppStatus) string {
 
 func (a *app) tone() Tone {
 	switch {
-	case a.Reason.IsTrouble(), a.DeletionTimestamp != nil && a.Status.Admission.Removal != "" && a.Status.Delivery.Failure != "":
+	case a.Reason.IsTrouble(), a.unhealthy(), a.DeletionTimestamp != nil && a.Status.Admission.Removal != "" && a.Status.Delivery.Failure != "":
 		return ToneTrouble
 	case a.due:
 		return ToneQueued
+	case a.cause == scheduler.NoCause && a.unobserved():
+		return ToneHeld
 	}
 	switch a.cause {
 	case scheduler.NoCause:

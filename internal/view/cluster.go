@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/pkg/scheduler"
 )
 
 // State sums a cluster up.
@@ -19,6 +20,10 @@ type State string
 const (
 	// Stuck has a failure, a deadlock or a stalled layer.
 	Stuck State = "Stuck"
+	// Degraded has an App that was Deployed and is not Healthy, and no failure with another cause comes before that.
+	Degraded State = "Degraded"
+	// Unobserved was up, and cannot be seen.
+	Unobserved State = "Unobserved"
 	// Waiting is held by something outside Strata, such as a pause or an App that does not exist.
 	Waiting State = "Waiting"
 	// Progressing needs only time.
@@ -32,7 +37,7 @@ const (
 )
 
 // States lists the states, the most troubling first.
-var States = []State{Stuck, Waiting, Progressing, Deleting, Unknown, Up}
+var States = []State{Stuck, Degraded, Unobserved, Waiting, Progressing, Deleting, Unknown, Up}
 
 // Cluster is the state of one target cluster.
 type Cluster struct {
@@ -75,7 +80,7 @@ func (c Cluster) Gist() string {
 func (c Cluster) Held() (held []App) {
 	for _, l := range c.Layers {
 		for _, a := range l.Members {
-			if a.Tone == ToneHeld {
+			if a.Tone == ToneHeld && a.Cause != scheduler.NoCause {
 				held = append(held, a)
 			}
 		}
@@ -120,25 +125,28 @@ func (m *Model) summarise(c *cluster) Cluster {
 	if trail := m.clusterTrail(c); trail != nil {
 		s.Cause, s.Fixes = trail.root(), trail.fixes
 	}
-	s.State = stateOf(&s, ready, c.removed)
+	s.State = stateOf(&s, ready, c)
 	return s
 }
 
-func stateOf(s *Cluster, ready *metav1.Condition, removed bool) State {
-	tone := ToneDone
-	if s.Cause != nil {
-		tone = s.Cause.Tone
-	}
+func stateOf(s *Cluster, ready *metav1.Condition, c *cluster) State {
+	cause := cmp.Or(s.Cause, &Step{Tone: ToneDone})
 	switch {
-	case tone == ToneTrouble, s.Stalled:
+	case cause.Tone == ToneTrouble && !cause.unhealthy:
 		return Stuck
+	case slices.ContainsFunc(c.layers, (*layer).degraded):
+		return Degraded
+	case cause.Tone == ToneTrouble, s.Stalled:
+		return Stuck
+	case ready.Status == metav1.ConditionUnknown:
+		return Unobserved
 	case ready.Status == "":
 		return Unknown
 	case s.Ready:
 		return Up
-	case tone == ToneHeld:
+	case cause.Tone == ToneHeld:
 		return Waiting
-	case removed:
+	case c.removed:
 		return Deleting
 	}
 	return Progressing

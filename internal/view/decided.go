@@ -42,6 +42,9 @@ func (m *Model) decide(c *cluster) (limit string) {
 	}
 
 	c.status, c.deadlocks = result.Status, result.Deadlocks
+	if s.Platform != nil {
+		c.platform = s.Platform.Cluster
+	}
 	if !meta.IsStatusConditionTrue(c.stored.Status.Conditions, priorityv1.ConditionReady) {
 		c.behind = "waiting for the controller to confirm that every layer is stable"
 	}

@@ -53,7 +53,8 @@ func (t *trail) offerOverride(a *app) {
 func (t *trail) remedy(a *app) {
 	c := a.layer.cluster
 	switch a.cause {
-	case scheduler.NoCause, scheduler.CauseLayer, scheduler.CauseBatch, scheduler.CauseTurn, scheduler.CauseTeardown, scheduler.CauseDependency:
+	case scheduler.NoCause, scheduler.CauseLayer, scheduler.CauseBatch, scheduler.CauseTurn, scheduler.CauseTeardown, scheduler.CauseDependency,
+		scheduler.CauseUnhealthy:
 	case scheduler.CauseStale:
 		t.offerLogs(a)
 	case scheduler.CauseSettle:
@@ -68,8 +69,6 @@ func (t *trail) remedy(a *app) {
 		t.remedyObstacle(a, cmp.Or(a.Status.Delivery.Obstacle, &appv1.Problem{}))
 	case scheduler.CauseDelivery:
 		t.remedyDelivery(a)
-	case scheduler.CauseUnhealthy:
-		t.offerEdit("fix the workload, or the values of "+a.Name+"; Strata goes on once it is ready", a)
 	case scheduler.CauseClaim, scheduler.CauseConflict:
 		t.remedyConflict(a)
 	case scheduler.CauseApproval:
@@ -188,6 +187,13 @@ func (t *trail) lack(l *layer, b scheduler.Blocker) {
 	switch {
 	case b.Kind == scheduler.BlockerHelmRelease && b.Key.Namespace != "":
 		t.offer("see what Flux makes of it", "kubectl describe helmrelease %s -n %s", b.Key.Name, b.Key.Namespace)
+	case b.Kind == scheduler.BlockerResource:
+		const effect = "create or mend it on the target cluster; Strata only observes it. "
+		if l.policy == nil {
+			t.offer(effect+"To see what the layers wait for", "kubectl describe clusterlayers %s -n %s", l.cluster.key.Name, l.cluster.key.Namespace)
+		} else {
+			t.offerPolicyEdit(effect+"Or say in spec.healthChecks when it is ready, or drop it from spec.expect", l)
+		}
 	case waiter.Kind == KindApp:
 		t.offer("create "+b.Key.Name+", or drop the dependency on it", "kubectl edit app %s -n %s", waiter.Name, waiter.Namespace)
 	case l.policy == nil:

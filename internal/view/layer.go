@@ -19,6 +19,8 @@ type Layer struct {
 	Apps     int32                 `json:"apps"`
 	Deployed int32                 `json:"deployed"`
 	Failed   int32                 `json:"failed,omitempty"`
+	// Unhealthy counts the Apps that were Deployed and are not Healthy.
+	Unhealthy int32 `json:"unhealthy,omitempty"`
 	// Deleting counts the deleted Apps that are still there. Apps leaves them out.
 	Deleting int32 `json:"deleting,omitempty"`
 	// StableAt is when the layer became stable, or will if nothing breaks.
@@ -35,7 +37,7 @@ type Layer struct {
 func (l *layer) describe() Layer {
 	shown := Layer{
 		Name: l.Name, Priority: l.Priority, State: l.State, Tone: l.tone(), Apps: l.Apps, Deployed: l.Deployed, Failed: l.Failed,
-		Deleting: l.deleted(), StableAt: times.Of(l.StableAt), GivesWayAt: l.givesWayAt(), Expired: l.Expired,
+		Unhealthy: l.Unhealthy, Deleting: l.deleted(), StableAt: times.Of(l.StableAt), GivesWayAt: l.givesWayAt(), Expired: l.Expired,
 	}
 	for _, root := range l.roots {
 		if root.Kind != scheduler.BlockerApp {
@@ -59,7 +61,7 @@ func (l *layer) givesWayAt() time.Time {
 
 func (l *layer) tone() Tone {
 	switch l.State {
-	case priorityv1.LayerFailed:
+	case priorityv1.LayerFailed, priorityv1.LayerDegraded:
 		return ToneTrouble
 	case priorityv1.LayerDeploying, priorityv1.LayerStabilising:
 		return ToneActive

@@ -68,6 +68,8 @@ type cluster struct {
 	key    types.NamespacedName
 	stored *priorityv1.ClusterLayers
 	status priorityv1.ClusterLayersStatus
+	// platform is the cluster whose layers a tenant's in-cluster Apps also wait for, if the scheduler was asked.
+	platform types.NamespacedName
 	// limit says why the scheduler could not be asked. It is empty if it was.
 	limit string
 	// behind says how the stored status is known to be older than the Apps.

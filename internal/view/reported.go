@@ -41,13 +41,17 @@ func (m *Model) report(c *cluster) {
 				a.layer.Deployed++
 			}
 		}
-		if a.isNewerThan(a.layer) || members > c.status.Apps {
+		if a.health() != "" || a.isNewerThan(a.layer) || members > c.status.Apps {
 			c.behind = "waiting for the controller to catch up with " + a.Name
 		}
 	}
 	slices.SortStableFunc(c.layers, func(a, b *layer) int { return cmp.Compare(policy.RankOf(a.Priority), policy.RankOf(b.Priority)) })
 	for _, l := range c.layers {
 		l.roots = reportedRoots(l)
+		// The Apps' statuses are written sooner than their layer's.
+		if n := l.count((*app).unhealthy); n > l.Unhealthy && l.State != priorityv1.LayerFailed {
+			l.State, l.Unhealthy = priorityv1.LayerDegraded, n
+		}
 	}
 	for _, a := range c.apps {
 		a.followWaitingFor()
@@ -125,7 +129,7 @@ func (a *app) isNewerThan(l *layer) bool {
 // layer's, so they decide for the Apps that the reader can see. Any other root has no Kind: it cannot be followed.
 func reportedRoots(l *layer) (roots []scheduler.Blocker) {
 	for _, a := range l.apps {
-		if a.isMember() && a.Reason != appv1.ReasonDeployed {
+		if a.isMember() && (a.Reason != appv1.ReasonDeployed || a.Status.Delivery.Unhealthy != "") {
 			roots = append(roots, scheduler.Blocker{Kind: scheduler.BlockerApp, Key: keys.Of(a)})
 		}
 	}
@@ -134,7 +138,10 @@ func reportedRoots(l *layer) (roots []scheduler.Blocker) {
 		if b.Detail == "" {
 			b.Reason = appv1.ReasonDeploying
 		}
-		if !slices.ContainsFunc(l.apps, func(a *app) bool { return a.Name == b.Key.Name }) {
+		switch i := slices.IndexFunc(l.apps, func(a *app) bool { return a.Name == b.Key.Name }); {
+		case b.Kind == scheduler.BlockerResource, i >= 0 && b.Kind == scheduler.BlockerApp && l.apps[i].DeletionTimestamp != nil:
+			roots = append(roots, blockerOf(stored))
+		case i < 0:
 			roots = append(roots, scheduler.Blocker{Detail: b.String(), Reason: b.Reason})
 		}
 	}

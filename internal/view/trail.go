@@ -68,24 +68,34 @@ func (t *trail) app(a *app, detail string) {
 	t.seen[a] = true
 	shown := a.describe()
 	step := Step{
-		Kind: KindApp, Namespace: a.Namespace, Name: a.Name, State: string(shown.Reason), Cause: a.cause, Tone: shown.Tone,
+		Kind: KindApp, Namespace: a.Namespace, Name: a.Name, State: shown.State, Cause: a.cause, Tone: shown.Tone,
 		Message: shown.Message, Since: shown.Since, Until: t.m.endOf(a),
 	}
 	if step.Tone == ToneTrouble && a.cause == scheduler.CauseDelivery {
 		step.Error = a.Status.Delivery.Failure
 	}
+	if a.unhealthy() && !a.Reason.IsTrouble() {
+		step.Error, step.unhealthy = a.Status.Healthy().Message, true
+	}
 	t.steps = append(t.steps, step)
 	c := a.layer.cluster
 	deadlock := slices.IndexFunc(c.deadlocks, func(d scheduler.Deadlock) bool { return d.App == keys.Of(a) })
-	switch {
+	switch degraded := t.m.degradedBefore(a); {
 	case deadlock >= 0:
 		t.deadlock(c, c.deadlocks[deadlock])
-	case a.cause == scheduler.NoCause && detail != "":
+	case degraded != nil:
+		t.layer(degraded)
+	case a.cause == scheduler.NoCause && detail != "" && a.health() == "":
 		t.unfit(a, detail)
 	case a.heldBy != nil:
-		t.layer(a.heldBy)
+		if t.layer(a.heldBy); t.root().Kind == KindLayer {
+			t.finding(a)
+		}
+	case a.cause == scheduler.CauseLayer && a.Status.Delivery.Held != nil:
+		t.finding(a)
 	// The App that has the release, or excludes this one, is doing nothing that could be waited for.
 	case a.cause == scheduler.CauseClaim, a.cause == scheduler.CauseConflict, !t.follow(a.layer, a.blockers):
+		t.remedyHealth(a)
 		t.remedy(a)
 	}
 }
@@ -96,7 +106,9 @@ func (t *trail) layer(l *layer) {
 		Kind: KindLayer, Name: l.Name, State: string(l.State), Tone: l.tone(), Until: l.givesWayAt(),
 		Message: fmt.Sprintf("%d of %d Apps deployed", l.Deployed, l.Apps),
 	}
-	if l.State == priorityv1.LayerStabilising {
+	if l.degraded() {
+		step.Message, step.unhealthy = fmt.Sprintf("%d of %d Apps unhealthy", l.Unhealthy, l.Apps), true
+	} else if l.State == priorityv1.LayerStabilising {
 		step.Until, step.Message = times.Of(l.StableAt), "deployed, and must stay healthy for its stabilisation delay"
 	} else if l.lacks() {
 		step.Message += ", and it expects more"
@@ -108,6 +120,10 @@ func (t *trail) layer(l *layer) {
 		return
 	}
 	t.follow(l, l.roots)
+	// To a reader who cannot see them, the unhealthy Apps have no step of their own.
+	if root := t.root(); root.Kind == KindLack && l.State == priorityv1.LayerDegraded {
+		root.Tone, root.unhealthy = ToneTrouble, true
+	}
 }
 
 // follow goes on to the most troubling of the blockers, which hold the given layer or one of its Apps.
@@ -119,7 +135,7 @@ func (t *trail) follow(l *layer, blockers []scheduler.Blocker) bool {
 	slices.SortStableFunc(blockers, func(a, b scheduler.Blocker) int { return cmp.Compare(t.toneOf(a).rank(), t.toneOf(b).rank()) })
 	for _, other := range blockers[1:] {
 		if a := t.appOf(other); a != nil && a.cause != scheduler.NoCause {
-			other.Detail = string(a.describe().Reason)
+			other.Detail = a.describe().State
 		}
 		t.root().Others = append(t.root().Others, other.String())
 	}
@@ -143,7 +159,7 @@ func (t *trail) appOf(b scheduler.Blocker) *app {
 
 func (t *trail) toneOf(b scheduler.Blocker) Tone {
 	switch a := t.appOf(b); {
-	case a != nil && a.cause != scheduler.NoCause:
+	case a != nil && a.tone() != ToneDone:
 		return a.tone()
 	case b.Kind == scheduler.BlockerPolicy, b.Kind == scheduler.BlockerMisplaced, b.Kind == "" && b.Reason.IsTrouble():
 		return ToneTrouble

@@ -22,6 +22,8 @@ type Explanation struct {
 	Layer            string `json:"layer"`
 	// Chain begins with the App and ends with the root cause. Each step waits for the next.
 	Chain []Step `json:"chain"`
+	// Unhealthy is set if the App itself was Deployed and is not Healthy.
+	Unhealthy bool `json:"unhealthy,omitempty"`
 	// Fixes is empty if the App needs only time.
 	Fixes []Fix `json:"fixes,omitempty"`
 	// Warning names dependencies that have no effect, or a deadlock that the chain could not be followed to.
@@ -55,13 +57,16 @@ type Step struct {
 	Cause     scheduler.Cause `json:"cause,omitempty"`
 	Tone      Tone            `json:"tone"`
 	Message   string          `json:"message,omitempty"`
-	// Error is the part of Message that the App's last attempt failed with.
+	// Error is the part of Message that the App's last attempt failed with, or that makes it unhealthy.
 	Error string    `json:"error,omitempty"`
 	Since time.Time `json:"since,omitzero"`
 	// Until is when time alone ends this wait.
 	Until time.Time `json:"until,omitzero"`
 	// Others are what the step waits for beside the next one.
 	Others []string `json:"others,omitempty"`
+
+	// unhealthy is set if the step's trouble is ill health.
+	unhealthy bool
 }
 
 // Subject names what the step is about.
@@ -92,7 +97,7 @@ func (m *Model) Why(key types.NamespacedName) (Explanation, error) {
 	c := a.layer.cluster
 	e := Explanation{
 		ClusterNamespace: c.key.Namespace, Cluster: c.key.Name, Layer: a.layer.Name, Chain: t.steps, Fixes: t.fixes,
-		Warnings: warnings, Limit: c.limit,
+		Warnings: warnings, Limit: c.limit, Unhealthy: a.unhealthy(),
 	}
 	if ignored := meta.FindStatusCondition(a.Status.Conditions, appv1.ConditionDependencyIgnored); ignored != nil {
 		e.Warning = ignored.Message

@@ -1,12 +1,14 @@
 package scheduling
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
@@ -33,6 +35,10 @@ var (
 		"When the layer began to hold Apps, on the cluster where that was longest ago. Absent while it holds none.", []string{"layer"}, nil)
 	clustersDesc = prometheus.NewDesc("strata_clusters", "Clusters by whether they are Ready.", []string{"ready"}, nil)
 	stalledDesc  = prometheus.NewDesc("strata_clusters_stalled", "Clusters that are Stalled.", nil, nil)
+
+	degradedDesc   = prometheus.NewDesc("strata_clusters_degraded", "Clusters that have a Degraded layer.", nil, nil)
+	unobservedDesc = prometheus.NewDesc("strata_clusters_unobserved", "Clusters that were up, and cannot be seen.", nil, nil)
+	unhealthyDesc  = prometheus.NewDesc("strata_apps_unhealthy", "Apps that were Deployed and are not Healthy.", []string{"layer"}, nil)
 )
 
 type layerReason struct {
@@ -70,7 +76,7 @@ func observeHandOff(p *pass) {
 type fleetCollector struct{ state *state }
 
 func (fleetCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{appsDesc, layersDesc, heldDesc, clustersDesc, stalledDesc} {
+	for _, desc := range []*prometheus.Desc{appsDesc, layersDesc, heldDesc, clustersDesc, stalledDesc, degradedDesc, unobservedDesc, unhealthyDesc} {
 		out <- desc
 	}
 }
@@ -93,6 +99,11 @@ func (f fleetCollector) Collect(out chan<- prometheus.Metric) {
 		gauge(clustersDesc, float64(t.ready[ready]), strconv.FormatBool(ready))
 	}
 	gauge(stalledDesc, float64(t.stalled))
+	gauge(degradedDesc, float64(t.degraded))
+	gauge(unobservedDesc, float64(t.unobserved))
+	for layer, n := range t.unhealthy {
+		gauge(unhealthyDesc, float64(n), layer)
+	}
 }
 
 type layerState struct {
@@ -101,15 +112,19 @@ type layerState struct {
 }
 
 type totals struct {
-	apps    map[layerReason]int
-	layers  map[layerState]int
-	held    map[string]time.Time
-	ready   map[bool]int
-	stalled int
+	apps      map[layerReason]int
+	layers    map[layerState]int
+	held      map[string]time.Time
+	ready     map[bool]int
+	unhealthy map[string]int32
+
+	stalled, degraded, unobserved int
 }
 
 func (s *state) totals() totals {
-	t := totals{apps: map[layerReason]int{}, layers: map[layerState]int{}, held: map[string]time.Time{}, ready: map[bool]int{}}
+	t := totals{
+		apps: map[layerReason]int{}, layers: map[layerState]int{}, held: map[string]time.Time{}, ready: map[bool]int{}, unhealthy: map[string]int32{},
+	}
 	s.RLock()
 	defer s.RUnlock()
 	for _, c := range s.clusters {
@@ -121,6 +136,7 @@ func (s *state) totals() totals {
 		}
 		for _, layer := range c.memory.Layers {
 			t.layers[layerState{layer.Name, layer.State}]++
+			t.unhealthy[layer.Name] += layer.Unhealthy
 			if since, oldest := layer.Clocks.HoldingSince, t.held[layer.Name]; !since.IsZero() && (oldest.IsZero() || since.Time.Before(oldest)) {
 				t.held[layer.Name] = since.Time
 			}
@@ -128,6 +144,12 @@ func (s *state) totals() totals {
 		t.ready[meta.IsStatusConditionTrue(c.memory.Conditions, priorityv1.ConditionReady)]++
 		if meta.IsStatusConditionTrue(c.memory.Conditions, priorityv1.ConditionStalled) {
 			t.stalled++
+		}
+		if slices.ContainsFunc(c.memory.Layers, func(l priorityv1.LayerStatus) bool { return l.State == priorityv1.LayerDegraded || l.Unhealthy > 0 }) {
+			t.degraded++
+		}
+		if meta.IsStatusConditionPresentAndEqual(c.memory.Conditions, priorityv1.ConditionReady, metav1.ConditionUnknown) {
+			t.unobserved++
 		}
 	}
 	return t

@@ -20,6 +20,30 @@ groups:
         annotations:
           summary: No Strata deployer holds the lease {{ $labels.name }}.
           description: Its Apps are not deployed, and hold their layers once they change.
+      - alert: StrataClustersDegraded
+        expr: max(strata_clusters_degraded) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value }} clusters are degraded."
+          description: An App that was Deployed is not Healthy, and holds changes in later layers. `strata status -A` names it.
+      - alert: StrataClustersUnobserved
+        expr: max(strata_clusters_unobserved) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value }} clusters cannot be seen."
+          description: Their health is not known. `strata status -A` gives the error.
+      - alert: StrataAppsUnhealthy
+        expr: max by (layer) (strata_apps_unhealthy) > 0
+        for: 15m
+        labels:
+          severity: info
+        annotations:
+          summary: "{{ $value }} Apps in the layer {{ $labels.layer }} are not Healthy."
+          description: "`strata status -A` lists their clusters, and `strata why APP` names the object."
       - alert: StrataClustersStalled
         expr: max(strata_clusters_stalled) > 0
         for: 5m

@@ -96,8 +96,8 @@ function appRow(app, run, contested, scale, now) {
   const slowest = contested && run?.place === 0 && run.admitted && (run.deployed || app.tone === "trouble");
   return h("tr", { "data-key": `${app.namespace}/${app.name}`, class: slowest ? "slowest" : null },
     h("th", { scope: "row" }, h("a", { href: href("app", app), "data-row": true }, app.name), slowest && h("span", { class: "tag" }, "slowest")),
-    h("td", { title: visible(app.message), class: app.tone }, mark(app.tone), " ", app.cause === "Approval" ? "Needs approval" : app.reason),
-    h("td", null, run
+    h("td", { title: visible(app.message), class: app.tone }, mark(app.tone), " ", app.cause === "Approval" && !app.health ? "Needs approval" : app.state),
+    h("td", null, run && !(app.health && run.deployed)
       ? h("div", { class: "track" },
         bar("waiting", requested, admitted, scale), bar(app.tone === "trouble" ? "failing" : "deploying", admitted, deployed, scale))
       : h("div", { class: "muted clip" }, visible(app.message))),

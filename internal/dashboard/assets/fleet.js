@@ -87,5 +87,6 @@ function cell(layer, now) {
   return h("td", { class: "layer" },
     h("span", { class: `cell ${layer.tone}`, title: `${layer.name}: ${layer.state ?? "no state yet"}, ${tally(layer)}` },
       mark(layer.tone), h("span", { class: "unseen" }, layer.state, " "),
-      layer.state === "Stabilising" && Date.parse(layer.stableAt) > now ? `${countdown(layer.stableAt, now)} left` : progress(layer)));
+      layer.state === "Stabilising" && Date.parse(layer.stableAt) > now ? `${countdown(layer.stableAt, now)} left`
+        : layer.unhealthy ? `${layer.unhealthy} unhealthy` : progress(layer)));
 }

@@ -3,7 +3,9 @@ import { h } from "./dom.js";
 
 const marks = { trouble: "✕", held: "!", active: "▸", queued: "○", done: "✓" };
 
-export const stateTones = { Stuck: "trouble", Waiting: "held", Progressing: "active", Deleting: "active", Unknown: "queued", Up: "done" };
+export const stateTones = {
+  Stuck: "trouble", Degraded: "trouble", Unobserved: "held", Waiting: "held", Progressing: "active", Deleting: "active", Unknown: "queued", Up: "done",
+};
 
 // mark is a tone's own shape, so that colour is never the only signal.
 export const mark = (tone) => h("span", { class: `mark ${tone}`, "aria-hidden": "true" }, marks[tone]);

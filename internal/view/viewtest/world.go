@@ -7,6 +7,7 @@ import (
 	"time"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -116,6 +117,18 @@ func (w *World) Deliver(names ...string) {
 func (w *World) Fail(name, message string) {
 	w.App(name).Status.Delivery.Failure = message
 	w.Schedule()
+}
+
+// SetHealth gives a Deployed App the condition Healthy with that reason.
+func (w *World) SetHealth(name, reason, message string) {
+	s := &w.App(name).Status
+	healthy := metav1.Condition{Type: appv1.ConditionHealthy, Status: metav1.ConditionFalse, Reason: reason, Message: message, LastTransitionTime: metav1.NewTime(w.Now)}
+	if reason == appv1.ReasonUnobserved {
+		healthy.Status = metav1.ConditionUnknown
+	} else {
+		s.Delivery.Unhealthy, s.Delivery.WasReady = message, true
+	}
+	meta.SetStatusCondition(&s.Conditions, healthy)
 }
 
 // Delete marks Apps as deleted.
