@@ -36,7 +36,7 @@ func (s Screen) Cluster(c view.Cluster) []string {
 	}
 	if c.NeedsHelp() {
 		title := "Root cause: "
-		if c.State == view.Up {
+		if c.State == view.Up && c.Cause.Tone == view.ToneHeld {
 			title = "Held back: "
 		}
 		lines = append(lines, "", s.clip(append(line{{text: title}}, s.heading(*c.Cause)...)))

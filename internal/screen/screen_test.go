@@ -49,6 +49,17 @@ func stuck(message string) *viewtest.World {
 	return w
 }
 
+// degraded has an upgrade that fails because core has fallen ill.
+func degraded(message string) *viewtest.World {
+	w := deployed()
+	w.Ask("shop", "2.0.0")
+	w.Settle()
+	w.SetHealth("cni", appv1.ReasonUnhealthy, message)
+	w.Fail("shop", "Deployment shop is not ready: Available: 0/1")
+	w.Pass(time.Minute)
+	return w
+}
+
 // fleet has one common fault, one rare one, and some clusters under way.
 func fleet(clusters int, message string) *viewtest.World {
 	w := viewtest.New()
@@ -100,7 +111,11 @@ func TestGolden(t *testing.T) {
 	unapproved.App("shop").Spec.AutoUpgrade = new(false)
 	unapproved.Ask("shop", "2.0.0")
 	unapproved.Settle()
+	ill := degraded("DaemonSet cni is not ready: Ready: 0/3")
 	for name, lines := range map[string][]string{
+		"cluster-degraded":    terminal(ill).Cluster(clusterOf(ill.Model())),
+		"fleet-degraded":      terminal(ill).Fleet(ill.Model().Fleet(""), false),
+		"why-degraded":        terminal(ill).Why(whyOf(ill.Model())),
 		"cluster-deleting":    terminal(removed).Cluster(clusterOf(removed.Model())),
 		"cluster-unapproved":  terminal(unapproved).Cluster(clusterOf(unapproved.Model())),
 		"up-unapproved":       terminal(unapproved).Up(clusterOf(unapproved.Model()), time.Second),
@@ -138,6 +153,7 @@ func everyView(s Screen, message string) map[string]string {
 	}
 	return map[string]string{
 		"cluster":     strings.Join(s.Cluster(clusterOf(one.Model())), "\n"),
+		"degraded":    strings.Join(s.Cluster(clusterOf(degraded(message).Model())), "\n"),
 		"why":         strings.Join(s.Why(whyOf(one.Model())), "\n"),
 		"fleet":       strings.Join(s.Fleet(many.Model().Fleet(""), false), "\n"),
 		"cluster log": logOf(ClusterFacts(clusterOf(one.Model()))),

@@ -95,7 +95,7 @@ func (a *app) tone() Tone {
 		return ToneTrouble
 	case a.due:
 		return ToneQueued
-	case a.cause == scheduler.NoCause && a.unobserved():
+	case (a.cause == scheduler.NoCause || a.cause == scheduler.CauseUnhealthy) && a.unobserved():
 		return ToneHeld
 	}
 	switch a.cause {

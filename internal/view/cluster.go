@@ -136,7 +136,7 @@ func stateOf(s *Cluster, ready *metav1.Condition, c *cluster) State {
 		return Stuck
 	case slices.ContainsFunc(c.layers, (*layer).degraded):
 		return Degraded
-	case cause.Tone == ToneTrouble, s.Stalled:
+	case s.Stalled:
 		return Stuck
 	case ready.Status == metav1.ConditionUnknown:
 		return Unobserved

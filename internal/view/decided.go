@@ -57,7 +57,7 @@ func (m *Model) decide(c *cluster) (limit string) {
 		a := &app{
 			App: object, Verdict: d.Verdict, layer: c.layers[s.Apps[i].Layer],
 			cause: d.Cause, blockers: d.Blockers, overridable: d.Overridable, due: d.Action.Changes(),
-			waitingFor: result.AppStatus(s, i).WaitingFor,
+			waitingFor: result.AppStatus(s, i).WaitingFor, guest: s.Apps[i].Guest,
 		}
 		if d.HeldBy != nil {
 			a.heldBy = m.holder(c, s, d.HeldBy)

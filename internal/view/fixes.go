@@ -185,6 +185,8 @@ func (t *trail) lack(l *layer, b scheduler.Blocker) {
 	}
 	t.steps = append(t.steps, step)
 	switch {
+	case isVacancy(b):
+		t.root().Until = l.Clocks.Left.Add(l.cluster.status.Settings.Settle.Duration).UTC()
 	case b.Kind == scheduler.BlockerHelmRelease && b.Key.Namespace != "":
 		t.offer("see what Flux makes of it", "kubectl describe helmrelease %s -n %s", b.Key.Name, b.Key.Namespace)
 	case b.Kind == scheduler.BlockerResource:

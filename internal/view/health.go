@@ -8,6 +8,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/member"
 	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/scheduler"
 )
@@ -15,9 +16,8 @@ import (
 // health returns the reason of the condition Healthy, or "" if that is True or says nothing: a release that is being
 // changed or removed, or has not been ready yet, is not expected to be well.
 func (a *app) health() string {
-	s := &a.Status
-	healthy := s.Healthy()
-	if healthy.Status == metav1.ConditionTrue || !a.isMember() || s.InFlight() || s.Delivery.Unhealthy != "" && !s.Delivery.WasReady {
+	healthy := a.Status.Healthy()
+	if healthy.Status == metav1.ConditionTrue || !a.isMember() || a.Status.InFlight() || new(member.Of(&a.Status)).NeverReady() {
 		return ""
 	}
 	return healthy.Reason
@@ -27,18 +27,22 @@ func (a *app) unobserved() bool { return a.health() == appv1.ReasonUnobserved }
 
 func (a *app) unhealthy() bool { return a.health() != "" && !a.unobserved() }
 
+// degrades reports whether the App makes its layer Degraded.
+func (a *app) degrades() bool { return a.unhealthy() && !a.guest }
+
 // noteHealth adds what Ready leaves unsaid.
 func (a *app) noteHealth(shown *App) {
-	if shown.Health = a.health(); shown.Health == "" {
-		return
+	s, problem := &a.Status, ""
+	if shown.Health = a.health(); shown.Health != "" {
+		problem = s.Healthy().Message
+	} else if s.Delivery.WasReady && !s.InFlight() {
+		problem = s.Delivery.Unhealthy
 	}
-	if a.Reason == appv1.ReasonDeployed || a.Reason == appv1.ReasonPaused {
-		shown.State, shown.Since = shown.Health, a.Status.Healthy().LastTransitionTime.UTC()
-	}
-	if problem := a.Status.Healthy().Message; shown.State == shown.Health && a.cause != scheduler.CauseApproval && a.Reason != appv1.ReasonPaused {
-		shown.Message = "version " + a.Status.Version + " is deployed, but " + problem
-	} else if a.cause != scheduler.CauseObstacle {
+	if problem != "" && a.cause != scheduler.CauseObstacle {
 		shown.Message += "; " + problem
+	}
+	if shown.Health != "" && (a.Reason == appv1.ReasonDeployed || a.Reason == appv1.ReasonPaused) {
+		shown.State, shown.Since = shown.Health, s.Healthy().LastTransitionTime.UTC()
 	}
 }
 
@@ -63,45 +67,42 @@ func (m *Model) degradedBefore(a *app) *layer {
 	return nil
 }
 
-// finding ends the chain at what the App's deployer found on the target, which the status of the layer that holds the
-// App may not show yet.
+// finding ends the chain at what the App's own deployer holds against a layer that seems fit by its members' status.
 func (t *trail) finding(a *app) {
-	if held := a.Status.Delivery.Held; held != nil {
-		b := blockerOf(held.Blocker)
-		switch member := t.appOf(b); {
-		case member != nil:
-			t.end(member, cmp.Or(b.Detail, "it was found unfit on the cluster"))
-			t.offerLook(member)
-		case b.Kind == scheduler.BlockerResource:
-			t.lack(cmp.Or(a.heldBy, a.layer), b)
-		default:
-			t.steps = append(t.steps, Step{Kind: KindLack, Name: b.Key.Name, Tone: ToneHeld, Message: b.Detail})
-			if held.Layer == "" {
-				t.offerSight(a)
-			}
-		}
+	if a.Reason != appv1.ReasonWaitingForLayer || len(a.waitingFor.Blockers) == 0 {
 		return
 	}
-	if id := a.Status.Delivery.ClusterID; id != "" && a.heldBy != nil {
-		for _, member := range a.heldBy.apps {
-			if other := member.Status.Delivery.ClusterID; other != "" && other != id && member.isMember() {
-				t.end(member, "the cluster was replaced, and "+member.Name+" has yet to be found or installed on the one that "+a.Name+" sees")
-				t.offerSight(member)
-				return
-			}
-		}
+	b, held := blockerOf(a.waitingFor.Blockers[0]), a.Status.Delivery.Held
+	found := t.appOf(b)
+	// Without either, the blocker is one that the layer has lost since the App's status was written.
+	if held == nil && (found == nil || found.Status.Delivery.ClusterID == a.Status.Delivery.ClusterID) {
+		return
 	}
-}
-
-// end ends the chain at an App whose own status knows less than the message.
-func (t *trail) end(a *app, message string) {
-	t.steps = append(t.steps, Step{Kind: KindApp, Namespace: a.Namespace, Name: a.Name, State: string(a.Reason), Tone: ToneHeld, Message: message})
+	if layer := t.root(); layer.Kind == KindLayer {
+		layer.Tone, layer.Message = ToneHeld, layer.Message+", by their status"
+	}
+	if b.Kind == scheduler.BlockerResource {
+		t.lack(cmp.Or(a.heldBy, a.layer), b)
+		return
+	}
+	step := Step{Kind: KindLack, Name: b.Key.Name, Tone: ToneHeld, Message: b.Detail}
+	if found != nil {
+		step.Kind, step.Namespace = KindApp, found.Namespace
+	}
+	switch t.steps = append(t.steps, step); {
+	case held == nil:
+		t.offerLogs(found)
+	case held.Layer == "":
+		t.offerSight(a)
+	case found != nil:
+		t.offerLook(found)
+	}
 }
 
 // remedyHealth offers what makes the root cause Healthy again.
 func (t *trail) remedyHealth(a *app) {
 	switch {
-	case a.health() == appv1.ReasonUnobserved && a.cause != scheduler.CauseObstacle:
+	case a.unobserved() && a.cause != scheduler.CauseObstacle:
 		t.offerSight(a)
 	// Strata installs it again, and the App's cause says what that waits for.
 	case a.health() == appv1.ReasonReleaseGone:

@@ -100,6 +100,8 @@ type app struct {
 	blockers    []scheduler.Blocker
 	waitingFor  appv1.WaitingFor
 	overridable bool
+	// guest is set on a tenant's App in a cluster of trusted ones, whose health says nothing of the cluster's.
+	guest bool
 	// due is set if nothing holds the App, but the controller has yet to say so.
 	due bool
 }

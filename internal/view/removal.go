@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/pkg/scheduler"
 )
 
 // LayerDeleting is shown for a layer that holds only deleted Apps. Those are no members, so a status has no such state.
@@ -26,6 +27,9 @@ func (c *cluster) noteRemoval() {
 		}
 	}
 }
+
+// isVacancy reports whether the blocker stands for a member that has just gone, and may be created again.
+func isVacancy(b scheduler.Blocker) bool { return b.Kind == scheduler.BlockerApp && b.Key.Name == "" }
 
 func (l *layer) members() int32 { return l.count((*app).isMember) }
 

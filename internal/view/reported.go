@@ -28,8 +28,13 @@ func (m *Model) report(c *cluster) {
 		c.layers = append(c.layers, &layer{LayerStatus: l, cluster: c})
 	}
 	var members int32
-	for _, object := range m.AppsOf(c.key) {
+	objects := m.AppsOf(c.key)
+	trust, known := m.Trust(c.key)
+	// Only a trusted App can join a cluster from another namespace, which the reader may not see.
+	mixed := known && (int(c.status.Apps) > len(objects) || slices.ContainsFunc(objects, func(a *appv1.App) bool { return trust.Trusts(a.Namespace) }))
+	for _, object := range objects {
 		a := m.reportedApp(c, object)
+		a.guest = mixed && !trust.Trusts(object.Namespace)
 		c.add(a)
 		if !a.isMember() {
 			continue
@@ -41,7 +46,7 @@ func (m *Model) report(c *cluster) {
 				a.layer.Deployed++
 			}
 		}
-		if a.health() != "" || a.isNewerThan(a.layer) || members > c.status.Apps {
+		if a.health() != "" && !a.guest || a.isNewerThan(a.layer) || members > c.status.Apps {
 			c.behind = "waiting for the controller to catch up with " + a.Name
 		}
 	}
@@ -49,7 +54,7 @@ func (m *Model) report(c *cluster) {
 	for _, l := range c.layers {
 		l.roots = reportedRoots(l)
 		// The Apps' statuses are written sooner than their layer's.
-		if n := l.count((*app).unhealthy); n > l.Unhealthy && l.State != priorityv1.LayerFailed {
+		if n := l.count((*app).degrades); n > l.Unhealthy && l.State != priorityv1.LayerFailed {
 			l.State, l.Unhealthy = priorityv1.LayerDegraded, n
 		}
 	}
@@ -129,7 +134,7 @@ func (a *app) isNewerThan(l *layer) bool {
 // layer's, so they decide for the Apps that the reader can see. Any other root has no Kind: it cannot be followed.
 func reportedRoots(l *layer) (roots []scheduler.Blocker) {
 	for _, a := range l.apps {
-		if a.isMember() && (a.Reason != appv1.ReasonDeployed || a.Status.Delivery.Unhealthy != "") {
+		if a.isMember() && (a.Reason != appv1.ReasonDeployed || a.Status.Delivery.Unhealthy != "" && !a.guest) {
 			roots = append(roots, scheduler.Blocker{Kind: scheduler.BlockerApp, Key: keys.Of(a)})
 		}
 	}
@@ -139,7 +144,7 @@ func reportedRoots(l *layer) (roots []scheduler.Blocker) {
 			b.Reason = appv1.ReasonDeploying
 		}
 		switch i := slices.IndexFunc(l.apps, func(a *app) bool { return a.Name == b.Key.Name }); {
-		case b.Kind == scheduler.BlockerResource, i >= 0 && b.Kind == scheduler.BlockerApp && l.apps[i].DeletionTimestamp != nil:
+		case b.Kind == scheduler.BlockerResource, isVacancy(b), i >= 0 && b.Kind == scheduler.BlockerApp && l.apps[i].DeletionTimestamp != nil:
 			roots = append(roots, blockerOf(stored))
 		case i < 0:
 			roots = append(roots, scheduler.Blocker{Detail: b.String(), Reason: b.Reason})

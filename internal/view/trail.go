@@ -48,10 +48,12 @@ func (m *Model) clusterTrail(c *cluster) *trail {
 		}
 		apps = append(apps, l.apps...)
 	}
-	worst := mostPressing(apps)
 	if current != nil {
 		t.layer(current)
+		// A guest's health is not what keeps the cluster from being up.
+		apps = slices.DeleteFunc(apps, func(a *app) bool { return a.guest && a.unhealthy() })
 	}
+	worst := mostPressing(apps)
 	// A failure in a later layer matters more than ordinary progress in this one.
 	if worst != nil && worst.tone() != ToneDone && (current == nil || worst.tone() == ToneTrouble && t.root().Tone != ToneTrouble) {
 		t = m.newTrail()
@@ -165,6 +167,8 @@ func (t *trail) toneOf(b scheduler.Blocker) Tone {
 		return ToneTrouble
 	case b.Kind == "" && b.Reason == appv1.ReasonDeploying:
 		return ToneActive
+	case isVacancy(b):
+		return ToneQueued
 	}
 	return ToneHeld
 }

@@ -3,6 +3,7 @@ package view_test
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -99,7 +100,7 @@ var layerCases = []whyCase{{
 		w.App("cni").Status.Delivery.Unhealthy = "DaemonSet cni is not ready"
 		w.Schedule()
 	},
-	chain: "shop:Layer > layer core > cni:Unhealthy", fixes: []string{editCNI, overrideInstall},
+	chain: "shop:Layer > layer core > cni:Unhealthy", fixes: []string{describeCNI, editCNI, overrideInstall},
 }, {
 	name:    "not resolved",
 	arrange: func(w *World) { w.App("cni").Generation++; w.Settle() },
@@ -305,7 +306,7 @@ func why(g Gomega, m *view.Model, name string) view.Explanation {
 }
 
 func TestWhy(t *testing.T) {
-	for _, tc := range append(layerCases, heldCases...) {
+	for _, tc := range slices.Concat(layerCases, heldCases, healthCases) {
 		t.Run(tc.name, func(t *testing.T) {
 			g, w := NewWithT(t), twoApps()
 			tc.arrange(w)

@@ -33,7 +33,7 @@ function cause(cluster, ui, now) {
   if (!step) return !cluster.ready && cluster.message && h("p", { class: "card empty" }, visible(cluster.message));
   const urgent = needsHelp(step) || cluster.stalled;
   return h("section", { class: `card cause ${step.tone}`, id: "cause" },
-    h("h2", null, !urgent ? "Now" : cluster.state === "Up" ? "Held back" : "Root cause"), stepHeading(step, now), message(step.message), urgent && fixes(cluster.fixes, ui.copied));
+    h("h2", null, !urgent ? "Now" : cluster.state === "Up" && step.tone === "held" ? "Held back" : "Root cause"), stepHeading(step, now), message(step.message), urgent && fixes(cluster.fixes, ui.copied));
 }
 
 const legend = () =>

@@ -1,0 +1,136 @@
+package scenarios
+
+import (
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	. "strata.dev/strata/integration/internal/harness"
+	"strata.dev/strata/integration/localcluster"
+)
+
+// expectOutput waits until a strata command exits so, and prints each of the texts.
+func expectOutput(s *Scenario, args []string, code int, texts ...string) {
+	s.T.Helper()
+	s.Eventually(func(g Gomega) {
+		result := s.Strata(args...)
+		for _, text := range texts {
+			g.Expect(result.Stdout + result.Stderr).To(ContainSubstring(text))
+		}
+		g.Expect(result.Code).To(Equal(code))
+	}).WithPolling(Settle).Should(Succeed())
+}
+
+func expectMetrics(s *Scenario, lines ...string) {
+	s.T.Helper()
+	for _, line := range lines {
+		s.Eventually(s.Controller.Metrics).WithArguments(s.Context()).WithPolling(Settle).Should(ContainSubstring("\n" + line + "\n"))
+	}
+}
+
+func TestADegradedClusterShowsInEveryView(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		s.StandardLayers()
+		s.Create(s.App("cni", Core), s.App("shop", Customer))
+		s.AwaitUp()
+		customer := newViewer(s, "customer")
+		letView(s, "customer", customer)
+		s.Crash("cni")
+		s.AwaitLayer(Core, priorityv1.LayerDegraded)
+		s.Edit("shop", Version("2.0.0"))
+		s.AwaitReason("shop", appv1.ReasonWaitingForLayer, "cni", "unhealthy")
+
+		const object = "Deployment cni is not ready"
+		for _, reader := range []string{s.Management.KubeconfigPath, kubeconfigFile(s, customer)} {
+			as := func(args ...string) []string { return append(args, "--kubeconfig", reader) }
+			expectOutput(s, as("status"), 0, "1 degraded", object)
+			expectOutput(s, as("status", s.ClusterName), 0, "✗ Degraded", "Root cause: ✗ "+s.AppName("cni")+"  Unhealthy", object)
+			expectOutput(s, as("status", s.ClusterName, "-o", "json"), 0, `"state": "Degraded"`, `"ready": false`, `"health": "Unhealthy"`)
+			expectOutput(s, as("wait", s.ClusterName, "--timeout=0"), 1, "is not up: "+s.AppName("cni")+": "+object)
+			expectOutput(s, as("why", s.AppName("cni")), 1, object, "spec.healthChecks")
+			expectOutput(s, as("why", s.AppName("shop")), 0, "layer "+s.LayerName(Core)+"  Degraded", object, "strata override")
+		}
+		unhealthy := `strata_apps_unhealthy{layer="` + s.LayerName(Core) + `"}`
+		expectMetrics(s, "strata_clusters_degraded 1", unhealthy+" 1", `strata_clusters{ready="true"} 0`)
+
+		s.Recover("cni")
+		mustRun(s, "wait", s.ClusterName)
+		mustRun(s, "why", s.AppName("cni"))
+		expectMetrics(s, "strata_clusters_degraded 0", unhealthy+" 0")
+	}, Only(appv1.BackendHelm), OwnController())
+}
+
+func TestAClusterThatCannotBeSeenIsNotUp(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		far, proxy := s.NewProxiedTarget("far")
+		s.Create(far.App("shop", Customer))
+		far.AwaitUp()
+		proxy.SetFault(localcluster.Down)
+		expectOutput(s, []string{"wait", far.ClusterName, "--timeout=0"}, 1, "! Unobserved", "kubectl edit secret")
+		expectMetrics(s, "strata_clusters_unobserved 1", "strata_clusters_degraded 0")
+
+		proxy.SetFault(localcluster.NoFault)
+		mustRun(s, "wait", far.ClusterName)
+		expectMetrics(s, "strata_clusters_unobserved 0")
+	}, Only(appv1.BackendHelm), OwnController())
+}
+
+func TestDashboardShowsADegradedCluster(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		page, _ := openDashboard(s)
+		s.StandardLayers()
+		s.Create(s.App("cni", Core), s.App("shop", Customer))
+		s.AwaitUp()
+		s.Crash("cni")
+
+		link := `document.querySelector('a[href$="/` + s.ClusterName + `"]')`
+		s.Eventually(page.Eval).WithArguments(link + `?.closest("tr").innerText`).Should(
+			And(ContainSubstring("Degraded"), ContainSubstring("1 unhealthy"), ContainSubstring("Deployment cni is not ready")))
+		s.Expect(page.Eval(link + ".click()")).Error().NotTo(HaveOccurred())
+		s.Eventually(page.Eval).WithArguments(`document.querySelector("#timeline td.trouble")?.parentNode.innerText`).Should(
+			And(ContainSubstring("Unhealthy"), ContainSubstring("Deployment cni is not ready")))
+		s.Expect(page.Errors()).To(BeEmpty())
+	}, Only(appv1.BackendHelm))
+}
+
+func TestAPolicySaysThatItCannotBeRead(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		checking := func(current string) PolicyOption {
+			return func(spec *priorityv1.AppPrioritySpec) {
+				spec.HealthChecks = []appv1.HealthCheck{{APIVersion: "v1", Kind: "Pod", Current: current}}
+			}
+		}
+		s.StandardLayers(checking("status.phase =="))
+		core := &priorityv1.AppPriority{ObjectMeta: metav1.ObjectMeta{Name: s.LayerName(Core)}}
+		ready := func() *metav1.Condition {
+			s.Must(s.Management.Client.Get(s.Context(), client.ObjectKeyFromObject(core), core))
+			return meta.FindStatusCondition(core.Status.Conditions, priorityv1.ConditionReady)
+		}
+		s.Eventually(ready).ShouldNot(BeNil())
+		s.Expect(ready()).To(And(HaveField("Status", metav1.ConditionFalse), HaveField("Message", MatchRegexp(`healthChecks\[0\]\.current.*\b16\b`))))
+		s.Eventually(func() string {
+			return s.Kubectl("get", "events", "-n", "default", "--field-selector", "type=Warning,involvedObject.name="+core.Name).Stdout
+		}).WithPolling(Settle).Should(ContainSubstring("healthChecks[0].current"))
+
+		// A new scheduler finds nothing to say.
+		s.CrashController()
+		s.Create(s.App("shop", Customer))
+		s.AwaitReason("shop", appv1.ReasonWaitingForLayer, "healthChecks[0].current")
+		s.EditPolicy(Core, checking("true"))
+		s.Eventually(ready).Should(BeNil())
+		s.AwaitDeployed("shop")
+		var written []string
+		for _, request := range s.Writes() {
+			if strings.Contains(request.URI, "/apppriorities/") {
+				written = append(written, request.URI)
+			}
+		}
+		s.Expect(written).To(And(HaveLen(2), HaveEach(ContainSubstring(core.Name+"/status"))))
+	}, Only(appv1.BackendHelm), OwnController())
+}
