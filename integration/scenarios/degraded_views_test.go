@@ -75,7 +75,7 @@ func TestAClusterThatCannotBeSeenIsNotUp(t *testing.T) {
 		expectOutput(s, []string{"wait", far.ClusterName, "--timeout=0"}, 1, "! Unobserved", "kubectl edit secret")
 		expectMetrics(s, "strata_clusters_unobserved 1", "strata_clusters_degraded 0")
 
-		proxy.SetFault(localcluster.NoFault)
+		proxy.SetFault(localcluster.Healthy)
 		mustRun(s, "wait", far.ClusterName)
 		expectMetrics(s, "strata_clusters_unobserved 0")
 	}, Only(appv1.BackendHelm), OwnController())
