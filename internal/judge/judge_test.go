@@ -93,7 +93,9 @@ func TestAClaimMayBePendingUntilSomethingMountsIt(t *testing.T) {
 }
 
 func TestChecks(t *testing.T) {
-	doubled := func(step string) string { return "['ab']" + strings.Repeat(".map(a, "+step+")", 60) + ".all(a, a == a)" }
+	doubled := func(step string) string {
+		return "['ab']" + strings.Repeat(".map(a, "+step+")", 60) + ".all(a, a == a)"
+	}
 	long := "['" + strings.Repeat("x", 500) + "'].map(a, a.replace('', a))"
 	for _, c := range []struct{ current, failed, problem string }{
 		{"status.phase == 'Up' && kind == 'Widget' && type == 'a'", "", ""},

@@ -1,14 +1,11 @@
 package objects
 
 import (
-	"bytes"
 	"context"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/health"
 )
 
@@ -36,19 +33,4 @@ func (c *Client) Missing(ctx context.Context, manifest []*unstructured.Unstructu
 
 func hasFailed(live *unstructured.Unstructured) bool {
 	return KindOf(live) == JobKind && health.OutcomeOf(live) == health.Failed
-}
-
-// WasEdited reports whether someone has changed a workload's Pod template since it was applied, as a rollout's undo does.
-func WasEdited(live *unstructured.Unstructured) bool {
-	var applied, edited time.Time
-	for _, entry := range live.GetManagedFields() {
-		switch {
-		case entry.Time == nil || entry.FieldsV1 == nil:
-		case entry.Manager == fieldManager:
-			applied = times.Later(applied, entry.Time.Time)
-		case bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:template"`)):
-			edited = times.Later(edited, entry.Time.Time)
-		}
-	}
-	return isWorkload(live) && !edited.IsZero() && !edited.Before(applied)
 }

@@ -1,12 +1,16 @@
 package health
 
 import (
-	"cmp"
+	"context"
 	"fmt"
+	"slices"
 
+	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"strata.dev/strata/internal/judge"
+	"strata.dev/strata/pkg/target"
 )
 
 // result is what a checker finds in one state of an object.
@@ -15,20 +19,21 @@ type result struct {
 	problem string
 	// final says that no later state can change the result.
 	final bool
+	// poll says that the result can change while the object does not, so that watching it is not enough.
+	poll bool
 }
 
 // A checker is given one object's states in order, and nil where the object does not exist. It may remember them.
 type checker func(*unstructured.Unstructured) result
 
 func readiness(o Object) checker {
-	if o.GVK.GroupKind() == jobKind {
+	if o.GVK.GroupKind() == jobKind && !o.Rules.Expected {
 		return completion(o)
 	}
 	return func(u *unstructured.Unstructured) result { return current(o, u) }
 }
 
-// current is kstatus's result. What kstatus calls failed is not final: a crashing pod or a stalled
-// resource may only be waiting for another App of its layer.
+// current is never final: a crashing pod or a stalled resource may only be waiting for another App of its layer.
 func current(o Object, u *unstructured.Unstructured) result {
 	if problem := o.Rules.Problem(u); problem != "" {
 		return result{problem: o.String() + " " + problem}
@@ -36,7 +41,7 @@ func current(o Object, u *unstructured.Unstructured) result {
 	return result{}
 }
 
-// completion checks a Job, which kstatus calls current as soon as it runs.
+// completion checks a Job, which may be cleaned up once it has finished.
 func completion(o Object) checker {
 	// A Job that was never seen has been cleaned up after it finished, and so has one with a time to live.
 	mayVanish := true
@@ -47,17 +52,40 @@ func completion(o Object) checker {
 			}
 			return result{problem: o.String() + " was deleted before it completed", final: true}
 		}
-		if _, ok := trueCondition(u, "Complete"); ok {
-			return result{final: true}
-		}
-		if message, ok := trueCondition(u, "Failed"); ok {
-			return result{problem: fmt.Sprintf("%s failed: %s", o, message), final: true}
-		}
-		if u.GetDeletionTimestamp() != nil {
-			return result{problem: o.String() + " was deleted before it completed", final: true}
+		problem, failed := o.Rules.Verdict(u)
+		if problem == "" {
+			mayVanish = true
+			return result{final: OutcomeOf(u) != Unfinished}
 		}
 		_, mayVanish, _ = unstructured.NestedInt64(u.Object, "spec", "ttlSecondsAfterFinished")
-		return result{problem: o.String() + " has not completed"}
+		return result{problem: o.String() + " " + problem, final: failed}
+	}
+}
+
+// arrival is readiness for a wait. A check's failed ends the wait, and a claim may be pending only if its class says so.
+func arrival(ctx context.Context, c *target.Client, o Object) checker {
+	if o.GVK.GroupKind() == jobKind {
+		return readiness(o)
+	}
+	return func(u *unstructured.Unstructured) result {
+		if problem, failed := o.Rules.Verdict(u); problem != "" {
+			return result{problem: o.String() + " " + problem, final: failed}
+		}
+		name := o.Rules.AwaitsConsumer(u)
+		if name == "" {
+			return result{}
+		}
+		class, err := Get(ctx, c, Object{GVK: storagev1.SchemeGroupVersion.WithKind("StorageClass"), Name: name})
+		switch {
+		case apierrors.IsForbidden(err): // A tenant seldom may read classes, and no Pod of the release needs the claim yet.
+		case err != nil:
+			return result{problem: fmt.Sprintf("%s is not bound: %v", o, err), poll: true}
+		case class == nil:
+			return result{problem: fmt.Sprintf("%s is not bound: StorageClass %s does not exist", o, name), poll: true}
+		case class.Object["volumeBindingMode"] != string(storagev1.VolumeBindingWaitForFirstConsumer):
+			return result{problem: o.String() + " is not bound"}
+		}
+		return result{}
 	}
 }
 
@@ -74,10 +102,10 @@ const (
 // OutcomeOf returns the outcome of a Job or a Pod.
 func OutcomeOf(u *unstructured.Unstructured) Outcome {
 	phase, _, _ := unstructured.NestedString(u.Object, "status", "phase")
-	if _, complete := trueCondition(u, "Complete"); complete || phase == "Succeeded" {
+	if isTrue(u, "Complete") || phase == "Succeeded" {
 		return Succeeded
 	}
-	if _, failed := trueCondition(u, "Failed"); failed || phase == "Failed" {
+	if isTrue(u, "Failed") || phase == "Failed" {
 		return Failed
 	}
 	return Unfinished
@@ -122,7 +150,7 @@ func stillHealthy(o Object) checker {
 	}
 	replicas := judge.NewReplicas(o.Replicas)
 	return func(u *unstructured.Unstructured) result {
-		if u == nil || u.GetDeletionTimestamp() != nil {
+		if u == nil || u.GetDeletionTimestamp() != nil || o.Rules.Paused(u) {
 			return current(o, u)
 		}
 		if replicas = replicas.With(u); replicas.Lost() {
@@ -132,15 +160,11 @@ func stillHealthy(o Object) checker {
 	}
 }
 
-func trueCondition(u *unstructured.Unstructured, conditionType string) (message string, ok bool) {
+func isTrue(u *unstructured.Unstructured, conditionType string) bool {
 	field, _, _ := unstructured.NestedFieldNoCopy(u.Object, "status", "conditions")
 	conditions, _ := field.([]any)
-	for _, item := range conditions {
-		if condition, _ := item.(map[string]any); condition["type"] == conditionType && condition["status"] == "True" {
-			message, _ := condition["message"].(string)
-			reason, _ := condition["reason"].(string)
-			return cmp.Or(message, reason, "no reason given"), true
-		}
-	}
-	return "", false
+	return slices.ContainsFunc(conditions, func(item any) bool {
+		condition, _ := item.(map[string]any)
+		return condition["type"] == conditionType && condition["status"] == "True"
+	})
 }

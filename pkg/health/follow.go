@@ -32,13 +32,29 @@ type tracker struct {
 	result result
 	// resourceVersion is where a watch can resume. It is empty while the object must be read anew.
 	resourceVersion string
+	// generation is that of the last state.
+	generation int64
 }
 
 func (t *tracker) observe(u *unstructured.Unstructured) {
 	if !t.result.final {
 		t.result = t.check(u)
 	}
+	if u != nil {
+		t.generation = u.GetGeneration()
+	}
 }
+
+// startFrom takes in a state that was read or written, from which a watch can go on.
+func (t *tracker) startFrom(u *unstructured.Unstructured) {
+	if t.observe(u); u != nil {
+		t.resourceVersion = u.GetResourceVersion()
+	} else {
+		t.resourceVersion = ""
+	}
+}
+
+func (t *tracker) pending() bool { return t.result.problem != "" }
 
 // update is the result of the tracker at an index, and the error that keeps it from being up to date.
 type update struct {
@@ -123,21 +139,21 @@ func (t *tracker) followOnce(ctx context.Context, c *target.Client, report func(
 		report(t.result, nil)
 		return nil
 	}
-	if err != nil || t.result.final {
+	if err != nil || t.result.final || t.result.poll {
 		return err
 	}
 
 	options.ResourceVersion = t.resourceVersion
 	return watches.Until(ctx, resource.Watch, options, func(event watch.EventType, u *unstructured.Unstructured) (bool, error) {
 		before := t.result
-		t.observe(u) // A deletion carries the last state, which tells a finished Job from an aborted one.
+		t.startFrom(u) // A deletion carries the last state, which tells a finished Job from an aborted one.
 		if event == watch.Deleted {
 			t.observe(nil)
 		}
 		if t.result != before {
 			report(t.result, nil)
 		}
-		return t.result.final, nil
+		return t.result.final || t.result.poll, nil
 	})
 }
 

@@ -49,20 +49,28 @@ var (
 	crdKind = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	jobKind = schema.GroupKind{Group: "batch", Kind: "Job"}
 	podKind = schema.GroupKind{Kind: "Pod"}
+
+	namespaceKind = schema.GroupKind{Kind: "Namespace"}
 )
 
 // hasReadiness is false for the objects that are never read. One with generateName has no name in the manifest.
 func (o Object) hasReadiness() bool { return o.Name != "" && o.Rules.HasReadiness(o.GVK.GroupKind()) }
 
+// staysReady reports whether the object, once it is ready, need not be read again.
+func (o Object) staysReady() bool {
+	kind := o.GVK.GroupKind()
+	return o.Rules.Check == nil && (kind == crdKind || kind == namespaceKind)
+}
+
 // monitored reports whether Watch follows the object. CRDs, Namespaces, and the kinds whose status only
 // reflects a workload's are left out.
 func (o Object) monitored() bool {
-	if o.Rules.Expected {
-		return true
+	if o.Rules.Expected || o.Rules.Check != nil {
+		return o.hasReadiness()
 	}
 	switch o.GVK.Group {
 	case crdKind.Group, "apiregistration.k8s.io", "autoscaling", "policy":
 		return false
 	}
-	return o.hasReadiness() && o.GVK.GroupKind() != schema.GroupKind{Kind: "Namespace"}
+	return o.hasReadiness() && o.GVK.GroupKind() != namespaceKind
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -15,6 +16,8 @@ import (
 	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/target"
 )
+
+const concurrentReads = 16
 
 // NotReadyError says that a wait ended with its context.
 type NotReadyError struct {
@@ -35,7 +38,8 @@ func (e *NotReadyError) Error() string {
 
 func (e *NotReadyError) Unwrap() error { return e.Err }
 
-// FailedError says that a wait ended because a Job or a Pod has failed, or was deleted before it ended.
+// FailedError says that a wait ended because a Job or a Pod has failed, or was deleted before it ended, or
+// because a health check says that its object has failed.
 type FailedError struct {
 	Problem string
 	// Objects are those that were not ready, the failed one among them.
@@ -45,7 +49,7 @@ type FailedError struct {
 func (e *FailedError) Error() string { return e.Problem }
 
 // Check reads the objects once, and describes the first that is not ready. It returns "" if all are.
-// A Job must be complete, or gone.
+// A Job must be complete, or gone unless it is expected.
 func Check(ctx context.Context, c *target.Client, objects []Object) (string, error) {
 	for _, o := range objects {
 		if !o.hasReadiness() {
@@ -63,33 +67,86 @@ func Check(ctx context.Context, c *target.Client, objects []Object) (string, err
 }
 
 // Wait returns once the objects are ready. It outlasts a cluster that is unreachable for a while, and fails
-// only on a failed Job, on missing rights, or with a *NotReadyError when the context ends.
+// only with a *FailedError, on missing rights, or with a *NotReadyError when the context ends.
 // Unless it is nil, waiting is called on the caller's goroutine with each new thing that is waited for.
 func Wait(ctx context.Context, c *target.Client, objects []Object, waiting func(what string)) error {
 	var trackers []*tracker
 	for _, o := range objects {
 		if o.hasReadiness() {
-			trackers = append(trackers, &tracker{Object: o, check: readiness(o), result: unread(o)})
+			trackers = append(trackers, &tracker{Object: o, check: arrival(ctx, c, o), result: unread(o)})
 		}
 	}
 	return await(ctx, c, trackers, waiting)
 }
 
-// WaitApplied is Wait for objects as the server returned them from a write. Those that are ready cost no request.
-// A CRD is ready only once discovery lists it, since that is where the next chart will look.
+// WaitApplied is WaitFrom for objects as the server returned them from a write, judged by their kinds alone.
 func WaitApplied(ctx context.Context, c *target.Client, applied []*unstructured.Unstructured, waiting func(what string)) error {
-	var trackers []*tracker
+	seen := make([]Seen, len(applied))
+	for i, u := range applied {
+		seen[i] = Seen{ObjectOf(u, ""), u}
+	}
+	_, err := WaitFrom(ctx, c, seen, waiting)
+	return err
+}
+
+// Seen is an object, and the state in which it has just been read or written. Live is nil if it does not exist.
+type Seen struct {
+	Object
+	Live *unstructured.Unstructured
+}
+
+// WaitFrom is Wait for objects whose state is known, and returns once all are ready at one time. If they are to begin
+// with, it costs no request. Otherwise it watches those that are not, and then reads the others again: a custom resource
+// looks ready until its operator has seen it. respecified says that someone has changed the spec of one meanwhile.
+// A CRD is ready only once discovery lists it, since that is where the next chart will look.
+func WaitFrom(ctx context.Context, c *target.Client, objects []Seen, waiting func(what string)) (respecified bool, _ error) {
 	var kinds []schema.GroupVersionKind
-	for _, u := range applied {
-		if o := ObjectOf(u, ""); o.hasReadiness() {
-			trackers = appendPending(trackers, o, readiness(o), u)
-			kinds = append(kinds, definedKinds(u)...)
+	var trackers []*tracker
+	var generations []int64
+	for _, o := range objects {
+		if !o.hasReadiness() {
+			continue
+		}
+		t := &tracker{Object: o.Object, check: arrival(ctx, c, o.Object)}
+		t.startFrom(o.Live)
+		trackers, generations = append(trackers, t), append(generations, t.generation)
+		if o.Live != nil {
+			kinds = append(kinds, definedKinds(o.Live)...)
 		}
 	}
-	if err := await(ctx, c, trackers, waiting); err != nil {
-		return err
+	for slices.ContainsFunc(trackers, (*tracker).pending) {
+		var pending, early []*tracker
+		for _, t := range trackers {
+			if t.pending() {
+				pending = append(pending, t)
+			} else if !t.result.final && !t.staysReady() {
+				early = append(early, t)
+			}
+		}
+		if err := await(ctx, c, pending, waiting); err != nil {
+			return false, err
+		}
+		readAgain(ctx, c, early)
 	}
-	return awaitDiscovery(ctx, c, kinds)
+	respecified = !slices.EqualFunc(trackers, generations, func(t *tracker, first int64) bool { return t.generation == first })
+	return respecified, awaitDiscovery(ctx, c, kinds)
+}
+
+// readAgain leaves an object that it cannot read to a watch, which knows what to do about each error.
+func readAgain(ctx context.Context, c *target.Client, trackers []*tracker) {
+	var reads errgroup.Group
+	reads.SetLimit(concurrentReads)
+	for _, t := range trackers {
+		reads.Go(func() error {
+			if u, err := Get(ctx, c, t.Object); err != nil {
+				t.result, t.resourceVersion = unread(t.Object), ""
+			} else {
+				t.startFrom(u)
+			}
+			return nil
+		})
+	}
+	_ = reads.Wait()
 }
 
 // WaitHooks is WaitApplied for a hook's objects: Jobs and Pods must run to their end, and CRDs be served.
@@ -133,10 +190,9 @@ func unread(o Object) result { return result{problem: o.String() + " has not bee
 // appendPending adds a tracker for the object, unless its known state passes the check.
 func appendPending(trackers []*tracker, o Object, check checker, u *unstructured.Unstructured) []*tracker {
 	t := &tracker{Object: o, check: check}
-	if t.observe(u); t.result.problem == "" {
+	if t.startFrom(u); !t.pending() {
 		return trackers
 	}
-	t.resourceVersion = u.GetResourceVersion()
 	return append(trackers, t)
 }
 
@@ -168,6 +224,9 @@ func await(ctx context.Context, c *target.Client, trackers []*tracker, waiting f
 			sawOutage = sawOutage || u.err != nil && !apierrors.IsForbidden(u.err)
 			if apierrors.IsForbidden(u.err) && !sawOutage {
 				return u.err
+			}
+			if u.err != nil && u.result.problem == "" {
+				u.result.problem = trackers[u.index].String() + " cannot be watched" // It was ready, but may not be now.
 			}
 			if states[u.index] = u; u.result.final && u.result.problem != "" {
 				return &FailedError{u.result.problem, unready(trackers, states)}

@@ -15,6 +15,7 @@ import (
 	"strata.dev/strata/controllers/internal/sources"
 	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/internal/judge"
 	"strata.dev/strata/internal/kube"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/catalog"
@@ -90,6 +91,9 @@ func (r *Resolver) Resolve(ctx context.Context, m *Memory, app *appv1.App, set i
 func (r *Resolver) resolve(ctx context.Context, m *Memory, app *appv1.App, set inputs.Set, seen *delivery.Observation, into *delivery.Resolution) error {
 	if strings.TrimSpace(app.Spec.Version) == "" {
 		return newProblem(appv1.ReasonInvalid, appv1.ReleaseAppVersionNotFound, "spec.version is empty: set a chart version or a range", appv1.ObjectReference{})
+	}
+	if err := judge.Validate(app.Spec.HealthChecks); err != nil {
+		return newProblem(appv1.ReasonInvalid, "", "spec."+err.Error(), appv1.ObjectReference{})
 	}
 	if set.Problem != nil {
 		return r.inputProblem(ctx, m, app, set)

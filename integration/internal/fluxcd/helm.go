@@ -7,12 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"strconv"
 	"time"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
-	"github.com/fluxcd/pkg/apis/kustomize"
 	"helm.sh/helm/v4/pkg/action"
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/kube"
@@ -46,10 +44,11 @@ func (p *pass) connect(ctx context.Context) (*helm, error) {
 	if err := config.Init(getter, p.hr.GetStorageNamespace(), "secret"); err != nil {
 		return nil, err
 	}
-	skipsApps := slices.ContainsFunc(p.hr.Spec.HealthCheckExprs, func(check kustomize.CustomHealthCheck) bool {
-		return check.Kind == "App" && check.Current == "true"
-	})
-	client := &kubeClient{Client: config.KubeClient.(*kube.Client), waiter: waiter{ctx: ctx, cluster: cluster, skipsApps: skipsApps}}
+	exprs, err := evaluatorsOf(p.hr.Spec.HealthCheckExprs)
+	if err != nil {
+		return nil, err
+	}
+	client := &kubeClient{Client: config.KubeClient.(*kube.Client), waiter: waiter{ctx: ctx, cluster: cluster, exprs: exprs}}
 	config.KubeClient = client
 	return &helm{hr: p.hr, config: config, client: client}, nil
 }
@@ -146,7 +145,7 @@ func (h *helm) applyCRDs(chart *chartv2.Chart) error {
 			_, err = h.client.Create(crds, kube.ClientCreateOptionServerSideApply(true, true))
 		}
 		if err == nil {
-			err = h.client.waiter.WatchUntilReady(crds, time.Minute)
+			err = h.client.waiter.wait(context.WithoutCancel(h.client.waiter.ctx), crds, time.Minute, false)
 		}
 		if err != nil {
 			return fmt.Errorf("failed to apply CustomResourceDefinitions: %w", err)

@@ -2,15 +2,10 @@ package fluxcd
 
 import (
 	"context"
-	"fmt"
 	"io"
-	"slices"
-	"time"
 
 	"helm.sh/helm/v4/pkg/kube"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
@@ -19,7 +14,6 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"strata.dev/strata/pkg/health"
 	"strata.dev/strata/pkg/target"
 )
 
@@ -76,62 +70,4 @@ func (c *kubeClient) GetWaiterWithOptions(strategy kube.WaitStrategy, _ ...kube.
 	w := c.waiter
 	w.hooksOnly = strategy == kube.HookOnlyStrategy
 	return w, nil
-}
-
-type waiter struct {
-	ctx       context.Context // Helm's interfaces pass none.
-	cluster   *target.Client
-	skipsApps bool
-	hooksOnly bool
-}
-
-func (w waiter) Wait(resources kube.ResourceList, timeout time.Duration) error {
-	if w.hooksOnly {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(w.ctx, timeout)
-	defer cancel()
-	objects := objectsOf(resources)
-	if !w.skipsApps && slices.ContainsFunc(objects, health.Object.IsApp) {
-		// Flux would wait for the Apps, which wait for this release.
-		<-ctx.Done()
-		return fmt.Errorf("timeout waiting for the release's Apps: %w", ctx.Err())
-	}
-	return health.Wait(ctx, w.cluster, objects, nil)
-}
-
-func (w waiter) WaitWithJobs(resources kube.ResourceList, timeout time.Duration) error {
-	return w.Wait(resources, timeout)
-}
-
-func (w waiter) WaitForDelete(resources kube.ResourceList, timeout time.Duration) error {
-	if w.hooksOnly {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(w.ctx), timeout)
-	defer cancel()
-	return health.WaitGone(ctx, w.cluster, objectsOf(resources), nil)
-}
-
-// WatchUntilReady waits for hooks, which helm-controller never interrupts.
-func (w waiter) WatchUntilReady(resources kube.ResourceList, timeout time.Duration) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(w.ctx), timeout)
-	defer cancel()
-	hooks := make([]*unstructured.Unstructured, 0, len(resources))
-	for _, resource := range resources {
-		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(resource.Object)
-		if err != nil {
-			return err
-		}
-		hooks = append(hooks, &unstructured.Unstructured{Object: content})
-	}
-	return health.WaitHooks(ctx, w.cluster, hooks, nil)
-}
-
-func objectsOf(resources kube.ResourceList) []health.Object {
-	objects := make([]health.Object, 0, len(resources))
-	for _, resource := range resources {
-		objects = append(objects, health.Object{GVK: resource.Mapping.GroupVersionKind, Namespace: resource.Namespace, Name: resource.Name})
-	}
-	return objects
 }

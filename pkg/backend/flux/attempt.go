@@ -30,8 +30,10 @@ type attempt struct {
 
 	// protected holds the objects that Helm must not delete, as they were before.
 	protected objects.Set
-	// crdsApplied says that Strata has applied crds/, and incomplete that objects of the deployed revision are gone.
+	// crdsApplied says that Strata has applied crds/, and incomplete that objects of the deployed revision are gone or edited.
 	crdsApplied, incomplete bool
+	// beginning says that the next writes need the change's MayBegin.
+	beginning bool
 	// takenUp holds the failures that have been acted on, so that one which comes back ends the attempt.
 	takenUp map[string]bool
 
@@ -158,11 +160,18 @@ func (a *attempt) confirm(ctx context.Context) (step, error) {
 		return step{waitFor: "the second step of the install"}, a.forceUpgrade(ctx, true)
 	case delivered && a.incomplete:
 		a.incomplete = false
-		return step{waitFor: "an upgrade that brings back deleted objects"}, a.forceUpgrade(ctx, false)
+		return step{waitFor: "an upgrade that brings back deleted or edited objects"}, a.forceUpgrade(ctx, false)
 	case delivered:
 		a.warnOfFloats(stored.Manifest)
-		return step{delivered: &observed}, target.Explain(a.unprotect(ctx, stored.Manifest))
+		if err := a.unprotect(ctx, stored.Manifest); err != nil {
+			return step{}, target.Explain(err)
+		}
+		return step{delivered: &observed}, target.Explain(a.awaitReady(ctx, stored.Running))
 	case !a.reconcile.made:
+		a.beginning = a.lacksRecord(stored)
+		if err := a.mayBegin(ctx); err != nil {
+			return step{}, err
+		}
 		return step{waitFor: "Helm's storage does not hold the admitted revision"}, a.requestReconcile(ctx)
 	}
 	return step{}, fmt.Errorf("HelmRelease %s is Ready, but Helm's storage does not hold the admitted revision", client.ObjectKeyFromObject(a.hr))

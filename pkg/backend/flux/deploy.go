@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/objects"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/backend/helm"
@@ -43,6 +44,16 @@ func (b *Backend) deploy(ctx context.Context, release backend.Release, change ba
 	changed, unsubscribe := b.signals.subscribe(append(source.ids(), objectID{helmv2.HelmReleaseKind, helmReleaseKey(release.App)})...)
 	defer unsubscribe()
 
+	a := &attempt{
+		backend: b, release: release, change: change, source: source,
+		objects: &objects.Client{Release: release, Timeout: timeoutOf(release.App)}, takenUp: map[string]bool{},
+	}
+	if a.beginning, err = a.isBeginning(ctx); err != nil {
+		return backend.Observation{}, err
+	}
+	if err := a.mayBegin(ctx); err != nil {
+		return backend.Observation{}, err
+	}
 	// Flux can create the namespace, but not with labels, which admission must see before the first pod.
 	if err := helm.EnsureNamespace(ctx, release); err != nil {
 		return backend.Observation{}, target.Explain(err)
@@ -53,11 +64,11 @@ func (b *Backend) deploy(ctx context.Context, release backend.Release, change ba
 	if err := b.ensureSource(ctx, source); err != nil {
 		return backend.Observation{}, err
 	}
-	a := &attempt{
-		backend: b, release: release, change: change, source: source,
-		objects: &objects.Client{Release: release, Timeout: timeoutOf(release.App)}, takenUp: map[string]bool{},
-	}
 	if err := a.awaitChart(ctx, changed); err != nil {
+		return backend.Observation{}, err
+	}
+	// The chart may have taken long.
+	if err := a.mayBegin(ctx); err != nil {
 		return backend.Observation{}, err
 	}
 	if err := a.prepare(ctx); err != nil {
@@ -69,11 +80,40 @@ func (b *Backend) deploy(ctx context.Context, release backend.Release, change ba
 	return a.follow(ctx, changed)
 }
 
+// isBeginning reports whether the attempt would set Flux to work on a revision that the release has no record of.
+func (a *attempt) isBeginning(ctx context.Context) (bool, error) {
+	hr := a.backend.releases.Get(helmReleaseKey(a.release.App))
+	if a.change.MayBegin == nil || a.change.Unrecorded || hr == nil || hr.Annotations[revisionAnnotation] != string(a.change.Revision) {
+		return true, nil
+	}
+	stored, err := a.backend.options.Storage.Observe(ctx, a.release)
+	return a.lacksRecord(stored), err
+}
+
+// lacksRecord reports whether the release is absent, or at rest on another revision, as after a rollback.
+func (a *attempt) lacksRecord(stored backend.Observation) bool {
+	return stored.Installation == appv1.InstallationAbsent ||
+		stored.Installation == appv1.InstallationComplete && stored.Running != nil && stored.Running.Revision != a.change.Revision
+}
+
+func (a *attempt) mayBegin(ctx context.Context) error {
+	if !a.beginning || a.change.MayBegin == nil {
+		return nil
+	}
+	return a.change.MayBegin(ctx)
+}
+
 // write brings the HelmRelease's spec to the change. Where it is there already and has failed, it asks for a retry.
 func (a *attempt) write(ctx context.Context) error {
 	wanted := helmReleaseFor(a.release, a.change, a.source.id())
 	if a.crdsApplied {
 		wanted.Spec.Install.CRDs, wanted.Spec.Upgrade.CRDs = helmv2.Skip, helmv2.Skip
+	}
+	if a.change.Wait {
+		wanted.Spec.HealthCheckExprs = append(wanted.Spec.HealthCheckExprs, healthCheckExprs(textsOf(a.change), a.change.HealthChecks)...)
+	}
+	if err := a.mayBegin(ctx); err != nil {
+		return err
 	}
 	key, live := client.ObjectKeyFromObject(wanted), &helmv2.HelmRelease{}
 	create := func() error {
@@ -100,9 +140,15 @@ func (a *attempt) write(ctx context.Context) error {
 	}
 
 	a.hr = updated(live, wanted)
-	if a.needsSecondStep(live) && live.Annotations[revisionAnnotation] == string(a.change.Revision) {
+	if live.Annotations[revisionAnnotation] == string(a.change.Revision) {
 		// Resuming an interrupted second step must not turn its hooks on.
-		a.hr.Spec.Upgrade.DisableHooks = live.GetUpgrade().DisableHooks
+		if a.needsSecondStep(live) {
+			a.hr.Spec.Upgrade.DisableHooks = live.GetUpgrade().DisableHooks
+		}
+		// Other expressions would interrupt Flux's wait and cost a Helm revision, so they are left for a retry.
+		if phase := releaseProgress(live, a.change.Chart.Name, a.change.Chart.Version).phase; phase == working || phase == done {
+			a.hr.Spec.HealthCheckExprs = live.Spec.HealthCheckExprs
+		}
 	}
 	if !equality.Semantic.DeepEqual(a.hr, live) {
 		if err := a.backend.client.Patch(ctx, a.hr, client.MergeFrom(live)); err != nil {

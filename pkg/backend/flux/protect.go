@@ -74,9 +74,13 @@ func (a *attempt) prepare(ctx context.Context) error {
 	}
 	// Flux has nothing to do for a revision that is deployed, whatever has become of its objects.
 	if stored.Installation == appv1.InstallationComplete && stored.Running != nil && stored.Running.Revision == a.change.Revision {
+		manifest := slices.Collect(maps.Values(existing))
+		rules := a.objects.RulesOf(manifest, a.change.HealthChecks)
 		var missing []objects.Found
-		missing, _, err = a.objects.Missing(ctx, slices.Collect(maps.Values(existing)), nil)
-		a.incomplete = len(missing) > 0
+		var live []*unstructured.Unstructured
+		missing, live, err = a.objects.Missing(ctx, manifest, nil)
+		a.incomplete = len(missing) > 0 ||
+			a.change.Wait && slices.ContainsFunc(live, func(u *unstructured.Unstructured) bool { return rules.For(u).Edited(u) != "" })
 	} else {
 		a.protected, err = a.objects.Protect(ctx, existing, a.change.Chart)
 	}

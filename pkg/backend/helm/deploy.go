@@ -86,7 +86,7 @@ func (r *rollout) confirm() error {
 	if err != nil {
 		return err
 	}
-	return r.awaitReady(live)
+	return r.awaitReady(live, true)
 }
 
 // resume takes up the latest record where the last attempt left it.
@@ -199,6 +199,7 @@ func (r *rollout) parse(release *releasev1.Release) (err error) {
 		return fmt.Errorf("%w: %w", errManifest, err)
 	}
 	r.Label(r.manifest)
+	r.rules = r.RulesOf(r.manifest, r.change.HealthChecks)
 	return nil
 }
 

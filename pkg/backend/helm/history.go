@@ -177,11 +177,19 @@ func (h *history) create(ctx context.Context, release *releasev1.Release) error 
 }
 
 // save stores what has become of the record's release.
-func (h *history) save(ctx context.Context, r *record) error {
+func (h *history) save(ctx context.Context, r *record) error { return h.update(ctx, r, "") }
+
+// saveIfUnchanged is save, but fails with a conflict if someone else has written the record since it was read.
+func (h *history) saveIfUnchanged(ctx context.Context, r *record) error {
+	return h.update(ctx, r, r.resourceVersion)
+}
+
+func (h *history) update(ctx context.Context, r *record, resourceVersion string) error {
 	secret, err := encodeRecord(r.release, map[string]string{"createdAt": r.labels["createdAt"], "modifiedAt": unixNow()})
 	if err != nil {
 		return err
 	}
+	secret.ResourceVersion = resourceVersion
 	if _, err := h.secrets.Update(ctx, secret, metav1.UpdateOptions{}); err != nil {
 		return fmt.Errorf("recording release %s: %w", h.key, err)
 	}

@@ -36,6 +36,8 @@ type record struct {
 	// labels and description are as stored, whatever Helm has done to release since.
 	labels      map[string]string
 	description string
+	// resourceVersion is the one that was read, if the record was.
+	resourceVersion string
 	// release is nil until the record has been read.
 	release *releasev1.Release
 }
@@ -102,7 +104,7 @@ func (r *record) decode(secret *corev1.Secret) error {
 	for _, key := range driver.GetSystemLabels() {
 		delete(release.Labels, key)
 	}
-	r.release, r.description = release, release.Info.Description
+	r.release, r.description, r.resourceVersion = release, release.Info.Description, secret.ResourceVersion
 	return nil
 }
 

@@ -2,7 +2,6 @@ package helm
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 
 	rcommon "helm.sh/helm/v4/pkg/release/common"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -24,6 +24,7 @@ type rollout struct {
 	*operation
 	change   backend.Change
 	manifest []*unstructured.Unstructured
+	rules    objects.Rules
 	// found is what existed of the manifest when it was claimed. It is nil if that may have changed.
 	found   []objects.Found
 	resumed bool
@@ -41,24 +42,43 @@ func (r *rollout) run() error {
 	case same && running.description == firstStepDone:
 		pre, post = "", ""
 	}
-	if err := r.proceed(hooksOf(latest.release, pre), hooksOf(latest.release, post), done == firstStepDone); err != nil {
+	postHooks := hooksOf(latest.release, post)
+	if err := r.proceed(hooksOf(latest.release, pre), postHooks, done == firstStepDone); err != nil {
 		return r.fail(err)
 	}
-	// A failed release is open to the helm command, so someone may have rolled it back during the wait.
-	if r.resumed {
-		if found, err := r.history.read(r.ctx, &record{version: latest.version + 1}); found || err != nil {
-			return cmp.Or(err, fmt.Errorf("someone else has changed release %s meanwhile", r.Key))
+	// The hooks may have taken long.
+	if len(postHooks) > 0 && latest.version > 1 {
+		if err := r.stillLatest(); err != nil {
+			return r.fail(err)
 		}
 	}
 	if running != nil && running.status() != rcommon.StatusSuperseded {
 		running.release.Info.Status = rcommon.StatusSuperseded
-		if err := r.history.save(context.WithoutCancel(r.ctx), running); err != nil {
+		err := r.history.saveIfUnchanged(context.WithoutCancel(r.ctx), running)
+		// Whoever finishes another revision supersedes this record too.
+		if apierrors.IsConflict(err) {
+			if err := r.stillLatest(); err != nil {
+				return r.fail(err)
+			}
+			err = r.history.save(context.WithoutCancel(r.ctx), running)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	r.step = noStep
 	latest.release.SetStatus(rcommon.StatusDeployed, done)
 	return r.save()
+}
+
+// stillLatest fails if someone has made a newer revision. `helm rollback` does so even while a release is pending, and
+// writes as Strata's own field manager, so the objects do not show it.
+func (r *rollout) stillLatest() error {
+	found, err := r.history.read(r.ctx, &record{version: r.history.latest().version + 1})
+	if found {
+		return fmt.Errorf("someone else has changed release %s meanwhile, as `helm rollback` does", r.Key)
+	}
+	return err
 }
 
 // fail records the error. The next attempt resumes the record, so that what is random in it stays as it is. Only what
@@ -102,7 +122,7 @@ func (r *rollout) proceed(pre, post []*releasev1.Hook, firstStep bool) (err erro
 		live = slices.DeleteFunc(live, func(u *unstructured.Unstructured) bool { return objects.KindOf(u) != objects.CRDKind })
 		r.change.Wait = true
 	}
-	if err := r.awaitReady(live); err != nil {
+	if err := r.awaitReady(live, r.resumed); err != nil {
 		r.noteCompleted(jobs, err)
 		return err
 	}
@@ -158,7 +178,9 @@ func (r *rollout) noteCompleted(jobs []*unstructured.Unstructured, err error) {
 	}
 	digits := bytes.Repeat([]byte("1"), min(len(jobs), validation.LabelValueMaxLength))
 	for i := range digits {
-		if slices.Contains(unready, r.Object(jobs[i])) {
+		if job := r.Object(jobs[i]); slices.ContainsFunc(unready, func(o health.Object) bool {
+			return o.GVK == job.GVK && o.Namespace == job.Namespace && o.Name == job.Name
+		}) {
 			digits[i] = '0'
 		}
 	}
@@ -181,8 +203,8 @@ func (r *rollout) unfinishedAmong(jobs []*unstructured.Unstructured) objects.Set
 	return unfinished
 }
 
-// restore applies again what someone has deleted since the manifest was applied, which no wait would bring back. For an
-// unfinished revision that includes a workload that someone has edited, whose readiness would say nothing of it.
+// restore applies again what someone has deleted since the manifest was applied, and a workload that someone has edited.
+// No wait would bring either back.
 func (r *rollout) restore(unfinished objects.Set) ([]*unstructured.Unstructured, error) {
 	if err := r.RestoreCRDs(r.ctx, r.change); err != nil {
 		return nil, err
@@ -193,7 +215,7 @@ func (r *rollout) restore(unfinished objects.Set) ([]*unstructured.Unstructured,
 	}
 	wanted := r.SetOf(r.manifest)
 	live = slices.DeleteFunc(live, func(u *unstructured.Unstructured) bool {
-		edited := r.resumed && objects.WasEdited(u)
+		edited := (r.resumed || r.change.Wait) && r.rules.For(u).Edited(u) != ""
 		if edited {
 			missing = append(missing, objects.Found{Wanted: wanted[r.ID(u)], Live: u})
 		}
@@ -203,9 +225,14 @@ func (r *rollout) restore(unfinished objects.Set) ([]*unstructured.Unstructured,
 	return append(live, applied...), err
 }
 
-func (r *rollout) awaitReady(live []*unstructured.Unstructured) error {
-	if !r.change.Wait {
-		return nil
+// awaitReady also makes sure that the objects are still this revision's, if its record is old or one has been changed.
+func (r *rollout) awaitReady(live []*unstructured.Unstructured, oldRecord bool) (err error) {
+	respecified := false
+	if r.change.Wait {
+		respecified, err = r.AwaitReady(r.ctx, r.rules.Seen(live))
 	}
-	return r.Await(r.ctx, func(ctx context.Context) error { return health.WaitApplied(ctx, r.Target, live, r.Waiting) })
+	if err == nil && (oldRecord || respecified) {
+		return r.stillLatest()
+	}
+	return err
 }
