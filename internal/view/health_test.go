@@ -121,7 +121,7 @@ func TestIllHealthIsNeverUp(t *testing.T) {
 func TestATenantsIllHealthShowsOnItsAppAlone(t *testing.T) {
 	g, w := NewWithT(t), twoApps()
 	cni := w.App("cni")
-	cni.Namespace, cni.Spec.KubeConfig.Secret = w.Settings.Namespace, appv1.Reference{Namespace: Namespace, Name: kubeConfig.Name}
+	cni.Namespace, cni.Spec.KubeConfig.Secret = w.Settings.Namespace, &appv1.Reference{Namespace: Namespace, Name: kubeConfig.Name}
 	w.RollOut()
 	fallIll(w, "shop")
 	for _, m := range []*view.Model{w.Model(), w.CustomerModel()} {
