@@ -108,11 +108,12 @@ func (t *trail) layer(l *layer) {
 		Kind: KindLayer, Name: l.Name, State: string(l.State), Tone: l.tone(), Until: l.givesWayAt(),
 		Message: fmt.Sprintf("%d of %d Apps deployed", l.Deployed, l.Apps),
 	}
-	if l.degraded() {
+	switch {
+	case l.degraded():
 		step.Message, step.unhealthy = fmt.Sprintf("%d of %d Apps unhealthy", l.Unhealthy, l.Apps), true
-	} else if l.State == priorityv1.LayerStabilising {
+	case l.State == priorityv1.LayerStabilising:
 		step.Until, step.Message = times.Of(l.StableAt), "deployed, and must stay healthy for its stabilisation delay"
-	} else if l.lacks() {
+	case l.lacks():
 		step.Message += ", and it expects more"
 	}
 	t.steps = append(t.steps, step)
