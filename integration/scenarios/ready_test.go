@@ -79,15 +79,15 @@ func TestAnUpgradeThatIsUndoneByHandIsNotDeployed(t *testing.T) {
 				s.Repository.Add(workloadAt("3.0.0").With("values.yaml", "{broken: true, marker: bad}"))
 				fleet := fleetUp(s, Values(""))
 				staging, prod := fleet[0], fleet[1]
-				good, prodMark := staging.Get("cni").Status.DeployedRevision, prod.Mark()
+				good, mark, prodMark := staging.Get("cni").Status.DeployedRevision, staging.Mark(), prod.Mark()
 				staging.Edit("cni", Version("3.0.0"), Timeout(c.timeout))
 				prod.Edit("cni", Version("3.0.0"))
-				staging.AwaitMarker("cni", "bad")
+				staging.AwaitWorkload(mark, "cni", localcluster.Restarted)
 				if c.timeout == "3s" {
 					staging.AwaitReason("cni", appv1.ReasonFailed)
 				}
 
-				mark := staging.Mark()
+				mark = staging.Mark()
 				c.undo(s, staging)
 				// The second write is the retry of what was admitted.
 				s.Eventually(func() localcluster.Events {
@@ -216,7 +216,7 @@ func TestAnUpgradedOnDeleteDaemonSetIsReadyWithItsOldPods(t *testing.T) {
 		s.AwaitDeployed("cni")
 		s.Hold("cni")
 		s.Edit("cni", Values("{kind: DaemonSet, marker: new}"))
-		s.AwaitMarker("cni", "new")
+		s.AwaitWorkload(Start, "cni", localcluster.Restarted)
 		kubectlOn(s, s.Target, "patch", "daemonset", "cni", "--subresource=status", "-p", `{"status":{"observedGeneration":2,"updatedNumberScheduled":0}}`)
 		s.AwaitDeployed("cni")
 	})
