@@ -68,23 +68,31 @@ func TestAnUpgradeThatIsUndoneByHandIsNotDeployed(t *testing.T) {
 	for name, c := range map[string]struct {
 		undo    func(*Scenario, *Target)
 		timeout appv1.Timeout
+		failed  bool
 	}{
-		"helm rollback while it is pending": {rollBack, "5m"},
-		"helm rollback after it has failed": {rollBack, "3s"},
-		"the old image while it is pending": {setImage, "8s"},
-		"the old image after it has failed": {setImage, "3s"},
+		"helm rollback while it is pending": {rollBack, "5m", false},
+		"helm rollback after it has failed": {rollBack, "6s", true},
+		"the old image while it is pending": {setImage, "8s", false},
+		"the old image after it has failed": {setImage, "6s", true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			suite.Run(t, func(s *Scenario) {
-				s.Repository.Add(workloadAt("3.0.0").With("values.yaml", "{broken: true, marker: bad}"))
+				bad := workloadAt("3.0.0").With("values.yaml", "{broken: true, marker: bad}")
+				if c.failed {
+					bad = bad.With("templates/sign.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: sign}")
+				}
+				s.Repository.Add(bad)
 				fleet := fleetUp(s, Values(""))
 				staging, prod := fleet[0], fleet[1]
 				good, mark, prodMark := staging.Get("cni").Status.DeployedRevision, staging.Mark(), prod.Mark()
 				staging.Edit("cni", Version("3.0.0"), Timeout(c.timeout))
 				prod.Edit("cni", Version("3.0.0"))
 				staging.AwaitWorkload(mark, "cni", localcluster.Restarted)
-				if c.timeout == "3s" {
+				if c.failed {
 					staging.AwaitReason("cni", appv1.ReasonFailed)
+					// A retry brings it back, and so shows that it has begun to wait.
+					kubectlOn(s, staging, "delete", "configmap", "sign", "--wait=false")
+					kubectlOn(s, staging, "wait", "configmap", "sign", "--for=create", "--timeout="+Patience.String())
 				}
 
 				mark = staging.Mark()

@@ -147,6 +147,12 @@ func (p *pass) release(ctx context.Context, helm *helm, last *releasev1.Release,
 	if made != nil && last != nil && made.Version == last.Version {
 		made = nil
 	}
+	// Someone else's revision has come on top. helm-controller stays Ready, and leaves the next upgrade to its retry.
+	if retry := p.hr.GetActiveRetry(false); retry != nil && failure == nil && made != nil && last != nil && made.Version > last.Version+1 {
+		p.mark(fluxmeta.ReadyCondition, metav1.ConditionTrue, succeeded, "Helm "+string(status.LastAttemptedReleaseAction)+" succeeded")
+		p.mark(fluxmeta.ReconcilingCondition, metav1.ConditionTrue, fluxmeta.ProgressingWithRetryReason, "retrying after "+retry.GetRetryInterval().String())
+		return outcome{observed: true, again: retry.GetRetryInterval()}, nil
+	}
 	if failure == nil {
 		return p.succeed(ctx, succeeded, made)
 	}

@@ -67,10 +67,12 @@ func releaseProgress(hr *helmv2.HelmRelease, chart, version string) progress {
 }
 
 func readyProgress(hr *helmv2.HelmRelease, chart, version string) progress {
-	newest := newestEntry(hr)
+	newest, reconciling := newestEntry(hr), meta.FindStatusCondition(hr.Status.Conditions, fluxmeta.ReconcilingCondition)
 	switch {
-	case hr.Status.ObservedGeneration != hr.Generation,
-		meta.IsStatusConditionTrue(hr.Status.Conditions, fluxmeta.ReconcilingCondition):
+	case reconciling != nil && reconciling.Reason == fluxmeta.ProgressingWithRetryReason && reconciling.ObservedGeneration == hr.Generation:
+		// helm-controller has succeeded, and then found a newer revision. It would look again only after retryInterval.
+		return progress{failed, "someone else has changed the release meanwhile, as `helm rollback` does"}
+	case hr.Status.ObservedGeneration != hr.Generation, reconciling != nil && reconciling.Status == metav1.ConditionTrue:
 		return progress{working, "helm-controller is recording the result"}
 	case newest == nil:
 		return progress{blocked, "Flux reports success, but no release"}
