@@ -90,10 +90,8 @@ func (t *trail) finding(a *app) {
 		step.Kind, step.Namespace = KindApp, found.Namespace
 	}
 	switch t.steps = append(t.steps, step); {
-	case held == nil:
-		t.offerLogs(found)
-	case held.Layer == "":
-		t.offerSight(a)
+	case held == nil, held.Layer == "":
+		t.offerLogs(a)
 	case found != nil:
 		t.offerLook(found)
 	}

@@ -61,8 +61,8 @@ var healthCases = []whyCase{{
 	arrange: withHold(appv1.Hold{Layer: "core", Blocker: appv1.Blocker{Kind: "App", Namespace: "org", Name: "cni", Detail: noPods}}),
 	chain:   "shop:Layer > layer core > cni", fixes: []string{describeCNI, overrideUpgrade},
 }, {
-	name: "its deployer could not read core", arrange: withHold(appv1.Hold{Blocker: appv1.Blocker{Kind: "Cluster", Detail: "no answer"}}),
-	chain: "shop:Layer > layer core > outstanding", fixes: []string{editSecret, overrideUpgrade},
+	name: "its deployer could not read core", arrange: withHold(appv1.Hold{Blocker: appv1.Blocker{Kind: "App", Detail: "its Apps cannot be listed"}}),
+	chain: "shop:Layer > layer core > outstanding", fixes: []string{checkController, overrideUpgrade},
 }, {
 	name: "the cluster was replaced",
 	arrange: func(w *World) {
