@@ -46,7 +46,7 @@ func TestADegradedClusterShowsInEveryView(t *testing.T) {
 		s.Edit("shop", Version("2.0.0"))
 		s.AwaitReason("shop", appv1.ReasonWaitingForLayer, "cni", "unhealthy")
 
-		const object = "Deployment cni is not ready"
+		const object = "Deployment cni has 0 of 1 Pods"
 		for _, reader := range []string{s.Management.KubeconfigPath, kubeconfigFile(s, customer)} {
 			as := func(args ...string) []string { return append(args, "--kubeconfig", reader) }
 			expectOutput(s, as("status"), 0, "1 degraded", object)
@@ -91,10 +91,10 @@ func TestDashboardShowsADegradedCluster(t *testing.T) {
 
 		link := `document.querySelector('a[href$="/` + s.ClusterName + `"]')`
 		s.Eventually(page.Eval).WithArguments(link + `?.closest("tr").innerText`).Should(
-			And(ContainSubstring("Degraded"), ContainSubstring("1 unhealthy"), ContainSubstring("Deployment cni is not ready")))
+			And(ContainSubstring("Degraded"), ContainSubstring("1 unhealthy"), ContainSubstring("Deployment cni has 0 of 1 Pods")))
 		s.Expect(page.Eval(link + ".click()")).Error().NotTo(HaveOccurred())
 		s.Eventually(page.Eval).WithArguments(`document.querySelector("#timeline td.trouble")?.parentNode.innerText`).Should(
-			And(ContainSubstring("Unhealthy"), ContainSubstring("Deployment cni is not ready")))
+			And(ContainSubstring("Unhealthy"), ContainSubstring("Deployment cni has 0 of 1 Pods")))
 		s.Expect(page.Errors()).To(BeEmpty())
 	}, Only(appv1.BackendHelm))
 }

@@ -33,9 +33,12 @@ func (a *app) degrades() bool { return a.unhealthy() && !a.guest }
 // noteHealth adds what Ready leaves unsaid.
 func (a *app) noteHealth(shown *App) {
 	s, problem := &a.Status, ""
-	if shown.Health = a.health(); shown.Health != "" {
+	switch shown.Health = a.health(); {
+	case a.unobserved():
+		problem = "its health cannot be seen: " + s.Healthy().Message
+	case a.unhealthy():
 		problem = s.Healthy().Message
-	} else if s.Delivery.WasReady && !s.InFlight() {
+	case s.Delivery.WasReady && !s.InFlight():
 		problem = s.Delivery.Unhealthy
 	}
 	if problem != "" && a.cause != scheduler.CauseObstacle {
@@ -125,7 +128,7 @@ func (t *trail) offerLook(a *app) {
 // offerSight offers what lets Strata read the App's release.
 func (t *trail) offerSight(a *app) {
 	if s := &a.Status; s.KubeConfigSecret != "" {
-		t.offer("if this lasts, bring the cluster back, correct its kubeconfig, or let that get, list and watch the release's objects",
+		t.offer("if this lasts, bring the cluster back, correct its kubeconfig, or grant its user get, list and watch",
 			"kubectl edit secret %s -n %s", s.KubeConfigSecret, s.ClusterNamespace)
 		return
 	}
