@@ -84,7 +84,8 @@ rules:
     verbs: [get, list, watch, patch]
   - apiGroups: [application.giantswarm.io]
     resources: [apps/status]
-    verbs: [update, patch]
+    verbs: [update]
+  # To tell whether a layer is stable when a workload loses a Pod.
   - apiGroups: [apppriority.application.giantswarm.io]
     resources: [clusterlayers]
     verbs: [get]

@@ -53,7 +53,7 @@ func TestADegradedClusterShowsInEveryView(t *testing.T) {
 			expectOutput(s, as("status", s.ClusterName), 0, "✗ Degraded", "Root cause: ✗ "+s.AppName("cni")+"  Unhealthy", object)
 			expectOutput(s, as("status", s.ClusterName, "-o", "json"), 0, `"state": "Degraded"`, `"ready": false`, `"health": "Unhealthy"`)
 			expectOutput(s, as("wait", s.ClusterName, "--timeout=0"), 1, "is not up: "+s.AppName("cni")+": "+object)
-			expectOutput(s, as("why", s.AppName("cni")), 1, object, "spec.healthChecks")
+			expectOutput(s, as("why", s.AppName("cni")), 0, object, "spec.healthChecks")
 			expectOutput(s, as("why", s.AppName("shop")), 0, "layer "+s.LayerName(Core)+"  Degraded", object, "strata override")
 		}
 		unhealthy := `strata_apps_unhealthy{layer="` + s.LayerName(Core) + `"}`

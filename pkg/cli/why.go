@@ -15,7 +15,7 @@ func newWhyCommand(env *environment) *cobra.Command {
 		Short: "Explain what an App waits for, and what would unblock it",
 		Long: `Show the chain from an App to the root cause of its wait, that cause's error, and the commands that would end it.
 
-It exits 1 if the App is unhealthy, and otherwise 0 whenever it can give an answer.`,
+It exits 0 whenever it can give an answer.`,
 		Args:              oneArgument("App"),
 		ValidArgsFunction: env.completeApps,
 	}
@@ -27,14 +27,9 @@ It exits 1 if the App is unhealthy, and otherwise 0 whenever it can give an answ
 		}
 		env.shell().Adapt(explanation.Fixes)
 		if out.isData() {
-			err = out.writeData(env.Out, explanation)
-		} else {
-			err = writeLines(env.Out, env.screen(time.Now()).Why(explanation))
+			return out.writeData(env.Out, explanation)
 		}
-		if err == nil && explanation.Unhealthy {
-			return errReported
-		}
-		return err
+		return writeLines(env.Out, env.screen(time.Now()).Why(explanation))
 	}
 	return cmd
 }

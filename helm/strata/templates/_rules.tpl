@@ -72,7 +72,8 @@ everywhere. The "namespaced" rules are granted only in the watched namespaces, i
   verbs: [get, list, watch, patch]
 - apiGroups: [application.giantswarm.io]
   resources: [apps/status]
-  verbs: [update, patch]
+  verbs: [update]
+# To tell whether a layer is stable when a workload loses a Pod.
 - apiGroups: [apppriority.application.giantswarm.io]
   resources: [clusterlayers]
   verbs: [get]
