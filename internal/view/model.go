@@ -68,6 +68,8 @@ type cluster struct {
 	key    types.NamespacedName
 	stored *priorityv1.ClusterLayers
 	status priorityv1.ClusterLayersStatus
+	// platform is the cluster whose layers a tenant's in-cluster Apps also wait for, if the scheduler was asked.
+	platform types.NamespacedName
 	// limit says why the scheduler could not be asked. It is empty if it was.
 	limit string
 	// behind says how the stored status is known to be older than the Apps.
@@ -98,6 +100,8 @@ type app struct {
 	blockers    []scheduler.Blocker
 	waitingFor  appv1.WaitingFor
 	overridable bool
+	// guest is set on a tenant's App in a cluster of trusted ones, whose health says nothing of the cluster's.
+	guest bool
 	// due is set if nothing holds the App, but the controller has yet to say so.
 	due bool
 }
