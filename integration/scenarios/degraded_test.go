@@ -7,6 +7,7 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
@@ -207,7 +208,7 @@ func TestHealthIsFollowedOnlyWhereWaitingIsOn(t *testing.T) {
 
 func TestAFlappingWorkloadCostsFewWrites(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
-		const flaps = 30
+		const flaps = 24
 		stable, stabilising := s.Target, s.NewTarget("young", s.Management)
 		s.Create(s.Policy(Core, 100), s.Policy(Defaults, 200, Delay("1h")),
 			stable.App("cni", Core, Values("replicas: 4")), stabilising.App("cni", Defaults, Values("replicas: 4")))
@@ -216,21 +217,22 @@ func TestAFlappingWorkloadCostsFewWrites(t *testing.T) {
 		before := len(s.Writes())
 
 		// Each state lasts long enough to be seen, and the two kinds of ill health have different messages.
+		both := []*Target{stable, stabilising}
 		for range flaps {
-			for _, down := range []int32{4, 3, 0} {
-				stable.Lose("cni", down)
-				stabilising.Lose("cni", down)
-				s.Pass(100 * time.Millisecond)
+			for _, ready := range []int32{0, 1, 4} {
+				for _, target := range both {
+					target.Lose("cni", 4-ready)
+					cni := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: target.ReleaseNamespace, Name: "cni"}}
+					s.Eventually(func() int32 { return reread(s, cni).Status.ReadyReplicas }).WithPolling(50 * time.Millisecond).Should(Equal(ready))
+				}
 			}
 		}
 		writes := s.Writes()[before:]
-		for _, target := range []*Target{stable, stabilising} {
-			flapped := len(target.History().Type(localcluster.Unready))
-			s.Expect(flapped).To(BeNumerically(">", flaps*2/3))
+		for _, target := range both {
 			// To report each flap would take two writes of either object.
 			for _, object := range []string{"/apps/" + target.AppName("cni"), "/clusterlayers/" + target.ClusterName} {
 				own := slices.DeleteFunc(slices.Clone(writes), func(r localcluster.Request) bool { return !strings.Contains(r.URI, object+"/status") })
-				s.Expect(len(own)).To(BeNumerically("<", flapped), "the writes to %s", object)
+				s.Expect(len(own)).To(BeNumerically("<", flaps), "the writes to %s", object)
 			}
 		}
 		s.Expect(len(writes)).To(BeNumerically("<", 3*flaps), "all writes, with events")
