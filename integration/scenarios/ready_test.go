@@ -27,10 +27,11 @@ func withWidget(s *Scenario, chart localcluster.Chart) localcluster.Chart {
 	return chart.WithCRD(widgetGroup(s), "Widget").WithCustomResource(widgetGroup(s), "Widget")
 }
 
-func setWidgetStatus(s *Scenario, name, status string) {
+// setWidgetStatus patches the Widget of the release cni, once it exists.
+func setWidgetStatus(s *Scenario, status string) {
 	s.T.Helper()
 	widget := func() *unstructured.Unstructured {
-		return onTarget(s, fmt.Sprintf("{apiVersion: %s/v1, kind: Widget, metadata: {name: %s}}", widgetGroup(s), name))
+		return onTarget(s, fmt.Sprintf("{apiVersion: %s/v1, kind: Widget, metadata: {name: cni}}", widgetGroup(s)))
 	}
 	s.Eventually(func() error {
 		return s.Cluster.Client.Patch(s.Context(), widget(), client.RawPatch(types.MergePatchType, []byte(`{"status":`+status+`}`)))
@@ -47,12 +48,12 @@ func TestACustomResourceThatLookedReadyEarlyHoldsItsLayer(t *testing.T) {
 		s.Repository.Add(withWidget(s, workloadAt("3.0.0")))
 		s.Hold("cni")
 		s.Create(s.App("cni", Core, Version("3.0.0")), s.App("shop", Customer))
-		setWidgetStatus(s, "cni", `{"conditions":[{"type":"Ready","status":"False","message":"no account"}]}`)
+		setWidgetStatus(s, `{"conditions":[{"type":"Ready","status":"False","message":"no account"}]}`)
 		s.Recover("cni")
 		s.AwaitWorkload(Start, "cni", localcluster.Ready)
 		s.ExpectHeld(Start, "shop")
 
-		setWidgetStatus(s, "cni", `{"conditions":[{"type":"Ready","status":"True"}]}`)
+		setWidgetStatus(s, `{"conditions":[{"type":"Ready","status":"True"}]}`)
 		s.AwaitDeployed("cni", "shop")
 	})
 }
@@ -242,17 +243,17 @@ func TestAnAppsHealthChecksReplaceTheJudgement(t *testing.T) {
 			appv1.HealthCheck{APIVersion: "batch/v1", Kind: "Job", Current: "true"},
 			appv1.HealthCheck{APIVersion: widgetGroup(s) + "/v1", Kind: "Widget", Current: "status.phase == 'Up' // Whatever its conditions say."},
 		)))
-		setWidgetStatus(s, "cni", `{"phase":"Up","conditions":[{"type":"Ready","status":"False"}]}`)
+		setWidgetStatus(s, `{"phase":"Up","conditions":[{"type":"Ready","status":"False"}]}`)
 		s.ExpectHeld(Start, "shop")
 		s.Expect(s.History().Workloads()).NotTo(hookRan, "the other Deployment is judged as ever")
 
-		setWidgetStatus(s, "cni", `{"phase":null}`)
+		setWidgetStatus(s, `{"phase":null}`)
 		s.Recover("cni")
 		s.AwaitWorkload(Start, "cni", localcluster.Ready)
 		s.ExpectHeld(Start, "shop")
 		s.Expect(s.History().Workloads()).NotTo(hookRan, "an expression that cannot be evaluated means not ready")
 
-		setWidgetStatus(s, "cni", `{"phase":"Up"}`)
+		setWidgetStatus(s, `{"phase":"Up"}`)
 		s.Eventually(func() localcluster.Events { return s.History().Workloads() }).Should(hookRan)
 		s.ExpectHeld(Start, "shop") // No check applies to a hook.
 		s.Recover("cni-after")
@@ -266,9 +267,9 @@ func TestAHealthCheckEndsTheWaitWhenItsObjectHasFailed(t *testing.T) {
 		s.Create(s.App("cni", Core, Version("3.0.0"), checking(
 			appv1.HealthCheck{APIVersion: widgetGroup(s) + "/v1", Kind: "Widget", Current: "status.phase == 'Up'", Failed: "status.phase == 'Broken'"},
 		)))
-		setWidgetStatus(s, "cni", `{"phase":"Broken"}`)
+		setWidgetStatus(s, `{"phase":"Broken"}`)
 		s.AwaitReason("cni", appv1.ReasonFailed, "Widget", "failed")
-		setWidgetStatus(s, "cni", `{"phase":"Up"}`)
+		setWidgetStatus(s, `{"phase":"Up"}`)
 		s.AwaitDeployed("cni")
 	})
 }
