@@ -125,6 +125,8 @@ type Observation struct {
 	ClusterID types.UID
 	// Unready describes an object that is not ready, of a release that the status did not know.
 	Unready string
+	// Hold is what still stands against an admission that was withdrawn.
+	Hold *appv1.Hold
 	// ReadyNodes is counted if an upgrade is pending.
 	ReadyNodes int32
 

@@ -10,6 +10,7 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/keys"
 	"strata.dev/strata/internal/text"
+	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/placement"
 	"strata.dev/strata/pkg/readiness"
 )
@@ -82,7 +83,7 @@ func (g Gating) Hold(detail string) *appv1.Hold {
 	if e := g.Expected; e != nil {
 		blocker.Kind, blocker.Namespace, blocker.Name = "Resource", e.Namespace, e.Kind+" "+e.Name
 	}
-	return &appv1.Hold{Layer: g.layer, Platform: g.platform, Blocker: blocker}
+	return &appv1.Hold{Layer: g.layer, Platform: g.platform, Priority: g.priority, Blocker: blocker}
 }
 
 // withdraw takes back an admission whose change has not begun, so that the scheduler decides it again.
@@ -91,6 +92,19 @@ func withdraw(s *appv1.AppStatus) {
 	// What an earlier change has left behind keeps the App bound to its place.
 	if readiness.Running(s) || s.Delivery.Installation == appv1.InstallationAbsent && !s.Delivery.Owned {
 		s.AdmittedRevision, s.Admission.Chart = s.DeployedRevision, nil
+	}
+}
+
+// applyHold records what a reading has found. The same finding in other words costs no write.
+func applyHold(s *appv1.AppStatus, found *appv1.Hold, now time.Time) {
+	switch was := s.Delivery.Held; {
+	case found == nil:
+		s.Delivery.Held = nil
+	case was == nil || was.Layer != found.Layer || was.Blocker.Name != found.Blocker.Name:
+		s.Delivery.Held = found.DeepCopy()
+		if s.Delivery.Held.Since = *times.Micro(now); was != nil {
+			s.Delivery.Held.Since = was.Since
+		}
 	}
 }
 

@@ -101,9 +101,9 @@ func setHealthy(app *appv1.App, s *appv1.AppStatus, h *Health, now time.Time) {
 	case !h.describes(s):
 	case h.WatchError != "":
 		set(metav1.ConditionUnknown, appv1.ReasonUnobserved, h.WatchError)
-	case h.ReadAt.IsZero():
 	case h.Degraded != "":
 		set(metav1.ConditionFalse, appv1.ReasonUnhealthy, h.Degraded)
+	case h.ReadAt.IsZero():
 	case h.Watching || c.Status == metav1.ConditionFalse:
 		well()
 	}

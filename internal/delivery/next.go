@@ -85,9 +85,6 @@ func (s State) Next(f *Facts, now time.Time) (State, Plan) {
 	s.planInspection(&p, f, now)
 	s.planMonitor(&p, f, now)
 	s.planExpectations(&p, f)
-	if f.App.Status.Delivery.Held != nil {
-		p.wakeAt(s.holds.Until)
-	}
 
 	// An operation may be handing its snapshot to the backend, and an inspection may be storing one.
 	if status := &f.App.Status; !f.AdoptOnly && s.idle() && s.inspected(f, now) && s.backendSnapshot != nil {
@@ -221,6 +218,8 @@ func (s *State) observeAt(f *Facts) time.Time {
 	switch {
 	case s.obstacles.failures > 0:
 		return s.obstacles.Until
+	case f.App.Status.Delivery.Held != nil:
+		return s.holds.Until
 	case readiness.Current(&f.App.Status) && !catalog.IsRange(f.App.Spec.Version):
 		return s.observedAt.Add(idleIntervals * f.CatalogInterval)
 	}

@@ -172,9 +172,10 @@ func TestOperations(t *testing.T) {
 			step{news: ends(Outcome{Result: Obstructed, Obstacle: unreachable("").Obstacle}), plan: "prune, wake in 2s"},
 			step{after: 2 * time.Second, plan: "observe"}, step{news: nothing, plan: "install a, retry"},
 		)},
-		"an admission that is withdrawn is held for a while": {newApp(), then(admitted,
-			step{news: ends(Outcome{Result: Withdrawn, Evidence: Evidence{Hold: &appv1.Hold{Layer: "core"}}}), plan: "observe, wake in 2s"},
-			step{after: 2 * time.Second, news: nothing, plan: "prune, wake in 5m0s"},
+		"after a withdrawal the earlier layers are read until they are fit": {newApp(), then(admitted,
+			step{news: ends(Outcome{Result: Withdrawn, Evidence: Evidence{Hold: &appv1.Hold{Layer: "core"}}}), plan: "observe"},
+			step{news: finds(resolvedTo("a"), &Observation{Observation: absent, Hold: &appv1.Hold{Layer: "core"}}), plan: "prune, wake in 2s"},
+			step{after: 2 * time.Second, plan: "observe"}, step{news: nothing, plan: "prune, wake in 5m0s"},
 		)},
 		"another chart's release is not adopted again": {newApp(runs("a"), unowned), []step{
 			{plan: "adopt, monitor"}, {news: ends(Outcome{Result: Declined}), plan: "observe"},

@@ -63,7 +63,7 @@ func applyDelivery(app *appv1.App, s *appv1.AppStatus, o *Outcome, current bool,
 	case o.Result == Withdrawn:
 		if current {
 			withdraw(s)
-			s.Delivery.Held = o.Evidence.Hold
+			applyHold(s, o.Evidence.Hold, now)
 		}
 		applyClusterID(s, o.Evidence.ClusterID)
 	case o.Result == Obstructed:

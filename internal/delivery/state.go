@@ -66,7 +66,7 @@ type State struct {
 	// expectations are those that are being followed.
 	expectations    []appv1.Expectation
 	expectedThrough connection
-	// holds counts the admissions that were withdrawn in a row.
+	// holds counts the readings that have found an earlier layer unfit since the last delivery.
 	holds Backoff
 
 	removedApproval, removedOverride bool
@@ -160,7 +160,6 @@ func (s *State) takeOutcome(f *Facts, o *Outcome, now time.Time) {
 		s.attempts, s.holds = Backoff{}, Backoff{}
 	case Withdrawn:
 		s.attempts, s.observedFor = Backoff{}, versions{}
-		s.holds.Fail(now, ClusterBackoff)
 	case Declined:
 		s.attempts, s.observedFor = Backoff{}, versions{}
 		if o.Task.Action == Adopt {
@@ -200,6 +199,9 @@ func (s *State) takeFindings(f *Facts, now time.Time) {
 			s.obstacles.Fail(now, ClusterBackoff)
 		} else {
 			s.obstacles = Backoff{}
+		}
+		if f.App.Status.Delivery.Held != nil {
+			s.holds.Fail(now, ClusterBackoff)
 		}
 		if seen.Known() {
 			s.backendSnapshot, s.running = new(seen.Snapshot), seen.Running

@@ -46,16 +46,15 @@ func (s State) Status(f *Facts, now time.Time) (*appv1.AppStatus, bool) {
 		applyExpected(status, f.Expected)
 		s.spendConsents(app, status)
 	}
-	if !now.Before(s.holds.Until) {
-		status.Delivery.Held = nil
-	}
 	// Until the App is resolved or delivered, nothing is known that these could describe.
 	if app.DeletionTimestamp == nil && (resolution != nil || s.outcome != nil) {
 		describeRelease(app, status, resolution, now)
 		if readiness.Current(status) {
-			status.Resolution.RequestedAt, status.Delivery.ReadyNodes = nil, 0
+			status.Resolution.RequestedAt, status.Resolution.RevisedAt, status.Delivery.ReadyNodes, status.Delivery.Held = nil, nil, 0, nil
 		} else if status.Resolution.RequestedAt == nil {
 			status.Resolution.RequestedAt = times.Micro(now)
+		} else if was, is := app.Status.DesiredRevision, status.DesiredRevision; was != is && was != "" && is != "" {
+			status.Resolution.RevisedAt = times.Micro(now)
 		}
 	}
 	applyFinalizerRefusal(f, status)
@@ -134,6 +133,9 @@ func applyObservation(app *appv1.App, s *appv1.AppStatus, seen *Observation, now
 	}
 	applyStorage(app, s, seen.Observation)
 	applyClusterID(s, seen.ClusterID)
+	if s.Delivery.Held != nil {
+		applyHold(s, seen.Hold, now)
+	}
 	s.Delivery.ReadyNodes = seen.ReadyNodes
 	// Storage can call the admitted revision deployed before its workloads are ready. Only a delivery may say so.
 	if seen.Running != nil && !s.InFlight() {

@@ -28,7 +28,9 @@ type Facts struct {
 	Desired      appv1.Revision
 	DesiredChart *appv1.Chart
 	RequestedAt  time.Time
-	Problem      *appv1.Problem
+	// RevisedAt is when the request last changed, if it has.
+	RevisedAt time.Time
+	Problem   *appv1.Problem
 	// AdoptOnly is set while no release may be changed. Differences then lists what would change.
 	AdoptOnly   bool
 	Differences []string
@@ -79,7 +81,7 @@ func Of(s *appv1.AppStatus) (f Facts) {
 func (f *Facts) Read(s *appv1.AppStatus) {
 	r, a, d := &s.Resolution, &s.Admission, &s.Delivery
 	f.Kind, f.Desired, f.DesiredChart, f.RequestedAt, f.Problem = App, s.DesiredRevision, r.Chart, times.Of(r.RequestedAt), r.Problem
-	f.AdoptOnly, f.Differences = r.AdoptOnly, r.Differences
+	f.RevisedAt, f.AdoptOnly, f.Differences = times.Of(r.RevisedAt), r.AdoptOnly, r.Differences
 	f.Admitted, f.AdmittedChart, f.AdmittedAt, f.Operation = s.AdmittedRevision, a.Chart, times.Of(a.At), ""
 	f.Suspended, f.AfterFailure, f.RetryAfter, f.Removal = a.Suspended, a.AfterFailure, times.Of(a.RetryAfter), a.Removal
 	f.Progress, f.Failure, f.Installation, f.Obstacle, f.Owned = d.Progress, d.Failure, d.Installation, d.Obstacle, d.Owned

@@ -25,6 +25,9 @@ func (r *Result) AppStatus(snapshot *Snapshot, i int) appv1.AppStatus {
 	if s.AdmittedRevision != "" || d.Action != NoAction {
 		s.Admission.NoWait, s.HealthChecks = layer.Policy.NoWait, layer.Policy.HealthChecks
 	}
+	if d.dropsHold {
+		s.Delivery.Held = nil
+	}
 	if s.Expectations = nil; i == r.observer {
 		s.Expectations = r.expectations
 	}

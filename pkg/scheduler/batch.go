@@ -36,7 +36,7 @@ func (p *pass) admitBatch(layer int, turn *turn, upgrades []int) {
 	for _, i := range append(fixes, slices.DeleteFunc(upgrades, func(i int) bool { return !p.healthy(i) })...) {
 		app, f, d := &p.Apps[i], &p.facts[i], &p.result.Apps[i]
 		// A member that has fallen ill stops the rollout that it was part of. A later change may be its fix.
-		fresh := idle && (b.degraded == 0 || f.RequestedAt.After(b.lastDegraded))
+		fresh := idle && (b.degraded == 0 || times.Later(f.RequestedAt, f.RevisedAt).After(b.lastDegraded))
 		hasTurn := turn.granted || f.InFlight() && turn.includes(app, f)
 		// The fix of an upgrade that is in flight takes that upgrade's place in its batch.
 		hasRoom := f.InFlight() || b.room > 0 && (fresh || !p.healthy(i)) || app.Bundle && p.fixes(i, b)

@@ -130,6 +130,7 @@ func (w *world) inspect(f *delivery.Facts, asked *delivery.Inspection) *delivery
 	app, found := f.App, &delivery.Findings{Resolution: asked.Resolution}
 	if asked.Observe {
 		found.Observation = &delivery.Observation{Observation: w.observe(app), Through: appv1.BackendHelm, ReadyNodes: 3, ClusterID: w.clusterID(app)}
+		found.Observation.Hold = w.readGates(app).Hold
 	}
 	if found.Resolution != nil {
 		return found

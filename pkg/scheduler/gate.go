@@ -61,7 +61,8 @@ func (p *pass) passesGate(i int, g gate) bool {
 	app, d := &p.Apps[i], &p.result.Apps[i]
 	for _, l := range g.earlier {
 		ready, roots := l.ready, l.Roots
-		if !l.closed || app.Bundle && !l.Platform && p.stableWithoutChildren(l.index, i) {
+		closed := l.closed && (!app.Bundle || l.Platform || !p.stableWithoutChildren(l.index, i))
+		if !closed {
 			blocker, unfit := p.foundUnfit(i, l)
 			if !unfit {
 				continue
@@ -73,7 +74,7 @@ func (p *pass) passesGate(i int, g gate) bool {
 			d.Overridden = true
 			continue
 		}
-		d.Cause, d.Verdict, d.HeldBy, d.Blockers = CauseLayer, ready, l.Layer, roots
+		d.Cause, d.Verdict, d.HeldBy, d.Blockers, d.dropsHold = CauseLayer, ready, l.Layer, roots, closed
 		d.Overridable = l.Policy.AllowOverride && !slices.ContainsFunc(g.earlier, func(l earlierLayer) bool { return l.closed && !l.Policy.AllowOverride })
 		if l.Platform {
 			p.holding[app.Layer] = true
@@ -83,13 +84,30 @@ func (p *pass) passesGate(i int, g gate) bool {
 		return false
 	}
 	d.PastMaxWait, d.gates = g.expired, p.gatesToRead(i, g)
+	for _, l := range g.earlier {
+		if p.outwaited(i, l) {
+			d.PastMaxWait = l.Layer
+		}
+	}
 	return true
 }
 
-// foundUnfit returns what the App's own deployer has found against a layer that seems fit by its members' status.
+// outwaited reports whether the deployer's finding has held the App for the layer's maxWait. A finding names only the
+// earliest unfit layer, so those before it count too: they may have been outwaited before.
+func (p *pass) outwaited(i int, l earlierLayer) bool {
+	h := p.facts[i].Held
+	return h != nil && l.Policy.MaxWait > 0 && (h.Layer == "" || *l.Priority <= h.Priority) && p.reached(h.Since.Add(l.Policy.MaxWait))
+}
+
+// foundUnfit returns what holds this App in a layer that does not hold every App.
 func (p *pass) foundUnfit(i int, l earlierLayer) (Blocker, bool) {
 	f := &p.facts[i]
-	if h := f.Held; h != nil && !l.lapsed() && (h.Layer == "" || h.Layer == l.Name && h.Platform == l.Platform) {
+	for _, j := range l.guests {
+		if guest := &p.facts[j]; p.Apps[i].Guest && !l.lapsed() && guest.Unhealthy != "" && p.waits(&p.Apps[j]) && !p.descends(j, i) {
+			return p.blocker(j, "unhealthy"), true
+		}
+	}
+	if h := f.Held; h != nil && !l.lapsed() && !p.outwaited(i, l) && (h.Layer == "" || h.Layer == l.Name && h.Platform == l.Platform) {
 		key := types.NamespacedName{Namespace: h.Blocker.Namespace, Name: h.Blocker.Name}
 		return Blocker{Kind: BlockerKind(h.Blocker.Kind), Key: key, Detail: h.Blocker.Detail}, true
 	}
@@ -101,7 +119,7 @@ func (p *pass) gatesToRead(i int, g gate) *appv1.Gates {
 	var gates appv1.Gates
 	app := &p.Apps[i]
 	for _, l := range g.earlier {
-		if l.lapsed() || p.overrides(i, l.Layer) || len(l.readFrom) == 0 {
+		if l.lapsed() || p.overrides(i, l.Layer) || p.outwaited(i, l) {
 			continue
 		}
 		if l.Platform {
@@ -110,6 +128,9 @@ func (p *pass) gatesToRead(i int, g gate) *appv1.Gates {
 			gates.Priorities = append(gates.Priorities, *l.Priority)
 		}
 		for _, from := range l.readFrom {
+			if from.guest && !app.Guest {
+				continue
+			}
 			gates.OtherShards = gates.OtherShards || from.shard != app.Shard
 			if !slices.Contains(gates.Namespaces, from.namespace) {
 				gates.Namespaces = append(gates.Namespaces, from.namespace)

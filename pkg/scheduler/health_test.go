@@ -5,7 +5,6 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
@@ -54,13 +53,13 @@ func TestHealth(t *testing.T) {
 			w.layer(core, "strategy: {type: InBatches, batchSize: 1}")
 			w.add("a b config", core)
 			w.converge()
-			w.edit("a b", version("2.0.0"))
+			w.edit("a b config", version("2.0.0"))
 			w.expectSettled("a")
 			w.finish("a")
 			w.crash("a")
 			w.expectSettled("")
 			w.expectReason("b", appv1.ReasonWaitingForBatch, "a (unhealthy)")
-			w.edit("config", version("2.0.0"))
+			w.edit("config", version("2.0.1"))
 			w.expectSettled("config")
 		},
 		"the unhealthy App's own upgrade goes first": func(w *world) {
@@ -83,6 +82,44 @@ func TestHealth(t *testing.T) {
 			w.recover("cni")
 			w.converge()
 			w.Expect(w.app("shop").Status.Version).To(Equal("2.0.0"))
+		},
+		"what only the reading sees holds without a write, and runs maxWait": func(w *world) {
+			w.layer(core, "maxWait: 5m")
+			w.up()
+			w.kill("cni")
+			w.edit("shop", version("2.0.0"))
+			w.expectSettled("shop")
+			w.expectWithdrawn("shop")
+			w.schedule()
+			serial := w.serial
+			w.pass(4 * time.Minute)
+			w.resolve("shop")
+			w.expectActed("")
+			w.Expect(w.serial).To(Equal(serial))
+			w.pass(time.Minute)
+			w.expectActed("shop")
+			w.finish("shop")
+			w.Expect(w.app("shop").Status.Version).To(Equal("2.0.0"))
+		},
+		"an App that no deployer serves is not asked for expected resources": func(w *world) {
+			w.layer(core, "expect: {resources: [{apiVersion: v1, kind: Secret, name: ca}]}")
+			w.create("a-lost", customer)
+			w.schedule()
+			w.add("dns", defaults)
+			w.schedule()
+			w.monitor("dns")
+			w.expectSettled("dns")
+		},
+		"an App that is deleted during the delay holds its layer": func(w *world) {
+			w.layer(core, "stabilisationDelay: 10s")
+			w.threeLayers()
+			w.expectSettled("cni")
+			w.finish("cni")
+			w.pass(time.Second)
+			w.delete("cni")
+			w.expectSettled("cni")
+			w.pass(time.Minute)
+			w.expectActed("")
 		},
 		"a bundle's own children are not read": func(w *world) {
 			w.add("bundle", defaults, asBundle)
@@ -129,7 +166,7 @@ func TestHealth(t *testing.T) {
 			w.resources["ca"] = "does not exist"
 			w.add("shop", customer)
 			w.expectSettled("")
-			w.expectReason("shop", appv1.ReasonWaitingForLayer, "Secret ca (expected, but has not been read yet)")
+			w.expectReason("shop", appv1.ReasonWaitingForLayer, "Secret ca (expected, but has not been read yet by the deployer of shop)")
 			w.monitor("shop")
 			w.expectReason("shop", appv1.ReasonWaitingForLayer, "Secret ca (expected, but does not exist)")
 			w.resources["ca"] = ""
@@ -168,17 +205,19 @@ func TestHealth(t *testing.T) {
 			w.pass(10 * time.Second)
 			w.expectActed("certs")
 		},
-		"a tenant's illness holds no trusted App of the same cluster": func(w *world) {
+		"a tenant's illness holds its own Apps, and no trusted one of the same cluster": func(w *world) {
 			w.add("guest", core, inNamespace("tenant"))
+			w.add("own", customer, inNamespace("tenant"))
 			w.add("shop", customer, func(app *appv1.App) {
 				app.Spec.KubeConfig.Secret = &appv1.Reference{Namespace: "tenant", Name: home + "-kubeconfig"}
 			})
 			w.converge()
 			w.crash("guest")
-			w.edit("shop", version("2.0.0"))
+			w.edit("shop own", version("2.0.0"))
 			w.expectSettled("shop")
 			w.finish("shop")
-			w.Expect(w.condition(priorityv1.ConditionReady).Status).To(Equal(metav1.ConditionTrue))
+			w.expectReason("shop", appv1.ReasonDeployed)
+			w.expectReason("own", appv1.ReasonWaitingForLayer, "guest (unhealthy)")
 		},
 		"a tenant's cluster waits for trusted ones, and holds only its own namespace": func(w *world) {
 			w.layer(core, "strategy: {clusters: 1}")

@@ -24,18 +24,19 @@ func (p *pass) chooseObserver() {
 	}
 	best := -1
 	for i := range p.Apps {
-		if fitness := p.fitnessToObserve(i); p.Apps[i].Status != nil && p.states[i] != outside && fitness > best {
+		if fitness := p.fitnessToObserve(i); p.Apps[i].Status != nil && p.states[i] != outside && (fitness > best || fitness == best && p.Apps[i].Layer < p.Apps[r.observer].Layer) {
 			r.observer, best = i, fitness
 		}
 	}
 }
 
-// fitnessToObserve prefers an App that leads to the cluster that the layers are for, with the most rights. Among
+// fitnessToObserve prefers an App that leads to the cluster that the layers are for, has reached it, and has the most rights.
+// Among
 // equals the present observer stays, so that its answers do.
 func (p *pass) fitnessToObserve(i int) (fitness int) {
-	app, obstacle := &p.Apps[i], p.facts[i].Obstacle
+	app, f := &p.Apps[i], &p.facts[i]
 	for _, merit := range [...]bool{
-		app.KubeConfigSecret != "", !app.Guest, obstacle == nil || obstacle.Reason == appv1.ReasonWaitingForCluster,
+		app.KubeConfigSecret != "", !app.Guest, f.Installation != "" && f.Obstacle == nil, app.ServiceAccount == "",
 		app.Status != nil && app.Status.Expectations != nil,
 	} {
 		if fitness *= 2; merit {
@@ -70,7 +71,11 @@ func (p *pass) answer(layer int, resource appv1.Resource) (problem string, answe
 func (p *pass) unanswered(layer int) (unknown []Blocker) {
 	for _, resource := range p.Layers[layer].Expect.Resources {
 		if _, answered := p.answer(layer, resource); !answered {
-			unknown = append(unknown, resourceBlocker(resource, "expected, but has not been read yet"))
+			detail := "expected, but has not been read yet"
+			if i := p.result.observer; i >= 0 {
+				detail += " by the deployer of " + p.Apps[i].Key.Name
+			}
+			unknown = append(unknown, resourceBlocker(resource, detail))
 		}
 	}
 	return unknown

@@ -125,6 +125,8 @@ type Decision struct {
 	lastToGo bool
 	// gates go with an admission.
 	gates *appv1.Gates
+	// dropsHold is set if a layer's own status has come to hold the App, so that the deployer's finding is not needed.
+	dropsHold bool
 }
 
 // BlockerKind says what a Blocker is.
@@ -193,12 +195,17 @@ type Layer struct {
 	ready readiness.Verdict
 	// readFrom is where the Apps are that speak for the layer on the target.
 	readFrom []origin
+	// guests are the members that hold only each other once they are Deployed.
+	guests []int
 }
 
-type origin struct{ namespace, shard string }
+type origin struct {
+	namespace, shard string
+	guest            bool
+}
 
 func (l *Layer) readsFrom(app *App) {
-	if from := (origin{app.Key.Namespace, app.Shard}); !slices.Contains(l.readFrom, from) {
+	if from := (origin{app.Key.Namespace, app.Shard, app.Guest}); !slices.Contains(l.readFrom, from) {
 		l.readFrom = append(l.readFrom, from)
 	}
 }

@@ -54,8 +54,10 @@ type App struct {
 	Created, Deleted time.Time
 	// KubeConfigSecret leads to the target, and is empty in-cluster. Shard is that of the App's deployer.
 	KubeConfigSecret, Shard string
-	// Guest is set on a tenant's App in a cluster of trusted ones. Once it is Deployed, its health holds nothing.
+	// Guest is set on a tenant's App in a cluster of trusted ones. Once it is Deployed, its health holds only its like.
 	Guest bool
+	// ServiceAccount is spec.serviceAccountName.
+	ServiceAccount string
 	// Layer is an index into Snapshot.Layers, and Policy is the policy that put the App there.
 	Layer  int
 	Policy string

@@ -63,11 +63,13 @@ func (p *pass) stabilise(layer int) {
 // window has passed, because they may be about to be created again.
 func (p *pass) leaving(layer int) (holders []Blocker) {
 	clocks := &p.result.Layers[layer].Clocks
+	delayed := !clocks.DeployedSince.IsZero() && clocks.LastStable.Before(&clocks.DeployedSince)
 	for _, i := range p.deleted[layer] {
+		f := &p.facts[i]
 		paused, _ := p.pauseOf(i)
-		counted := p.healthy(i) && (p.facts[i].State() == member.Current || p.Apps[i].Manual || paused != NoCause)
-		// While the delay's clock ran, nothing held the layer: the App was no member.
-		if !counted && clocks.DeployedSince.IsZero() {
+		counted := p.healthy(i) && (f.State() == member.Current || p.Apps[i].Manual || paused != NoCause)
+		// If the delay's clock had started although the App did not count, it was no member.
+		if !counted && clocks.DeployedSince.IsZero() || counted && (delayed || clocks.Leaving) {
 			holders = append(holders, p.blocker(i, "being deleted"))
 		}
 	}
@@ -89,9 +91,10 @@ func (p *pass) takeCensus(layer int) census {
 		app, d := &p.Apps[i], &p.result.Apps[i]
 		digest += app.Stamp
 		c.roster.Latest.Time = times.Later(c.roster.Latest.Time, p.facts[i].HealthySince())
-		if l.Apps++; !app.Guest {
-			l.readsFrom(app)
+		if l.Apps++; app.Guest {
+			l.guests = append(l.guests, i)
 		}
+		l.readsFrom(app)
 		if p.degraded(i) {
 			l.Unhealthy++
 		}
@@ -139,7 +142,9 @@ func (p *pass) serveDelay(layer int, c census) bool {
 			clocks.DeployedSince, clocks.Members = metav1.MicroTime{}, priorityv1.Roster{}
 			return false
 		}
-		clocks.DeployedSince, clocks.LastStable = metav1.NewMicroTime(p.now), metav1.MicroTime{}
+		if clocks.DeployedSince = metav1.NewMicroTime(p.now); !clocks.LastStable.Before(&clocks.DeployedSince) {
+			clocks.LastStable = metav1.MicroTime{}
+		}
 	}
 	clocks.Members = c.roster
 

@@ -46,7 +46,7 @@ func (f *Fleet) app(e *entry, guest bool, layers policy.Layers, source inputs.So
 		DependsOn: f.dependsOn(e),
 		Rivals:    f.rivals(e),
 	}
-	view.ReleaseNamespace, view.Guest = e.where.Release.Namespace, guest
+	view.ReleaseNamespace, view.Guest, view.ServiceAccount = e.where.Release.Namespace, guest, app.Spec.ServiceAccountName
 	view.KubeConfigSecret, view.Shard = e.where.KubeConfigSecret, app.Labels[appv1.ShardLabel]
 	view.Layer, view.Policy = layers.Place(policy.Subject{App: app, Release: view.Release})
 	if app.DeletionTimestamp != nil {

@@ -170,6 +170,9 @@ type Resolution struct {
 	// RequestedAt is when the App last went from having nothing to change to having a change.
 	// +optional
 	RequestedAt *metav1.MicroTime `json:"requestedAt,omitempty"`
+	// RevisedAt is when that change was last replaced by another.
+	// +optional
+	RevisedAt *metav1.MicroTime `json:"revisedAt,omitempty"`
 	// Problem says why there is no desiredRevision.
 	// +optional
 	Problem *Problem `json:"problem,omitempty"`
@@ -302,7 +305,8 @@ type Delivery struct {
 	// WatchedUntil repeats admission.watchUntil once the workloads have been seen healthy at that time.
 	// +optional
 	WatchedUntil *metav1.MicroTime `json:"watchedUntil,omitempty"`
-	// Held says why the last admission was withdrawn before its change began. It is cleared for the next try.
+	// Held says why the last admission was withdrawn before its change began. It lasts until a reading finds the
+	// layer fit, or the layer holds by its own status.
 	// +optional
 	Held *Hold `json:"held,omitempty"`
 	// RecheckAt is written by the deployer of another shard, which has found the release unfit, to have it read again.

@@ -1,5 +1,7 @@
 package v1alpha1
 
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 // HealthCheck replaces the judgement of the objects that it matches. Its expressions are CEL over an object's
 // top-level fields. One that cannot be evaluated means that the object is not ready.
 type HealthCheck struct {
@@ -95,6 +97,12 @@ type Hold struct {
 	Platform bool `json:"platform,omitempty"`
 	// Blocker is what was found.
 	Blocker Blocker `json:"blocker"`
+	// Priority is that of the layer.
+	// +optional
+	Priority int32 `json:"priority,omitempty"`
+	// Since is when the admission was withdrawn. The layer's maxWait runs from then.
+	// +optional
+	Since metav1.MicroTime `json:"since,omitzero"`
 }
 
 // Consents holds the approval and the override that are spent, because their revision has been Deployed.

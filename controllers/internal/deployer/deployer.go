@@ -67,6 +67,7 @@ type Deployer struct {
 	resolver   *resolve.Resolver
 	operations *operations.Runner
 	monitors   *monitor.Watcher
+	gates      *gates.Reader
 
 	queue work.Queue
 	group *work.Group
@@ -111,9 +112,9 @@ func New(ctx context.Context, mgr manager.Manager, o Options) (*Deployer, error)
 		Options: o, log: mgr.GetLogger().WithName("deployer"), cache: mgr.GetCache(), client: mgr.GetClient(), live: live,
 		connector: connector, resolver: resolver,
 		operations: &operations.Runner{Connector: connector, Revisions: resolver, Gates: evidence, Served: o.Served, StateOf: o.StateOf, Clock: o.Clock},
-		monitors:   monitors,
-		queue:      work.NewQueue("deployer", workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](delivery.MinBackoff, delivery.ClusterBackoff)),
-		apps:       map[types.NamespacedName]*tracked{},
+		monitors:   monitors, gates: evidence,
+		queue: work.NewQueue("deployer", workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](delivery.MinBackoff, delivery.ClusterBackoff)),
+		apps:  map[types.NamespacedName]*tracked{},
 	}, nil
 }
 

@@ -28,6 +28,7 @@ func (d *Deployer) inspect(ctx context.Context, m *resolve.Memory, app *appv1.Ap
 		}
 		if seen.Known() {
 			d.recheckSiblings(ctx, app, seen)
+			seen.Hold = d.gates.StillHolds(ctx, app, cluster)
 		}
 		if resolved == nil {
 			resolved, err = d.resolver.Resolve(ctx, m, app, set, seen)

@@ -12,19 +12,21 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/singleflight"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/controllers/internal/monitor"
 	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/internal/delivery"
 	"strata.dev/strata/internal/text"
+	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/placement"
+	"strata.dev/strata/pkg/readiness"
 	"strata.dev/strata/pkg/target"
 )
 
@@ -46,6 +48,8 @@ type Reader struct {
 	Selector labels.Selector
 	Writer   client.StatusClient
 
+	members singleflight.Group
+
 	mu       sync.Mutex
 	readings map[readingKey]*reading
 }
@@ -65,10 +69,10 @@ func InCluster(cluster types.NamespacedName) client.ListOption {
 // readingKey is equal for the changes that one pass of the scheduler has admitted behind the same gates. They share a
 // reading, which so is never older than their admission.
 type readingKey struct {
-	cluster  types.NamespacedName
-	secret   string
-	admitted int64
-	gates    string
+	cluster           types.NamespacedName
+	namespace, secret string
+	admitted          int64
+	gates             string
 }
 
 type reading struct {
@@ -78,6 +82,14 @@ type reading struct {
 	ended    time.Time
 	evidence delivery.Evidence
 	err      error
+}
+
+// serves reports whether the reading will do for someone who asks now. What holds a change is soon read again.
+func (r *reading) serves() bool {
+	if r.evidence.Hold != nil {
+		return time.Since(r.ended) < time.Second
+	}
+	return r.ended.IsZero() || r.err == nil && time.Since(r.began) <= maxAge
 }
 
 // Prepare starts the reading that Read will need.
@@ -101,12 +113,24 @@ func (r *Reader) Read(ctx context.Context, app *appv1.App, on *target.Client) (d
 	}
 }
 
+// StillHolds returns what stands against the App's withdrawn admission now, if it has one.
+func (r *Reader) StillHolds(ctx context.Context, app *appv1.App, on *target.Client) *appv1.Hold {
+	if s := &app.Status; s.Delivery.Held == nil || s.Admission.At == nil {
+		return nil
+	}
+	evidence, err := r.Read(ctx, app, on)
+	if err != nil {
+		return app.Status.Delivery.Held
+	}
+	return evidence.Hold
+}
+
 func (r *Reader) start(ctx context.Context, app *appv1.App, on *target.Client) *reading {
 	at, admission := r.Accepted(app), &app.Status.Admission
-	key := readingKey{at.Cluster, at.KubeConfigSecret, admission.At.UnixMicro(), fmt.Sprint(admission.Gates)}
+	key := readingKey{at.Cluster, app.Namespace, at.KubeConfigSecret, admission.At.UnixMicro(), fmt.Sprint(admission.Gates)}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if last := r.readings[key]; last != nil && (last.ended.IsZero() || last.err == nil && time.Since(last.began) <= maxAge) {
+	if last := r.readings[key]; last != nil && last.serves() {
 		return last
 	}
 	next := &reading{began: time.Now(), done: make(chan struct{})}
@@ -150,13 +174,15 @@ func (r *Reader) read(ctx context.Context, app *appv1.App, on *target.Client, si
 	for i, g := range gating {
 		group.Go(func() error {
 			err := work.Recover(func() (err error) {
-				details[i], err = r.readOne(ctx, g)
+				details[i], err = r.readOne(ctx, g, since)
 				return err
 			})
 			if err != nil {
-				// The error may be about another namespace's App.
-				log.FromContext(ctx).Info("Cannot read an earlier layer", "app", client.ObjectKeyFromObject(g.App).String(), "error", target.Explain(err).Error())
 				details[i] = "cannot be read on the cluster"
+			}
+			// Another namespace's error is not this App's to show. That App's own condition Healthy has it.
+			if err != nil && g.App.Namespace == app.Namespace {
+				details[i] += ": " + r.Redact(ctx, g.App, target.Explain(err).Error())
 			}
 			return nil
 		})
@@ -171,7 +197,7 @@ func (r *Reader) read(ctx context.Context, app *appv1.App, on *target.Client, si
 }
 
 // readOne returns what is wrong with a member or an expected object, or "".
-func (r *Reader) readOne(ctx context.Context, g delivery.Gating) (string, error) {
+func (r *Reader) readOne(ctx context.Context, g delivery.Gating, since time.Time) (string, error) {
 	if g.Expected != nil {
 		problem, err := r.ReadExpected(ctx, g.App, *g.Expected)
 		if problem != "" {
@@ -182,14 +208,34 @@ func (r *Reader) readOne(ctx context.Context, g delivery.Gating) (string, error)
 	if s := &g.App.Status; s.Delivery.Unhealthy != "" && !s.InFlight() && delivery.AwaitsReadiness(g.App) {
 		return string(monitor.Unhealthy), nil
 	}
-	finding, monitored, err := r.Watcher.Read(ctx, g.App)
-	if finding != monitor.Fit && !monitored && !g.App.Status.InFlight() {
-		// The member's own deployer must find out too. If the write fails, the next reading repeats it.
-		member := g.App.DeepCopy()
-		member.Status.Delivery.RecheckAt = new(metav1.NowMicro())
-		_ = r.Writer.Status().Update(ctx, member)
+	// The tenants behind one platform all ask at once. A read serves whoever asked before it began.
+	for {
+		result, err, _ := r.members.Do(string(g.App.UID), func() (any, error) {
+			began := time.Now()
+			finding, err := r.readMember(ctx, g.App)
+			return memberReading{began, finding}, err
+		})
+		if read := result.(memberReading); !read.began.Before(since) || ctx.Err() != nil {
+			return string(read.finding), cmp.Or(err, ctx.Err())
+		}
 	}
-	return string(finding), err
+}
+
+type memberReading struct {
+	began   time.Time
+	finding monitor.Finding
+}
+
+func (r *Reader) readMember(ctx context.Context, app *appv1.App) (monitor.Finding, error) {
+	finding, monitored, err := r.Watcher.Read(ctx, app)
+	// The member's own deployer must find out too, but would take a running helm command for one that has crashed.
+	if finding != monitor.Fit && finding != monitor.Changing && !monitored && readiness.Running(&app.Status) &&
+		time.Since(times.Of(app.Status.Delivery.RecheckAt)).Abs() > time.Minute {
+		member := app.DeepCopy()
+		member.Status.Delivery.RecheckAt = new(metav1.NowMicro())
+		_ = r.Writer.Status().Update(ctx, member) // The next reading repeats a write that has failed.
+	}
+	return finding, err
 }
 
 // candidates returns Apps among which are all that the App's gates speak of.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/ptr"
@@ -36,6 +37,8 @@ type follower struct {
 	// health is the last that was published, before redaction.
 	health         delivery.Health
 	lost, degraded damper
+	// following is set once the first read has been judged.
+	following bool
 	// err is that of the last read. blindSince is when the release went out of sight.
 	err        error
 	retry      delivery.Backoff
@@ -149,7 +152,7 @@ var errSuperseded = errors.New("the release is not at its deployed revision")
 func (f *follower) report(ctx context.Context, job *work.Job[delivery.Health]) (due time.Time) {
 	app, next := f.monitor.app.Load(), f.health
 	var state summary
-	if !f.readAt.IsZero() {
+	if f.release != nil {
 		state, due = f.judge(ctx, app, &next)
 	}
 	now := time.Now()
@@ -159,7 +162,12 @@ func (f *follower) report(ctx context.Context, job *work.Job[delivery.Health]) (
 	} else if f.blindSince.IsZero() {
 		f.blindSince = now
 	}
-	if err := cmp.Or(f.err, state.watchErr); err != nil && now.Sub(f.blindSince) >= blindFor {
+	err := cmp.Or(f.err, state.watchErr)
+	// An operator that is down may take its resources' conversion with it. Its being down says more.
+	if next.Degraded != "" && state.watched && !target.IsUnreachable(err) {
+		err = nil
+	}
+	if err != nil && now.Sub(f.blindSince) >= blindFor {
 		next.WatchError = cmp.Or(f.health.WatchError, target.Explain(err).Error())
 	} else if err != nil {
 		due = times.Earlier(due, f.blindSince.Add(blindFor))
@@ -187,10 +195,16 @@ func (f *follower) judge(ctx context.Context, app *appv1.App, h *delivery.Health
 	brief, running := f.release.collect(), readiness.Running(&app.Status)
 	state = f.release.summary()
 	// Once the layer is stable only ill health counts. Asking at each loss spares every App a write that says so.
-	if running && h.WasReady && f.lost.shown == "" && cmp.Or(state.lost, brief.lost) != "" && f.layerIsStable(ctx, app) {
-		f.release.accept()
-		state, brief.lost = f.release.summary(), ""
+	if running && h.WasReady && f.lost.shown == "" && cmp.Or(state.lost, brief.lost) != "" {
+		switch stable, err := f.layerIsStable(ctx, app); {
+		case stable:
+			f.release.accept()
+			state, brief.lost = f.release.summary(), ""
+		case err != nil:
+			state.lost, brief.lost, due = "", "", time.Now().Add(delivery.MinBackoff)
+		}
 	}
+	f.following = f.following || due.IsZero() && !f.readAt.IsZero()
 	seen := state.or(brief)
 	if seen != state.problems {
 		f.monitor.poke() // The problem is over already, which the next report will say.
@@ -200,29 +214,31 @@ func (f *follower) judge(ctx context.Context, app *appv1.App, h *delivery.Health
 		seen = problems{failing: seen.failing}
 	}
 	// What could not be read has not been seen to recover.
-	if f.err != nil {
+	if f.readAt.IsZero() {
 		seen = seen.or(problems{unready: f.lost.shown, lost: f.lost.shown, failing: f.degraded.shown})
 	}
 	degraded := cmp.Or(seen.failing, seen.missing)
 	lost := cmp.Or(degraded, seen.lost)
-	if h.WasReady = h.WasReady || running && f.err == nil && state.unready == ""; !h.WasReady {
+	if h.WasReady = h.WasReady || running && !f.readAt.IsZero() && state.unready == ""; !h.WasReady {
 		lost = cmp.Or(state.unready, f.lost.shown)
 	}
 	now := time.Now()
-	due = times.Earlier(f.lost.update(lost, now), f.degraded.update(degraded, now))
+	due = times.Earlier(due, times.Earlier(f.lost.update(lost, now), f.degraded.update(degraded, now)))
 	h.Unhealthy, h.Degraded = cmp.Or(f.lost.shown, f.degraded.shown), f.degraded.shown
 	return state, due
 }
 
-// layerIsStable reports whether the App's layer has become stable since the App was deployed or last recovered.
-func (f *follower) layerIsStable(ctx context.Context, app *appv1.App) bool {
+// layerIsStable reports whether the App's layer has become stable since the App was deployed or last recovered, and is
+// so now. For what a new monitor finds, the first will do: the last monitor may have accepted that loss long ago.
+func (f *follower) layerIsStable(ctx context.Context, app *appv1.App) (bool, error) {
 	var layers priorityv1.ClusterLayers
-	if f.Live.Get(ctx, f.Accepted(app).Cluster, &layers) != nil {
-		return false
+	if err := f.Live.Get(ctx, f.Accepted(app).Cluster, &layers); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+		return false, err
 	}
+	since := new(member.Of(&app.Status)).HealthySince()
 	return slices.ContainsFunc(layers.Status.Layers, func(l priorityv1.LayerStatus) bool {
 		c := &l.Clocks
-		return ptr.Equal(l.Priority, app.Status.Priority) && !c.DeployedSince.IsZero() && !c.LastStable.Before(&c.DeployedSince) &&
-			!c.Members.Latest.Time.Before(new(member.Of(&app.Status)).HealthySince())
-	})
+		stable := !c.DeployedSince.IsZero() && !c.LastStable.Before(&c.DeployedSince) && !c.Members.Latest.Time.Before(since)
+		return ptr.Equal(l.Priority, app.Status.Priority) && (stable || !f.following && c.LastStable.After(since))
+	}), nil
 }

@@ -43,9 +43,6 @@ var (
 
 func (o *object) isWorkload() bool { return judge.IsWorkload(o.GVK.GroupKind()) }
 
-// countsPods is false for a workload that a health check judges instead.
-func (o *object) countsPods() bool { return o.isWorkload() && o.Rules.Check == nil }
-
 // worthWatching leaves out what has no status, or one that does not change or only reflects a workload's.
 func (o *object) worthWatching() bool {
 	if o.isWorkload() || o.Rules.Check != nil || o.problems != (problems{}) {
@@ -74,13 +71,26 @@ func (o *object) see(u *unstructured.Unstructured) {
 	case u == nil || u.GetDeletionTimestamp() != nil:
 		o.missing = o.unready
 	case isJob && health.OutcomeOf(u) != health.Failed:
-	case o.countsPods():
-		o.replicas, o.edited = o.replicas.With(u), o.describe(o.Rules.Edited(u))
-		o.editAccepted = o.editAccepted && o.edited != ""
-		o.countPods()
+	case o.isWorkload():
+		o.seeWorkload(u)
 	default:
 		o.failing, o.hasStatus = o.unready, u.Object["status"] != nil
 	}
+}
+
+// seeWorkload keeps an edit apart from the Pods. An edit is a loss, but never ill health.
+func (o *object) seeWorkload(u *unstructured.Unstructured) {
+	o.edited = o.describe(o.Rules.Edited(u))
+	o.editAccepted = o.editAccepted && o.edited != ""
+	switch {
+	case o.Rules.Check != nil:
+		o.failing, o.replicas = o.describe(judge.Rules{Check: o.Rules.Check}.Problem(u)), judge.Replicas{}
+	case o.Rules.Paused(u):
+		o.replicas = judge.Replicas{}
+	default:
+		o.replicas = o.replicas.With(u)
+	}
+	o.countPods()
 }
 
 func (o *object) countPods() {

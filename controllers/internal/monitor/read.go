@@ -17,6 +17,7 @@ const (
 	Fit       Finding = ""
 	Gone      Finding = "its release is gone"
 	Changed   Finding = "its release has been changed by someone else"
+	Changing  Finding = "someone else is changing its release"
 	Unhealthy Finding = "unhealthy"
 )
 
@@ -40,6 +41,8 @@ func (w *Watcher) Read(ctx context.Context, app *appv1.App) (_ Finding, monitore
 		switch {
 		case err != nil:
 			return Fit, false, err
+		case settled && (rcommon.Status(seen.Status).IsPending() || rcommon.Status(seen.Status) == rcommon.StatusUninstalling):
+			return Changing, false, nil
 		case seen.Running == nil:
 			return Gone, false, nil
 		case settled && (seen.Installation != appv1.InstallationComplete || seen.Running.Revision != app.Status.DeployedRevision):

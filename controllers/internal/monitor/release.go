@@ -99,7 +99,9 @@ func newRelease(app *appv1.App, to backend.Release, running *backend.Running, ch
 
 // read reads the record and the objects that are wanted.
 func (r *release) read(ctx context.Context, wanted func(*source) bool) error {
-	group, ctx := errgroup.WithContext(ctx)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	var group errgroup.Group
 	group.SetLimit(parallelReads)
 	start := func(s *source, read func(updates int) error) {
 		r.mu.Lock()
@@ -111,30 +113,55 @@ func (r *release) read(ctx context.Context, wanted func(*source) bool) error {
 		}
 		group.Go(func() error {
 			err := work.Recover(func() error { return read(updates) })
+			// One object that cannot be read must not hide the others, unless none can be.
+			if target.IsUnreachable(err) {
+				cancel(err)
+			}
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			s.stale = s.stale || err != nil
 			return err
 		})
 	}
-	start(&r.record, func(int) error { return r.readRecord(ctx) })
+	r.mu.Lock()
+	unwatched := r.record.uid != "" && (r.record.stale || !r.record.watched)
+	r.mu.Unlock()
+	start(&r.record, func(int) error { return r.readRecord(ctx, unwatched) })
 	for _, o := range r.objects {
 		start(&o.source, func(updates int) error { return r.readObject(ctx, o, updates) })
 	}
-	return group.Wait()
+	err := group.Wait()
+	return cmp.Or(context.Cause(ctx), err)
 }
 
 var secrets = corev1.SchemeGroupVersion.WithResource("secrets")
 
-func (r *release) readRecord(ctx context.Context) error {
-	name := fmt.Sprintf("%s.%s.v%d", storage.HelmStorageType, r.key.Name, r.number)
+// getRecord returns the metadata of a Helm revision's record, or nil if there is none.
+func (r *release) getRecord(ctx context.Context, number int) (*metav1.PartialObjectMetadata, error) {
+	name := fmt.Sprintf("%s.%s.v%d", storage.HelmStorageType, r.key.Name, number)
 	record, err := r.client.Metadata().Resource(secrets).Namespace(r.key.Namespace).Get(ctx, name, metav1.GetOptions{})
 	if client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("reading release %s: %w", r.key, err)
+		return nil, fmt.Errorf("reading release %s: %w", r.key, err)
+	}
+	return record, nil
+}
+
+// readRecord also looks for a next record if the watch may have missed one. A failed upgrade leaves this one as it is.
+func (r *release) readRecord(ctx context.Context, unwatched bool) error {
+	if unwatched {
+		if next, err := r.getRecord(ctx, r.number+1); err != nil {
+			return err
+		} else if next != nil {
+			r.seeRecord(next, false)
+		}
+	}
+	record, err := r.getRecord(ctx, r.number)
+	if err != nil {
+		return err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.status = ""; err == nil {
+	if r.status = ""; record != nil {
 		// A cluster that was restored from a backup holds the same releases under other UIDs.
 		r.superseded = r.superseded || r.record.uid != "" && r.record.uid != record.UID
 		r.status, r.record.uid = rcommon.Status(record.Labels["status"]), record.UID
@@ -155,6 +182,9 @@ func (r *release) readObject(ctx context.Context, o *followed, updates int) erro
 	defer r.mu.Unlock()
 	// Versions cannot order an absence, or two objects of one name. So if an event came meanwhile, read again.
 	o.stale = o.stale || o.updates != updates && (u == nil || u.GetUID() != o.uid)
+	if o.updates == updates {
+		o.version = "" // A read that has raced with nothing is the truth, even if etcd was restored to lower versions.
+	}
 	if u == nil && o.take(nil) || u != nil && o.take(u) {
 		r.see(o, u)
 	}
@@ -198,7 +228,9 @@ func (r *release) summary() summary {
 	defer r.mu.Unlock()
 	s := summary{status: r.status, superseded: r.superseded, stale: r.record.stale, watched: true}
 	for _, o := range r.objects {
-		s.problems, s.stale = s.or(o.problems), s.stale || o.stale
+		if s.stale = s.stale || o.stale; o.read {
+			s.problems = s.or(o.problems)
+		}
 		if o.isWorkload() && !o.watched {
 			s.watched, s.watchErr = false, cmp.Or(s.watchErr, o.watchErr)
 		}

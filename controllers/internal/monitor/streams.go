@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/internal/times"
 	"strata.dev/strata/internal/watches"
 	"strata.dev/strata/pkg/target"
@@ -151,7 +152,10 @@ func (s *streams) watch(ctx context.Context, st *stream, in scope) error {
 		subscribers := st.subscribers[name]
 		s.mu.Unlock()
 		for _, sub := range subscribers {
-			sub.event(object, event == watch.Deleted)
+			// One release's object must not end the watch of all others, let alone the process.
+			if err := work.Recover(func() error { sub.event(object, event == watch.Deleted); return nil }); err != nil {
+				sub.reset(err)
+			}
 		}
 		return false, nil
 	})

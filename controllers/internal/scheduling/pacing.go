@@ -93,7 +93,8 @@ func samePlace(a, b *appv1.AppStatus) bool {
 }
 
 func sameToWatch(a, b *appv1.AppStatus) bool {
-	return slices.Equal(a.HealthChecks, b.HealthChecks) && slices.Equal(a.Expectations, b.Expectations)
+	return slices.Equal(a.HealthChecks, b.HealthChecks) && slices.Equal(a.Expectations, b.Expectations) &&
+		(a.Delivery.Held == nil) == (b.Delivery.Held == nil)
 }
 
 func sameWait(a, b *appv1.WaitingFor) bool {

@@ -154,7 +154,7 @@ func (a *attempt) confirm(ctx context.Context) (step, error) {
 		return step{}, err
 	}
 	observed := observation(stored, a.hr)
-	delivered := observed.Installation == appv1.InstallationComplete && observed.Running != nil
+	delivered := observed.Installation == appv1.InstallationComplete && observed.Running != nil && observed.Running.Revision == a.change.Revision
 	switch {
 	case delivered && a.needsSecondStep(a.hr) && !a.hr.GetUpgrade().DisableHooks:
 		return step{waitFor: "the second step of the install"}, a.forceUpgrade(ctx, true)

@@ -6,7 +6,9 @@ import (
 	"fmt"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	fluxmeta "github.com/fluxcd/pkg/apis/meta"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
@@ -59,12 +61,7 @@ func (b *Backend) managerOf(release backend.Release) *helmv2.HelmRelease {
 // observation joins what is stored of a release with the HelmRelease that manages it, if one does.
 func observation(stored backend.Observation, hr *helmv2.HelmRelease) backend.Observation {
 	if hr == nil {
-		if stored.Running != nil {
-			running := *stored.Running
-			running.Revision = unmanagedPrefix + running.Revision
-			stored.Running = &running
-		}
-		return stored
+		return unmanaged(stored)
 	}
 	stored.Owner, stored.Backend = backend.OwnerIn(hr.Labels), appv1.BackendFlux
 	if len(hr.Spec.ValuesFrom) > 0 {
@@ -73,7 +70,21 @@ func observation(stored backend.Observation, hr *helmv2.HelmRelease) backend.Obs
 	// Flux is still after a revision that has left no record, as one that fails to render does.
 	if stored.Installation == appv1.InstallationComplete && stored.Running != nil &&
 		string(stored.Running.Revision) != hr.Annotations[revisionAnnotation] {
+		// Or it had succeeded, and someone has rolled the release back since.
+		if newest := newestEntry(hr); newest != nil && newest.Version < stored.Running.Number && hr.Status.ObservedGeneration == hr.Generation &&
+			meta.IsStatusConditionTrue(hr.Status.Conditions, fluxmeta.ReadyCondition) {
+			return unmanaged(stored)
+		}
 		stored.Installation = appv1.InstallationIncomplete
+	}
+	return stored
+}
+
+func unmanaged(stored backend.Observation) backend.Observation {
+	if stored.Running != nil {
+		running := *stored.Running
+		running.Revision = unmanagedPrefix + running.Revision
+		stored.Running = &running
 	}
 	return stored
 }

@@ -74,6 +74,13 @@ func digestOf(change backend.Change) string {
 	return digest[:min(len(digest), 20)]
 }
 
+func (r *rollout) mayBegin() error {
+	if r.begun || r.change.MayBegin == nil {
+		return nil
+	}
+	return r.change.MayBegin(r.ctx)
+}
+
 // confirm finishes a change that needs no new Helm revision.
 func (r *rollout) confirm() error {
 	if err := r.history.setMark(r.ctx, r.history.latest(), markOf(r.Release)); err != nil {
@@ -92,20 +99,16 @@ func (r *rollout) confirm() error {
 // resume takes up the latest record where the last attempt left it.
 func (r *rollout) resume() error {
 	latest := r.history.latest()
-	r.step, r.resumed = latest.step(), true
+	r.step, r.resumed, r.begun = latest.step(), true, true
 	return cmp.Or(r.loadEarlier(latest), r.configureNamespace(r.ctx), r.parse(latest.release))
 }
 
 // begin renders the change, and records it as the next Helm revision if its objects are the release's to write.
 // retry says that the latest record is of the same change.
 func (r *rollout) begin(retry bool) error {
-	mayBegin := func() error {
-		if retry || r.change.MayBegin == nil {
-			return nil
-		}
-		return r.change.MayBegin(r.ctx)
-	}
-	if err := mayBegin(); err != nil {
+	// An uninstall can leave the change's record behind, of which nothing has begun.
+	r.begun = retry && r.history.latest().release.Info.Deleted.IsZero()
+	if err := r.mayBegin(); err != nil {
 		return err
 	}
 	if err := r.closeLatest(retry); err != nil {
@@ -123,7 +126,7 @@ func (r *rollout) begin(retry bool) error {
 		err = r.claim()
 	}
 	if err == nil {
-		err = mayBegin() // Rendering can take long.
+		err = r.mayBegin() // Rendering can take long.
 	}
 	if err == nil {
 		err = r.WriteCRDs(r.ctx, shrinking)

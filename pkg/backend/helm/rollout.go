@@ -28,6 +28,8 @@ type rollout struct {
 	// found is what existed of the manifest when it was claimed. It is nil if that may have changed.
 	found   []objects.Found
 	resumed bool
+	// begun is set if an earlier attempt has recorded the change.
+	begun bool
 }
 
 // run takes the latest record from its step to its end, and stores how that went.
@@ -221,6 +223,11 @@ func (r *rollout) restore(unfinished objects.Set) ([]*unstructured.Unstructured,
 		}
 		return edited
 	})
+	if len(missing) > 0 {
+		if err := r.mayBegin(); err != nil {
+			return nil, err
+		}
+	}
 	applied, err := r.Apply(r.ctx, missing)
 	return append(live, applied...), err
 }

@@ -836,8 +836,9 @@ spec:
                     format: date-time
                     type: string
                   held:
-                    description: Held says why the last admission was withdrawn before
-                      its change began. It is cleared for the next try.
+                    description: |-
+                      Held says why the last admission was withdrawn before its change began. It lasts until a reading finds the
+                      layer fit, or the layer holds by its own status.
                     properties:
                       blocker:
                         description: Blocker is what was found.
@@ -873,6 +874,15 @@ spec:
                         description: Platform is set if it is a layer of the trusted
                           in-cluster Apps, and the App is a tenant's.
                         type: boolean
+                      priority:
+                        description: Priority is that of the layer.
+                        format: int32
+                        type: integer
+                      since:
+                        description: Since is when the admission was withdrawn. The
+                          layer's maxWait runs from then.
+                        format: date-time
+                        type: string
                     required:
                     - blocker
                     type: object
@@ -1310,6 +1320,11 @@ spec:
                   requestedAt:
                     description: RequestedAt is when the App last went from having
                       nothing to change to having a change.
+                    format: date-time
+                    type: string
+                  revisedAt:
+                    description: RevisedAt is when that change was last replaced by
+                      another.
                     format: date-time
                     type: string
                   warnings:
