@@ -2,10 +2,18 @@
 
 APPS ?= 30,1020,10200
 BENCHFLAGS ?=
+BASELINE ?=
 
-.PHONY: bench
+.PHONY: bench bench-baseline
 
-bench: build cluster-tools ## Measure rollouts, for 15 to 20 minutes (APPS=30,1020 takes 5; FLUX_DIR adds Flux; BENCHFLAGS=-h lists more)
+bench: build cluster-tools $(if $(BASELINE),bench-baseline) ## Measure rollouts, for 15 to 20 minutes (APPS=30,1020 takes 5; BASELINE=COMMIT and FLUX_DIR add rivals; BENCHFLAGS=-h lists more)
 	go test -run='^$$' -bench=. -benchmem ./pkg/scheduler
 	go build -o bin/bench ./integration/bench
-	$(STRATA) bin/bench -apps=$(APPS) $(BENCHFLAGS)
+	$(STRATA) bin/bench -apps=$(APPS) $(if $(BASELINE),-baseline=bin/baseline) $(BENCHFLAGS)
+
+# Only the binary and the CRDs are kept, so that no search of the repository finds a second copy of the code.
+bench-baseline:
+	git cat-file -e '$(BASELINE)^{commit}'
+	rm -rf bin/baseline && mkdir -p bin/baseline
+	source=$$(mktemp -d) && trap 'rm -rf "$$source"' EXIT && git archive '$(BASELINE)' | tar -x -C "$$source" && \
+	go build -C "$$source" -o '$(CURDIR)/bin/baseline/strata' ./cmd/strata && cp -R "$$source/config/crd" bin/baseline

@@ -27,6 +27,8 @@ type kind string
 const (
 	// strata is the built-in backend.
 	strata kind = "strata"
+	// baseline is the built-in backend of an earlier commit.
+	baseline kind = "baseline"
 	// crowded is the built-in backend on a cluster that holds many unrelated large Secrets.
 	crowded kind = "secrets"
 	// throughFlux is the Flux backend.
@@ -35,7 +37,7 @@ const (
 	plainFlux kind = "flux"
 )
 
-var kinds = []kind{strata, crowded, throughFlux, plainFlux}
+var kinds = []kind{strata, baseline, crowded, throughFlux, plainFlux}
 
 type options struct {
 	seed     uint64
@@ -43,7 +45,9 @@ type options struct {
 	timeout  time.Duration
 	profiles string
 	fluxDir  string
-	verbose  bool
+	// baselineDir holds an earlier commit's binary, strata, and its CRDs in crd.
+	baselineDir string
+	verbose     bool
 }
 
 type plan struct {
@@ -61,11 +65,12 @@ func main() {
 	flag.DurationVar(&o.idle, "idle", 20*time.Second, "how long to watch the idle controller after a rollout")
 	flag.DurationVar(&o.timeout, "timeout", time.Hour, "how long one run may take")
 	flag.StringVar(&o.profiles, "profiles", "", "a folder for CPU and heap profiles")
+	flag.StringVar(&o.baselineDir, "baseline", "", "a folder with an earlier commit's strata and crd/, to run before each size")
 	flag.BoolVar(&o.verbose, "v", false, "also list the requests")
 	flag.Parse()
 	ctrllog.SetLogger(logr.Discard())
 
-	plans, err := choose(*sizes, *only, o.fluxDir != "")
+	plans, err := choose(*sizes, *only, o)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(2)
@@ -88,14 +93,14 @@ func runAll(plans []plan, o options) error {
 		results[p] = r
 		fmt.Print(r.report(p, o.verbose))
 	}
-	fmt.Print(judge(results))
+	fmt.Print(compare(plans, results), judge(results))
 	return nil
 }
 
 // largestFlux is the largest fleet that plain Flux gets unasked.
 const largestFlux = 1020
 
-func choose(sizes, only string, haveFlux bool) ([]plan, error) {
+func choose(sizes, only string, o options) ([]plan, error) {
 	var plans []plan
 	if only != "" {
 		for text := range strings.SplitSeq(only, ",") {
@@ -106,8 +111,10 @@ func choose(sizes, only string, haveFlux bool) ([]plan, error) {
 				return nil, fmt.Errorf("%q is not one of %v", name, kinds)
 			case err != nil:
 				return nil, err
-			case k == plainFlux && !haveFlux:
+			case k == plainFlux && o.fluxDir == "":
 				return nil, errors.New("plain Flux needs its controllers in $" + fluxcd.DirVariable)
+			case k == baseline && o.baselineDir == "":
+				return nil, errors.New("the baseline needs -baseline, which make bench BASELINE=COMMIT sets")
 			}
 			plans = append(plans, plan{kind(name), apps})
 		}
@@ -118,11 +125,15 @@ func choose(sizes, only string, haveFlux bool) ([]plan, error) {
 		if err != nil {
 			return nil, err
 		}
+		// The two follow each other, because a machine's speed drifts.
+		if o.baselineDir != "" {
+			plans = append(plans, plan{baseline, apps})
+		}
 		plans = append(plans, plan{strata, apps})
 		if apps == appsPerCluster {
 			plans = append(plans, plan{crowded, apps}, plan{throughFlux, apps})
 		}
-		if haveFlux && apps <= largestFlux {
+		if o.fluxDir != "" && apps <= largestFlux {
 			plans = append(plans, plan{plainFlux, apps})
 		}
 	}

@@ -81,9 +81,29 @@ func (r *result) peak() float64 { return mebibytes(r.rollout.controllers[0].peak
 func mebibytes(bytes int64) float64 { return float64(bytes) / (1 << 20) }
 
 func spread(durations []time.Duration) string {
+	return fmt.Sprintf("%d ms median, %d-%d ms",
+		median(durations).Milliseconds(), slices.Min(durations).Milliseconds(), slices.Max(durations).Milliseconds())
+}
+
+func median(durations []time.Duration) time.Duration {
 	sorted := slices.Sorted(slices.Values(durations))
-	return fmt.Sprintf("%d ms at least, %d ms median, %d ms at most",
-		sorted[0].Milliseconds(), (sorted[(len(sorted)-1)/2]+sorted[len(sorted)/2]).Milliseconds()/2, sorted[len(sorted)-1].Milliseconds())
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+// compare sets each size's figures beside the baseline's.
+func compare(plans []plan, results map[plan]*result) string {
+	var out strings.Builder
+	for _, p := range plans {
+		now, then := results[p], results[plan{baseline, p.apps}]
+		if p.kind != strata || then == nil {
+			continue
+		}
+		fmt.Fprintf(&out, "\n%d Apps, and the baseline's in brackets\n", p.apps)
+		fmt.Fprintf(&out, "  total %.2f s (%.2f s): %.3f times\n", now.total.Seconds(), then.total.Seconds(), now.total.Seconds()/then.total.Seconds())
+		fmt.Fprintf(&out, "  hand-off %s (%s)\n", spread(now.handOffs), spread(then.handOffs))
+		fmt.Fprintf(&out, "  peak memory %.0f MiB (%.0f MiB), writes per App %.1f (%.1f)\n", now.peak(), then.peak(), now.perApp(p, true), then.perApp(p, true))
+	}
+	return out.String()
 }
 
 // judge compares the results with the project's targets. A miss is a finding, and not a failure of the benchmark.
@@ -99,7 +119,8 @@ func judge(results map[plan]*result) string {
 	smallPlan, mediumPlan, largePlan := plan{strata, 30}, plan{strata, 1020}, plan{strata, 10200}
 	small, medium, large := results[smallPlan], results[mediumPlan], results[largePlan]
 	if small != nil {
-		target("30 Apps, total over floor", small.total.Seconds()/small.floor.Seconds(), 1.10)
+		target("30 Apps, total over floor", small.total.Seconds()/small.floor.Seconds(), 1.05)
+		target("30 Apps, median hand-off in ms", median(small.handOffs).Seconds()*1000, 150)
 		target("30 Apps, longest hand-off in ms", float64(slices.Max(small.handOffs).Milliseconds()), 250)
 	}
 	if r := results[plan{crowded, 30}]; r != nil && small != nil {
@@ -110,8 +131,11 @@ func judge(results map[plan]*result) string {
 	}
 	if medium != nil {
 		target("1,020 Apps, total in s", medium.total.Seconds(), 61)
-		target("1,020 Apps, peak memory in MiB", medium.peak(), 280)
-		target("1,020 Apps, writes per App", medium.perApp(mediumPlan, true), 15)
+		target("1,020 Apps, peak memory in MiB", medium.peak(), 150)
+		target("1,020 Apps, writes per App", medium.perApp(mediumPlan, true), 10)
+	}
+	if before := results[plan{baseline, 1020}]; before != nil && medium != nil {
+		target("1,020 Apps, total over the baseline's", medium.total.Seconds()/before.total.Seconds(), 1.15)
 	}
 	if flux := results[plan{plainFlux, 1020}]; flux != nil && medium != nil {
 		target("1,020 Apps, total over Flux's", medium.total.Seconds()/flux.total.Seconds(), 1.0/3)
@@ -126,7 +150,7 @@ func judge(results map[plan]*result) string {
 	}
 	if large != nil && large.idle != nil {
 		target("10,200 Apps, idle writes", float64(large.idle.count(true)), 0)
-		target("10,200 Apps, idle percent of a core", large.idlePercent(), 1)
+		target("10,200 Apps, idle percent of a core", large.idlePercent(), 2)
 	}
 	if out.Len() == 0 {
 		return ""

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -42,7 +43,12 @@ type bench struct {
 func run(ctx context.Context, p plan, o options) (*result, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, o.timeout, fmt.Errorf("not done after %s", o.timeout))
 	defer cancel()
-	cluster, err := localcluster.Start(localcluster.Options{})
+	var crds localcluster.Options
+	if p.kind == baseline {
+		// What a status update costs the API server depends on the schema.
+		crds = localcluster.Options{Bare: true, CRDPaths: []string{filepath.Join(o.baselineDir, "crd")}}
+	}
+	cluster, err := localcluster.Start(crds)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +81,7 @@ func (b *bench) setUp(ctx context.Context) error {
 	}
 	var err error
 	switch b.kind {
-	case strata, crowded:
+	case strata, baseline, crowded:
 		err = b.startStrata(ctx, appv1.BackendHelm)
 	case throughFlux:
 		var stop func()
@@ -94,6 +100,9 @@ func (b *bench) setUp(ctx context.Context) error {
 
 func (b *bench) startStrata(ctx context.Context, backend appv1.Backend) error {
 	controller, err := harness.NewController(b.cluster, "--backend="+string(backend), "--settle="+settle.String())
+	if err == nil && b.kind == baseline {
+		controller.Binary, err = filepath.Abs(filepath.Join(b.baselineDir, "strata"))
+	}
 	if err != nil {
 		return err
 	}
@@ -192,7 +201,7 @@ func (b *bench) measure(ctx context.Context) (*result, error) {
 			return nil, err
 		}
 	}
-	if b.kind == strata && b.idle > 0 {
+	if (b.kind == strata || b.kind == baseline) && b.idle > 0 {
 		r.idle, err = b.measureIdle(ctx, after)
 	}
 	return r, err
