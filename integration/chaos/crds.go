@@ -60,24 +60,31 @@ func (m *member) customFiles(round int) map[string]string {
 	return nil
 }
 
+var customKinds = []string{route, tunnel}
+
 // custom follows the CRDs and their objects from round to round.
 type custom struct {
 	// uids holds what was there after the last round, by manifest.
 	uids map[string]types.UID
 }
 
+// forget is for a cluster that has been wiped.
+func (c *custom) forget(cluster string) {
+	maps.DeleteFunc(c.uids, func(manifest string, _ types.UID) bool { return strings.Contains(manifest, cluster+".example.com") })
+}
+
 // look returns what the target has of all that must be there, by manifest. What is missing is nil.
 func (c *custom) look(ctx context.Context, target client.Client, installed bool) (map[string]*unstructured.Unstructured, error) {
 	found := map[string]*unstructured.Unstructured{}
 	for _, cluster := range clusters {
-		for _, kind := range []string{route, tunnel} {
+		for _, kind := range customKinds {
 			found[crdManifest(cluster, kind, allFields)] = nil
 			if installed {
 				found[objectManifest(cluster, kind, holder)] = nil
 			}
-			// These come after the first install, and from then on no teardown may take their CRDs.
+			// These come after the first install or a wipe, and from then on no teardown may take their CRDs.
 			manifest := objectManifest(cluster, kind, byHand)
-			if found[manifest] = nil; c.uids == nil {
+			if found[manifest] = nil; c.uids[manifest] == "" {
 				if err := target.Create(ctx, parse(manifest)); client.IgnoreAlreadyExists(err) != nil {
 					return nil, err
 				}

@@ -3,9 +3,9 @@ package main
 import (
 	"context"
 	"log"
+	"maps"
 	"math/rand/v2"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"strata.dev/strata/integration/localcluster"
@@ -26,13 +26,14 @@ const (
 	troubledTarget     fault = "target cluster misbehaves"
 	troubledRepository fault = "repository misbehaves"
 	staleCache         fault = "stale cache"
+	silentWatch        fault = "target's watches silent"
 )
 
 // deck is shuffled and dealt to its end before it is shuffled again, so that even a short run meets most kinds.
 var deck = slices.Concat(
 	slices.Repeat([]fault{killLeader}, 9),
 	slices.Repeat([]fault{freezeLeader, troubledTarget, staleCache}, 3),
-	[]fault{stopLeader, cutOffLeader, restartManagement, restartTarget, troubledManagement, troubledManagement, troubledRepository},
+	[]fault{stopLeader, cutOffLeader, restartManagement, restartTarget, troubledManagement, troubledManagement, troubledRepository, silentWatch},
 )
 
 func (f fault) needsLeader() bool {
@@ -48,8 +49,6 @@ type injector struct {
 	hand []fault
 	// count holds the faults that began while a round was unfinished.
 	count map[fault]int
-	// spent is set once the round has had all its faults.
-	spent atomic.Bool
 }
 
 func newInjector(w *world, rng *rand.Rand) *injector {
@@ -79,19 +78,23 @@ func (in *injector) deal() fault {
 
 // run causes a round's faults until they are used up or faulting ends. It returns with everything fixed.
 func (in *injector) run(ctx, faulting context.Context, r *round) error {
-	defer in.spent.Store(true)
 	budget := in.faults
 	if len(r.changed) == 0 {
 		budget = min(budget, 3)
 	}
 	// A repository or a cache does its harm as the changes arrive, so one of them is the round's first fault.
 	if len(r.changed) > 0 && r.effect != localcluster.Deleted && !r.whileDown {
-		if _, err := in.cause(ctx, faulting, pick(in.rng, troubledRepository, staleCache, staleCache)); err != nil {
+		first := pick(in.rng, troubledRepository, staleCache, staleCache)
+		if r.prelude.victim != nil {
+			// Only a reading can then keep the later layers from starting.
+			first = pick(in.rng, silentWatch, silentWatch, staleCache)
+		}
+		if _, err := in.cause(ctx, faulting, first); err != nil {
 			return err
 		}
 	}
 	for budget > 0 {
-		in.awaitMoment(faulting)
+		in.awaitMoment(faulting, in.rng)
 		if faulting.Err() != nil {
 			return nil
 		}
@@ -113,13 +116,13 @@ func (in *injector) run(ctx, faulting context.Context, r *round) error {
 }
 
 // awaitMoment mostly returns just after something is written to the target: that is when an operation is half done.
-func (in *injector) awaitMoment(ctx context.Context) {
-	seen := len(in.target.Recorder.Events(""))
-	deadline := time.Now().Add(in.between(200*time.Millisecond, 4*time.Second))
-	for ctx.Err() == nil && time.Now().Before(deadline) && len(in.target.Recorder.Events("")) == seen {
+func (w *world) awaitMoment(ctx context.Context, rng *rand.Rand) {
+	seen := len(w.target.Recorder.Events(""))
+	deadline := time.Now().Add(between(rng, 200*time.Millisecond, 4*time.Second))
+	for ctx.Err() == nil && time.Now().Before(deadline) && len(w.target.Recorder.Events("")) == seen {
 		times.Sleep(ctx, 10*time.Millisecond)
 	}
-	times.Sleep(ctx, in.between(0, pick(in.rng, 20*time.Millisecond, 200*time.Millisecond, time.Second)))
+	times.Sleep(ctx, between(rng, 0, pick(rng, 20*time.Millisecond, 200*time.Millisecond, time.Second)))
 }
 
 // cause returns false if the fault needs a leader and there is none.
@@ -132,7 +135,7 @@ func (in *injector) cause(ctx, faulting context.Context, f fault) (bool, error) 
 		}
 	}
 	in.count[f]++
-	span := in.between(500*time.Millisecond, 3*time.Second)
+	span := between(in.rng, 500*time.Millisecond, 3*time.Second)
 	note := func(details ...any) { log.Println(append([]any{"  ", f}, details...)...) }
 	switch f {
 	case killLeader:
@@ -151,6 +154,8 @@ func (in *injector) cause(ctx, faulting context.Context, f fault) (bool, error) 
 		note()
 		return true, in.management.RestartAPIServer(ctx)
 	case restartTarget:
+		in.hands.Lock()
+		defer in.hands.Unlock()
 		note()
 		return true, in.target.RestartAPIServer(ctx)
 	case troubledManagement:
@@ -172,13 +177,16 @@ func (in *injector) cause(ctx, faulting context.Context, f fault) (bool, error) 
 			[]string{"clusterlayers"}, []string{"apps", "clusterlayers", "helmreleases"})
 		note(resources, span+time.Second)
 		spoil(faulting, span+time.Second, stale, in.ownGateways(), resources...)
+	case silentWatch:
+		note(span + time.Second)
+		spoil(faulting, span+time.Second, stale, slices.Collect(maps.Values(in.gateways)), "deployments", "secrets")
 	}
 	return true, nil
 }
 
 // leader waits a while for a replica to hold the component's lease.
 func (in *injector) leader(ctx context.Context, component string) *replica {
-	for deadline := time.Now().Add(3 * in.lease); ctx.Err() == nil && time.Now().Before(deadline); in.awaitMoment(ctx) {
+	for deadline := time.Now().Add(3 * in.lease); ctx.Err() == nil && time.Now().Before(deadline); in.awaitMoment(ctx, in.rng) {
 		for _, r := range in.replicas {
 			if r.leads(ctx, component) {
 				return r
@@ -204,8 +212,8 @@ func spoil(ctx context.Context, span time.Duration, m mode, gateways []*gateway,
 	times.Sleep(ctx, span)
 }
 
-func (in *injector) between(least, most time.Duration) time.Duration {
-	return (least + time.Duration(in.rng.Int64N(int64(most-least)))).Round(time.Millisecond)
+func between(rng *rand.Rand, least, most time.Duration) time.Duration {
+	return (least + time.Duration(rng.Int64N(int64(most-least)))).Round(time.Millisecond)
 }
 
 func pick[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }

@@ -78,6 +78,15 @@ type member struct {
 
 func (m *member) name() string { return m.cluster + "-" + m.release }
 
+func (m *member) owns(e localcluster.Event) bool {
+	return e.Namespace == m.cluster && e.Release == m.release
+}
+
+// wants reports whether the event is of a workload that has the member's version and marker.
+func (m *member) wants(e localcluster.Event) bool {
+	return e.Kind == localcluster.Deployment && e.Version == m.version && e.Marker == m.marker
+}
+
 // chart returns the member's chart of a round. Hooks give a crash more places to land, and make uninstalls take time.
 func (m *member) chart(round int) localcluster.Chart {
 	chart := localcluster.WorkloadChart("plain", versionOf(round))
@@ -98,7 +107,10 @@ func versionOf(round int) string { return fmt.Sprintf("1.%d.0", round) }
 func (m *member) confidential() bool { return slices.Index(layers[m.layer], m.release)%2 == 1 }
 
 // edit is one write to the management cluster. It can be repeated.
-type edit func(context.Context, client.Client) error
+type edit struct {
+	member *member
+	write  func(context.Context, client.Client) error
+}
 
 func (m *member) valuesObject() client.Object {
 	if m.confidential() {
@@ -112,7 +124,7 @@ func (m *member) writeValues(rng *rand.Rand, round int) edit {
 		m.marker = secretPrefix + m.marker
 	}
 	text := fmt.Sprintf("marker: %s\ndelay: %dms\n", m.marker, 100+rng.IntN(600))
-	return func(ctx context.Context, c client.Client) error {
+	return edit{m, func(ctx context.Context, c client.Client) error {
 		object := m.valuesObject()
 		_, err := controllerutil.CreateOrUpdate(ctx, c, object, func() error {
 			switch o := object.(type) {
@@ -124,7 +136,7 @@ func (m *member) writeValues(rng *rand.Rand, round int) edit {
 			return nil
 		})
 		return err
-	}
+	}}
 }
 
 func (m *member) create(chart localcluster.Chart) edit {
@@ -132,23 +144,23 @@ func (m *member) create(chart localcluster.Chart) edit {
 	app := &appv1.App{ObjectMeta: meta(m.name()), Spec: appv1.AppSpec{Catalog: catalogName, Name: chart.Name, Namespace: m.cluster, Version: chart.Version}}
 	app.Labels = map[string]string{appv1.ClusterLabel: m.cluster, harness.LayerLabel: layerNames[m.layer]}
 	harness.UserConfig(m.valuesObject())(app)
-	return func(ctx context.Context, c client.Client) error {
+	return edit{m, func(ctx context.Context, c client.Client) error {
 		return client.IgnoreAlreadyExists(c.Create(ctx, app.DeepCopy()))
-	}
+	}}
 }
 
 func (m *member) setVersion(version string) edit {
 	m.version = version
 	patch := client.RawPatch(client.Merge.Type(), fmt.Appendf(nil, `{"spec":{"version":%q}}`, version))
-	return func(ctx context.Context, c client.Client) error {
+	return edit{m, func(ctx context.Context, c client.Client) error {
 		return c.Patch(ctx, &appv1.App{ObjectMeta: meta(m.name())}, patch)
-	}
+	}}
 }
 
 func (m *member) remove() edit {
-	return func(ctx context.Context, c client.Client) error {
+	return edit{m, func(ctx context.Context, c client.Client) error {
 		return client.IgnoreNotFound(c.Delete(ctx, &appv1.App{ObjectMeta: meta(m.name())}))
-	}
+	}}
 }
 
 // fleet is what should be running.
@@ -172,9 +184,10 @@ func newFleet() *fleet {
 
 // round is one set of changes.
 type round struct {
-	name   string
-	charts []localcluster.Chart
-	edits  []edit
+	name    string
+	members []*member
+	charts  []localcluster.Chart
+	edits   []edit
 	// changed are the members whose Deployment must see exactly one event of the type effect. No other may be touched.
 	changed []*member
 	effect  localcluster.EventType
@@ -182,11 +195,22 @@ type round struct {
 	whileDown bool
 	// spareProcesses leaves out the faults that end a controller.
 	spareProcesses bool
+	// prelude, if it has a victim, is done just before the edits, and lasts as long as the round's faults.
+	prelude damage
+	// fixed is the prelude's victim if the edit fix mends it, in place of a hand.
+	fixed *member
+	fix   edit
+
+	// The rest is filled in as the round is played. mark and editedAt are places in the target's history.
+	began    time.Time
+	mark     uint64
+	editedAt map[*member]uint64
+	damage   []damage
 }
 
 // plan returns the round at a step of the cycle, and updates what the fleet should be running.
-func (f *fleet) plan(rng *rand.Rand, number, step, upgrades int) *round {
-	r := &round{changed: f.members}
+func (f *fleet) plan(rng *rand.Rand, number, step int, s settings) *round {
+	r := &round{members: f.members, changed: f.members, editedAt: map[*member]uint64{}}
 	for _, m := range f.members {
 		r.charts = append(r.charts, m.chart(number))
 	}
@@ -200,7 +224,7 @@ func (f *fleet) plan(rng *rand.Rand, number, step, upgrades int) *round {
 		for _, i := range rng.Perm(len(f.members)) {
 			r.edits = append(r.edits, f.members[i].create(r.charts[i]))
 		}
-	case upgrades + 1:
+	case s.upgrades + 1:
 		r.name, r.effect, f.installed = "teardown", localcluster.Deleted, false
 		for _, m := range f.members {
 			r.edits = append(r.edits, m.remove())
@@ -208,6 +232,10 @@ func (f *fleet) plan(rng *rand.Rand, number, step, upgrades int) *round {
 		slices.Reverse(r.edits)
 		r.scramble(rng)
 	default:
+		if s.damage > 0 && rng.IntN(2) == 0 {
+			gating := slices.IndexFunc(f.members, func(m *member) bool { return m.layer > defaultsLayer })
+			r.prelude = damage{kind: pick(rng, damages...), victim: pick(rng, f.members[:gating]...)}
+		}
 		f.planUpgrade(r, rng, number, step > 1 && rng.IntN(4) == 0)
 	}
 	return r
@@ -215,8 +243,10 @@ func (f *fleet) plan(rng *rand.Rand, number, step, upgrades int) *round {
 
 func (f *fleet) planUpgrade(r *round, rng *rand.Rand, number int, idle bool) {
 	r.effect, r.changed = localcluster.Restarted, nil
+	victim := r.prelude.victim
 	for _, m := range f.members {
-		if idle || rng.IntN(5) == 0 {
+		// A change up to the victim's layer would hold the later ones by itself.
+		if idle || rng.IntN(5) == 0 || victim != nil && m.cluster == victim.cluster && m.layer <= victim.layer {
 			continue
 		}
 		r.changed = append(r.changed, m)
@@ -227,6 +257,10 @@ func (f *fleet) planUpgrade(r *round, rng *rand.Rand, number int, idle bool) {
 		}
 	}
 	r.name = fmt.Sprintf("upgrade of %d Apps", len(r.changed))
+	if kind := r.prelude.kind; (kind == deleteWorkload || kind == editWorkload) && rng.IntN(2) == 0 {
+		r.changed, r.fixed, r.fix = append(r.changed, victim), victim, victim.writeValues(rng, number)
+		r.name += ", and later of " + victim.name()
+	}
 	r.scramble(rng)
 }
 

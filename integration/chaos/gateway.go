@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -17,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
 
@@ -44,7 +46,8 @@ const (
 // treat writes and watches apart, and count the watches that are open.
 type gateway struct {
 	kubeconfig []byte
-	watches    atomic.Int64
+	// serving is held for reading while a request other than a watch is with the API server.
+	serving sync.RWMutex
 
 	server   *httptest.Server
 	upstream *httputil.ReverseProxy
@@ -57,6 +60,12 @@ type gateway struct {
 	// suspected holds Strata's writes on connections that were opened before suspectBefore.
 	suspectBefore time.Time
 	suspected     []string
+	// watches counts the open ones by what they watch.
+	watches map[string]int
+	// sent holds when the requests to create each Helm record arrived.
+	sent map[string][]time.Time
+	// uid is shown as that of the namespace kube-system, which the clusters share.
+	uid types.UID
 }
 
 // openedKey leads from a request's context to when its connection was opened.
@@ -71,7 +80,8 @@ func newGateway(cluster *localcluster.Cluster) (*gateway, error) {
 	if err != nil {
 		return nil, err
 	}
-	g, silent := &gateway{changed: make(chan struct{})}, log.New(io.Discard, "", 0)
+	g, silent := &gateway{changed: make(chan struct{}), watches: map[string]int{}, sent: map[string][]time.Time{}}, log.New(io.Discard, "", 0)
+	g.renew()
 	g.upstream = &httputil.ReverseProxy{
 		Transport:     transport,
 		FlushInterval: -1,
@@ -83,6 +93,8 @@ func newGateway(cluster *localcluster.Cluster) (*gateway, error) {
 		ModifyResponse: func(response *http.Response) error {
 			if request := response.Request; isWatch(request) {
 				response.Body = &heldBody{response.Body, func() { g.await(request.Context(), path.Base(request.URL.Path)) }}
+			} else if request.URL.Path == "/api/v1/namespaces/kube-system" {
+				return g.showUID(response)
 			}
 			return nil
 		},
@@ -163,7 +175,15 @@ func (g *gateway) noteIfSuspect(r *http.Request) {
 
 func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	g.noteIfSuspect(r)
-	switch m := g.await(r.Context(), ""); {
+	g.noteIfRecord(r)
+	m := g.await(r.Context(), "")
+	g.serving.RLock()
+	if isWatch(r) {
+		g.serving.RUnlock()
+	} else {
+		defer g.serving.RUnlock()
+	}
+	switch {
 	case m == down:
 		panic(http.ErrAbortHandler)
 	// Leases are spared, or these two would be mere hand-overs.
@@ -180,10 +200,25 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if isWatch(r) {
-		g.watches.Add(1)
-		defer g.watches.Add(-1)
+		g.countWatch(r, 1)
+		defer g.countWatch(r, -1)
 	}
 	g.upstream.ServeHTTP(w, r)
+}
+
+func (g *gateway) countWatch(r *http.Request, change int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	watched := strings.TrimSpace(r.URL.Path + " " + r.URL.Query().Get("labelSelector") + " " + r.URL.Query().Get("fieldSelector"))
+	if g.watches[watched] += change; g.watches[watched] == 0 {
+		delete(g.watches, watched)
+	}
+}
+
+func (g *gateway) openWatches() map[string]int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return maps.Clone(g.watches)
 }
 
 func isLease(r *http.Request) bool { return strings.Contains(r.URL.Path, "/leases") }

@@ -1,5 +1,6 @@
 // Command chaos runs the real controller through installs, upgrades and teardowns while it kills or freezes
-// the leader, restarts the API servers and spoils the network. After each round it judges what reached the target.
+// the leader, restarts the API servers, spoils the network and damages what the target runs. After each round it judges
+// what reached the target.
 package main
 
 import (
@@ -29,6 +30,7 @@ type settings struct {
 	freezes  int
 	upgrades int
 	faults   int
+	damage   int
 	restarts bool
 	backend  string
 	lease    time.Duration
@@ -43,6 +45,7 @@ func main() {
 	flag.IntVar(&s.freezes, "freezes", 0, "in place of -kills and the other faults, freeze a leader this often")
 	flag.IntVar(&s.upgrades, "upgrades", 4, "rounds between a cycle's install and its teardown")
 	flag.IntVar(&s.faults, "faults", 12, "the most faults in one round")
+	flag.IntVar(&s.damage, "damage", 3, "the most times in one round that workloads, releases or clusters are damaged at a random moment; 0 is no damage at all")
 	flag.BoolVar(&s.restarts, "restarts", true, "restart the API servers too, which takes most of the time on a busy machine")
 	flag.StringVar(&s.backend, "backend", "helm", "helm or flux")
 	flag.DurationVar(&s.lease, "lease", 3*time.Second, "the controllers' lease duration")
@@ -51,6 +54,9 @@ func main() {
 	flag.Parse()
 	if s.seed == 0 {
 		s.seed = rand.Uint64N(1_000_000) + 1
+	}
+	if s.freezes > 0 {
+		s.damage = 0
 	}
 	log.SetFlags(log.Ltime | log.Lmicroseconds)
 	log.SetOutput(os.Stdout)
@@ -73,17 +79,18 @@ func run(ctx context.Context, s settings) error {
 	if err := w.start(ctx); err != nil {
 		return err
 	}
-	// Two streams, so that how many faults fit into a round does not alter the next round's changes.
+	// Separate streams, so that how many faults fit into a round does not alter the next round's changes.
 	changes := rand.New(rand.NewPCG(s.seed, 1))
 	faults := newInjector(w, rand.New(rand.NewPCG(s.seed, 2)))
+	vandal := newVandal(w, rand.New(rand.NewPCG(s.seed, 3)))
 	f, rounds := newFleet(), 0
 	for cycle := 1; cycle == 1 || !faults.enough(); cycle++ {
 		for i := range s.upgrades + 2 {
 			rounds++
-			r := f.plan(changes, rounds, i, s.upgrades)
+			r := f.plan(changes, rounds, i, s)
 			// A process that is never killed is the only one that can show a leak.
 			r.spareProcesses = rounds%5 == 0 && s.freezes == 0
-			if err := w.play(ctx, f, r, faults); ctx.Err() != nil {
+			if err := w.play(ctx, f, r, faults, vandal); ctx.Err() != nil {
 				return fmt.Errorf("interrupted in round %d (%s)", rounds, r.name)
 			} else if err != nil {
 				w.writeReport(context.WithoutCancel(ctx))
@@ -91,7 +98,8 @@ func run(ctx context.Context, s settings) error {
 			}
 		}
 	}
-	var counts []string
+	counts := []string{w.starts.String()}
+	maps.Copy(faults.count, vandal.count)
 	for _, name := range slices.Sorted(maps.Keys(faults.count)) {
 		counts = append(counts, fmt.Sprintf("%s: %d", name, faults.count[name]))
 	}

@@ -27,7 +27,7 @@ func (w *world) arrived(ctx context.Context, f *fleet) error {
 				last = e
 			}
 		}
-		runs := last.Type == localcluster.Ready && last.Version == m.version && last.Marker == m.marker
+		runs := last.Type == localcluster.Ready && m.wants(last)
 		if f.installed && !runs || !f.installed && last.Type != localcluster.Deleted {
 			return fmt.Errorf("%s has not arrived; its last event: %s", m.name(), last)
 		}
@@ -40,6 +40,12 @@ func (w *world) arrived(ctx context.Context, f *fleet) error {
 		app := &apps.Items[i]
 		if ready := app.Status.Ready(); !f.installed || ready.Status != metav1.ConditionTrue || ready.ObservedGeneration != app.Generation {
 			return fmt.Errorf("%s is %s: %s", app.Name, ready.Reason, ready.Message)
+		}
+		if healthy := app.Status.Healthy(); healthy.Status != metav1.ConditionTrue {
+			return fmt.Errorf("%s is not Healthy: %s %s", app.Name, healthy.Reason, healthy.Message)
+		}
+		if known, id := app.Status.Delivery.ClusterID, w.gateways[app.Spec.Namespace].clusterID(); known != id {
+			return fmt.Errorf("%s takes its cluster for %q, which is %q", app.Name, known, id)
 		}
 	}
 	var all priorityv1.ClusterLayersList
@@ -54,11 +60,51 @@ func (w *world) arrived(ctx context.Context, f *fleet) error {
 	return nil
 }
 
+// noticed returns nil if Strata reports each of the damaged members that is dead, and holds the changes above it.
+func (w *world) noticed(ctx context.Context, r *round, damaged []*member) error {
+	started := w.target.Recorder.Events("").After(r.mark).Where(isStart)
+	for _, victim := range damaged {
+		if dead, err := w.isDead(ctx, victim); err != nil {
+			return err
+		} else if !dead {
+			continue
+		}
+		var cluster priorityv1.ClusterLayers
+		if err := w.management.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: victim.cluster}, &cluster); err != nil {
+			return err
+		}
+		if apimeta.IsStatusConditionTrue(cluster.Status.Conditions, priorityv1.ConditionReady) {
+			return fmt.Errorf("ClusterLayers %s is Ready while %s is dead", cluster.Name, victim.name())
+		}
+		for _, m := range r.members {
+			_, edited := r.editedAt[m]
+			held := edited && m.cluster == victim.cluster && m.layer > victim.layer && !slices.ContainsFunc(started, m.owns)
+			if !held && m != victim {
+				continue
+			}
+			var app appv1.App
+			if err := w.management.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: m.name()}, &app); err != nil {
+				return err
+			}
+			switch ready := app.Status.Ready(); {
+			case held && ready.Reason != string(appv1.ReasonWaitingForLayer):
+				return fmt.Errorf("%s is %s while %s is dead: %s", m.name(), ready.Reason, victim.name(), ready.Message)
+			case ready.Status == metav1.ConditionTrue && app.Status.Healthy().Status != metav1.ConditionFalse:
+				return fmt.Errorf("%s is dead, but is Ready and not reported as unhealthy", m.name())
+			}
+		}
+	}
+	return nil
+}
+
 // leaks returns nil if a fleet at rest holds no watch, goroutine or Secret that it has no use for.
 func (w *world) leaks(ctx context.Context, f *fleet) error {
 	for cluster, g := range w.gateways {
-		if open := g.watches.Load(); open > 0 {
-			return fmt.Errorf("%d watches are open on the cluster %s", open, cluster)
+		// A cluster's Apps share the watches by which their health is followed.
+		for watched, open := range g.openWatches() {
+			if open > 1 || !f.installed {
+				return fmt.Errorf("%d watches of %s are open on the cluster %s", open, watched, cluster)
+			}
 		}
 	}
 	for _, r := range w.replicas {
@@ -67,7 +113,7 @@ func (w *world) leaks(ctx context.Context, f *fleet) error {
 			return err
 		}
 		// Finding nothing proves nothing unless the caches' watches and goroutines, which must be there, are found.
-		if r.gateway.watches.Load() == 0 || !strings.Contains(strings.Join(stacks, ""), "client-go/tools/cache.") {
+		if len(r.gateway.openWatches()) == 0 || !strings.Contains(strings.Join(stacks, ""), "client-go/tools/cache.") {
 			return fmt.Errorf("the watches and goroutines of %s cannot be seen", r.name)
 		}
 		if i := slices.IndexFunc(stacks, isWork); i >= 0 {

@@ -14,7 +14,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -23,7 +22,6 @@ import (
 	"strata.dev/strata/integration/internal/fluxcd"
 	"strata.dev/strata/integration/internal/harness"
 	"strata.dev/strata/integration/localcluster"
-	"strata.dev/strata/internal/times"
 )
 
 // world is all that a run starts. The fleet's clusters are namespaces of one target API server, so that one
@@ -37,6 +35,9 @@ type world struct {
 	replicas []*replica
 	custom   custom
 	closers  []func()
+	// hands is held to damage the target or to restart it.
+	hands  sync.Mutex
+	starts tally
 }
 
 func (w *world) start(ctx context.Context) error {
@@ -124,81 +125,6 @@ func (w *world) startReplicas(ctx context.Context) error {
 		})
 		w.replicas = append(w.replicas, r)
 		w.closers = append(w.closers, func() { cancel(); supervisor.Wait() })
-	}
-	return nil
-}
-
-// play makes a round's changes under faults, lets the faults stop, and judges what came of it.
-func (w *world) play(ctx context.Context, f *fleet, r *round, faults *injector) error {
-	log.Printf("== %s", r.name)
-	began := time.Now()
-	mark := w.target.Recorder.Events("").Last().ResourceVersion
-	w.repository.Add(r.charts...)
-
-	faulting, calm := context.WithCancel(ctx)
-	defer calm()
-	var group errgroup.Group
-	faults.spent.Store(false)
-	group.Go(func() error { return faults.run(ctx, faulting, r) })
-	err := w.change(ctx, r)
-	// The faults last until they are used up or the round is over.
-	for err == nil && ctx.Err() == nil && !faults.spent.Load() && (len(r.changed) == 0 || w.arrived(ctx, f) != nil) {
-		times.Sleep(ctx, 200*time.Millisecond)
-	}
-	calm()
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	if err != nil {
-		return fmt.Errorf("making the changes: %w", err)
-	}
-
-	calmed := time.Now()
-	if err := retry(ctx, w.patience, func(ctx context.Context) error { return w.arrived(ctx, f) }); err != nil {
-		return fmt.Errorf("stuck %s after the last fault: %w", w.patience, err)
-	}
-	recovery := time.Since(calmed)
-	if err := retry(ctx, time.Minute, func(ctx context.Context) error { return w.leaks(ctx, f) }); err != nil {
-		return fmt.Errorf("leaked: %w", err)
-	}
-	if err := w.target.Recorder.Sync(ctx, ""); err != nil {
-		return err
-	}
-	// By time, not by the mark: a deletion that was learnt of after a restart has an old resourceVersion.
-	events := w.target.Recorder.Events("").Where(func(e localcluster.Event) bool { return e.Time.After(began) })
-	if err := judge(r, events, mark); err != nil {
-		return err
-	}
-	var found map[string]*unstructured.Unstructured
-	if err := retry(ctx, time.Minute, func(ctx context.Context) (err error) {
-		found, err = w.custom.look(ctx, w.target.Client, f.installed)
-		return err
-	}); err != nil {
-		return fmt.Errorf("reading the CRDs and their objects: %w", err)
-	}
-	if err := w.custom.judge(found); err != nil {
-		return err
-	}
-	log.Printf("   passed in %s, %s after the last fault", time.Since(began).Round(time.Second/10), recovery.Round(time.Second/10))
-	return w.checkLogs()
-}
-
-func (w *world) change(ctx context.Context, r *round) error {
-	if r.whileDown {
-		for _, replica := range w.replicas {
-			replica.mu.Lock()
-			replica.controller.Kill()
-		}
-		defer func() {
-			for _, replica := range w.replicas {
-				replica.mu.Unlock()
-			}
-		}()
-	}
-	for _, edit := range r.edits {
-		if err := retry(ctx, w.patience, func(ctx context.Context) error { return edit(ctx, w.management.Client) }); err != nil {
-			return err
-		}
 	}
 	return nil
 }
