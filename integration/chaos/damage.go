@@ -14,27 +14,29 @@ import (
 	"strata.dev/strata/internal/times"
 )
 
-// The faults that damage what a target cluster runs.
+// harm names a kind of damage to what a target cluster runs.
+type harm string
+
 const (
-	crashWorkload  fault = "workload's Pods killed"
-	deleteWorkload fault = "workload deleted"
-	editWorkload   fault = "workload edited by hand"
-	removeRelease  fault = "release removed"
-	emptyCluster   fault = "cluster emptied"
-	replaceCluster fault = "cluster replaced"
+	crashWorkload  harm = "workload's Pods killed"
+	deleteWorkload harm = "workload deleted"
+	editWorkload   harm = "workload edited by hand"
+	removeRelease  harm = "release removed"
+	emptyCluster   harm = "cluster emptied"
+	replaceCluster harm = "cluster replaced"
 	// mended ends one of the first three. Strata itself must make good the others.
-	mended fault = "workload mended"
+	mended harm = "workload mended"
 )
 
-var damages = []fault{crashWorkload, deleteWorkload, editWorkload, removeRelease, emptyCluster, replaceCluster}
+var damages = []harm{crashWorkload, deleteWorkload, editWorkload, removeRelease, emptyCluster, replaceCluster}
 
-func (f fault) wipes() bool { return f == emptyCluster || f == replaceCluster }
+func (h harm) wipes() bool { return h == emptyCluster || h == replaceCluster }
 
-func (f fault) removes() bool { return f == removeRelease || f.wipes() }
+func (h harm) removes() bool { return h == removeRelease || h.wipes() }
 
 // damage is one thing that was done to a target behind Strata's back.
 type damage struct {
-	kind   fault
+	kind   harm
 	victim *member
 	// Its writes have resourceVersions above from, up to to. It was complete at the time.
 	from, to uint64
@@ -55,19 +57,19 @@ func (d damage) wrote(e localcluster.Event) bool {
 type vandal struct {
 	*world
 	rng  *rand.Rand
-	hand []fault
+	hand []harm
 	// mends undo the damage that lasts. They, and count, are guarded by world.hands.
 	mends map[*member]mend
-	count map[fault]int
+	count map[harm]int
 }
 
 type mend struct {
-	kind fault
+	kind harm
 	undo func(context.Context) error
 }
 
 func newVandal(w *world, rng *rand.Rand) *vandal {
-	return &vandal{world: w, rng: rng, mends: map[*member]mend{}, count: map[fault]int{}}
+	return &vandal{world: w, rng: rng, mends: map[*member]mend{}, count: map[harm]int{}}
 }
 
 // run does a round's damage until that is used up or faulting ends. It mends each a while later, among the timers.
@@ -125,7 +127,7 @@ func (v *vandal) choose(f *fleet) *member {
 }
 
 // strike returns false if the victim is damaged already.
-func (v *vandal) strike(ctx context.Context, r *round, kind fault, victim *member) (bool, error) {
+func (v *vandal) strike(ctx context.Context, r *round, kind harm, victim *member) (bool, error) {
 	v.hands.Lock()
 	defer v.hands.Unlock()
 	if _, damaged := v.mends[victim]; damaged && !kind.wipes() {
@@ -159,7 +161,7 @@ func (v *vandal) mend(ctx context.Context, r *round, victim *member) error {
 }
 
 // record does something to a target while Strata's requests wait, so that the history shows which writes are whose.
-func (v *vandal) record(ctx context.Context, r *round, kind fault, victim *member, do func(context.Context) error) (err error) {
+func (v *vandal) record(ctx context.Context, r *round, kind harm, victim *member, do func(context.Context) error) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, v.patience)
 	defer cancel()
 	g := v.gateways[victim.cluster]

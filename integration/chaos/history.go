@@ -70,7 +70,7 @@ func (r *round) statesOf(m *member, history localcluster.Events) []state {
 }
 
 // authorOf returns the damage that made a write, or nothing if Strata did.
-func (r *round) authorOf(e localcluster.Event) fault {
+func (r *round) authorOf(e localcluster.Event) harm {
 	if i := slices.IndexFunc(r.damage, func(d damage) bool { return d.kind != crashWorkload && d.wrote(e) }); i >= 0 {
 		return r.damage[i].kind
 	}
@@ -78,7 +78,7 @@ func (r *round) authorOf(e localcluster.Event) fault {
 }
 
 // suffered counts the damage of the round that hit a member and is of a kind that passes the test.
-func (r *round) suffered(m *member, test func(fault) bool) (count int) {
+func (r *round) suffered(m *member, test func(harm) bool) (count int) {
 	for _, d := range r.damage {
 		if d.hits(m) && test(d.kind) {
 			count++

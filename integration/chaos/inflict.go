@@ -15,32 +15,37 @@ import (
 )
 
 // inflict does one kind of damage. It returns how to undo it, where that is not Strata's job.
-func (w *world) inflict(ctx context.Context, kind fault, m *member) (undo func(context.Context) error, _ error) {
-	switch {
-	case kind == replaceCluster:
+func (w *world) inflict(ctx context.Context, kind harm, m *member) (undo func(context.Context) error, _ error) {
+	switch kind {
+	case replaceCluster:
 		g := w.gateways[m.cluster]
 		// Before, so that no watch tells of the deletions. After, for the requests that were meant for the old cluster.
 		g.server.CloseClientConnections()
 		defer g.server.CloseClientConnections()
 		g.renew()
 		return nil, w.wipe(ctx, m.cluster)
-	case kind == emptyCluster:
+	case emptyCluster:
 		return nil, w.wipe(ctx, m.cluster)
-	case kind == crashWorkload:
+	case crashWorkload:
 		return w.crash(ctx, m)
+	case editWorkload:
+		return w.editByHand(ctx, m)
+	default:
+		return w.remove(ctx, m, kind == removeRelease)
 	}
+}
+
+// remove deletes the member's workload, and with release its records too.
+func (w *world) remove(ctx context.Context, m *member, release bool) (undo func(context.Context) error, _ error) {
 	c := w.target.Client
 	workload, err := w.workloadOf(ctx, m)
 	if err != nil {
 		return nil, err
 	}
-	if kind == editWorkload {
-		return w.editByHand(ctx, m, workload)
-	}
 	if err := c.Delete(ctx, workload); err != nil {
 		return nil, err
 	}
-	if kind == removeRelease {
+	if release {
 		// The release's CRDs and custom objects stay, so that any loss of those is Strata's doing.
 		return nil, c.DeleteAllOf(ctx, &corev1.Secret{}, client.InNamespace(m.cluster), client.MatchingLabels{"owner": "helm", "name": m.release})
 	}
@@ -72,7 +77,11 @@ func (w *world) crash(ctx context.Context, m *member) (undo func(context.Context
 }
 
 // editByHand sets an old image or an old marker. The workload turns ready with it.
-func (w *world) editByHand(ctx context.Context, m *member, written *appsv1.Deployment) (undo func(context.Context) error, _ error) {
+func (w *world) editByHand(ctx context.Context, m *member) (undo func(context.Context) error, _ error) {
+	written, err := w.workloadOf(ctx, m)
+	if err != nil {
+		return nil, err
+	}
 	edited := written.DeepCopy()
 	if template := &edited.Spec.Template; m.confidential() {
 		template.Annotations["simulator.strata.dev/marker"] = "round-0"

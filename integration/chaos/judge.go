@@ -19,7 +19,7 @@ func judge(r *round, history localcluster.Events, starts *tally) error {
 	// ends holds when each upgrade was first ready. A release that was removed is installed, which no limit holds.
 	ends := map[string]uint64{}
 	for _, m := range r.changed {
-		if r.effect == localcluster.Restarted && r.suffered(m, fault.removes) == 0 {
+		if r.effect == localcluster.Restarted && r.suffered(m, harm.removes) == 0 {
 			ends[m.name()] = firstState(r.statesOf(m, history), isCurrent).ResourceVersion
 		}
 	}
@@ -43,10 +43,10 @@ func deployments(events localcluster.Events) localcluster.Events {
 func onlyWhatWasAsked(r *round, writes localcluster.Events) error {
 	for _, m := range r.members {
 		own := writes.Where(m.owns)
-		workload, allowed := deployments(own), r.suffered(m, func(f fault) bool { return f != crashWorkload && f != mended })
+		workload, allowed := deployments(own), r.suffered(m, func(h harm) bool { return h != crashWorkload && h != mended })
 		changed := slices.Contains(r.changed, m)
 		switch {
-		case !changed && r.suffered(m, fault.removes) == 0:
+		case !changed && r.suffered(m, harm.removes) == 0:
 			if len(own) > 0 {
 				return fmt.Errorf("%s had no change, but was written to:\n%s", m.name(), own)
 			}

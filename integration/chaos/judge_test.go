@@ -47,7 +47,7 @@ func newScript(t *testing.T, effect localcluster.EventType, words string) *scrip
 
 func (s *script) do(step string, m *member) bool {
 	from := s.history.Last().ResourceVersion
-	byHand := func(kind fault) {
+	byHand := func(kind harm) {
 		s.damage = append(s.damage, damage{kind, m, from, s.history.Last().ResourceVersion, s.now})
 	}
 	switch step {

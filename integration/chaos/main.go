@@ -99,7 +99,9 @@ func run(ctx context.Context, s settings) error {
 		}
 	}
 	counts := []string{w.starts.String()}
-	maps.Copy(faults.count, vandal.count)
+	for _, kind := range damages {
+		counts = append(counts, fmt.Sprintf("%s: %d", kind, vandal.count[kind]))
+	}
 	for _, name := range slices.Sorted(maps.Keys(faults.count)) {
 		counts = append(counts, fmt.Sprintf("%s: %d", name, faults.count[name]))
 	}

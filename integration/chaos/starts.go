@@ -130,7 +130,7 @@ func (r *round) startOfChange(m *member, states []state) (version uint64) {
 	for _, s := range states {
 		switch {
 		case s.ResourceVersion <= r.mark:
-		case isStart(s.Event) && r.suffered(m, fault.removes) == 0:
+		case isStart(s.Event) && r.suffered(m, harm.removes) == 0:
 			return s.ResourceVersion
 		case isStart(s.Event):
 			// This may be a reinstall of what ran before. Only the workload tells.
