@@ -116,7 +116,7 @@ func (w *world) leaks(ctx context.Context, f *fleet) error {
 		if len(r.gateway.openWatches()) == 0 || !strings.Contains(strings.Join(stacks, ""), "client-go/tools/cache.") {
 			return fmt.Errorf("the watches and goroutines of %s cannot be seen", r.name)
 		}
-		if i := slices.IndexFunc(stacks, isWork); i >= 0 {
+		if i := slices.IndexFunc(stacks, func(stack string) bool { return isWork(stack, f.installed) }); i >= 0 {
 			return fmt.Errorf("%s is still at work:\n%s", r.name, stacks[i])
 		}
 	}
@@ -130,8 +130,11 @@ func (w *world) leaks(ctx context.Context, f *fleet) error {
 	return countSecrets(ctx, w.target, records, "name", client.MatchingLabels{"owner": "helm"})
 }
 
-// isWork reports whether a stack is one that only work on an App has.
-func isWork(stack string) bool {
+// isWork reports whether a stack is one that only work on an App has. Following its health is none while it exists.
+func isWork(stack string, installed bool) bool {
+	if strings.Contains(stack, "controllers/internal/monitor.") {
+		return !installed
+	}
 	return slices.ContainsFunc([]string{
 		"deployer.(*Deployer).Reconcile", "internal/work.Go", "strata/pkg/health.", "strata/pkg/backend/helm.", "strata/pkg/catalog.",
 		"flux.(*Backend).Deploy", "flux.(*Backend).Uninstall", "helm.sh/helm/",
