@@ -139,11 +139,12 @@ func (m *member) writeValues(rng *rand.Rand, round int) edit {
 	}}
 }
 
-func (m *member) create(chart localcluster.Chart) edit {
+func (m *member) create(chart localcluster.Chart, timeout time.Duration) edit {
 	m.version = chart.Version
 	app := &appv1.App{ObjectMeta: meta(m.name()), Spec: appv1.AppSpec{Catalog: catalogName, Name: chart.Name, Namespace: m.cluster, Version: chart.Version}}
 	app.Labels = map[string]string{appv1.ClusterLabel: m.cluster, harness.LayerLabel: layerNames[m.layer]}
 	harness.UserConfig(m.valuesObject())(app)
+	harness.Timeout(appv1.Timeout(timeout.String()))(app)
 	return edit{m, func(ctx context.Context, c client.Client) error {
 		return client.IgnoreAlreadyExists(c.Create(ctx, app.DeepCopy()))
 	}}
@@ -222,7 +223,7 @@ func (f *fleet) plan(rng *rand.Rand, number, step int, s settings) *round {
 		}
 		// Values come first, because those of the last cycle would be as good as any to install with.
 		for _, i := range rng.Perm(len(f.members)) {
-			r.edits = append(r.edits, f.members[i].create(r.charts[i]))
+			r.edits = append(r.edits, f.members[i].create(r.charts[i], s.timeout))
 		}
 	case s.upgrades + 1:
 		r.name, r.effect, f.installed = "teardown", localcluster.Deleted, false
