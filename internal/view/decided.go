@@ -42,6 +42,9 @@ func (m *Model) decide(c *cluster) (limit string) {
 	}
 
 	c.status, c.deadlocks = result.Status, result.Deadlocks
+	if s.Platform != nil {
+		c.platform = s.Platform.Cluster
+	}
 	if !meta.IsStatusConditionTrue(c.stored.Status.Conditions, priorityv1.ConditionReady) {
 		c.behind = "waiting for the controller to confirm that every layer is stable"
 	}
@@ -54,7 +57,7 @@ func (m *Model) decide(c *cluster) (limit string) {
 		a := &app{
 			App: object, Verdict: d.Verdict, layer: c.layers[s.Apps[i].Layer],
 			cause: d.Cause, blockers: d.Blockers, overridable: d.Overridable, due: d.Action.Changes(),
-			waitingFor: result.AppStatus(s, i).WaitingFor,
+			waitingFor: result.AppStatus(s, i).WaitingFor, guest: s.Apps[i].Guest,
 		}
 		if d.HeldBy != nil {
 			a.heldBy = m.holder(c, s, d.HeldBy)
