@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -121,6 +122,20 @@ func (c *custom) judge(found map[string]*unstructured.Unstructured) error {
 		uids[manifest] = object.GetUID()
 	}
 	c.uids = uids
+	return nil
+}
+
+// touchCRDs is for after a restart. kube-apiserver establishes a CRD only on an update, so one that the kill caught
+// halfway would wait five minutes for a resync.
+func touchCRDs(ctx context.Context, target client.Client) error {
+	touch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":{"touched":"%d"}}}`, time.Now().UnixNano()))
+	for _, cluster := range clusters {
+		for _, kind := range customKinds {
+			if err := target.Patch(ctx, parse(crdManifest(cluster, kind, allFields)), touch); client.IgnoreNotFound(err) != nil {
+				return fmt.Errorf("touching a CRD: %w", err)
+			}
+		}
+	}
 	return nil
 }
 

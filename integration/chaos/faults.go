@@ -157,7 +157,10 @@ func (in *injector) cause(ctx, faulting context.Context, f fault) (bool, error) 
 		in.hands.Lock()
 		defer in.hands.Unlock()
 		note()
-		return true, in.target.RestartAPIServer(ctx)
+		if err := in.target.RestartAPIServer(ctx); err != nil {
+			return true, err
+		}
+		return true, touchCRDs(ctx, in.target.Client)
 	case troubledManagement:
 		m := pick(in.rng, throttle, lossy, lossy)
 		note(m, span)
