@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -60,24 +61,31 @@ func (m *member) customFiles(round int) map[string]string {
 	return nil
 }
 
+var customKinds = []string{route, tunnel}
+
 // custom follows the CRDs and their objects from round to round.
 type custom struct {
 	// uids holds what was there after the last round, by manifest.
 	uids map[string]types.UID
 }
 
+// forget is for a cluster that has been wiped.
+func (c *custom) forget(cluster string) {
+	maps.DeleteFunc(c.uids, func(manifest string, _ types.UID) bool { return strings.Contains(manifest, cluster+".example.com") })
+}
+
 // look returns what the target has of all that must be there, by manifest. What is missing is nil.
 func (c *custom) look(ctx context.Context, target client.Client, installed bool) (map[string]*unstructured.Unstructured, error) {
 	found := map[string]*unstructured.Unstructured{}
 	for _, cluster := range clusters {
-		for _, kind := range []string{route, tunnel} {
+		for _, kind := range customKinds {
 			found[crdManifest(cluster, kind, allFields)] = nil
 			if installed {
 				found[objectManifest(cluster, kind, holder)] = nil
 			}
-			// These come after the first install, and from then on no teardown may take their CRDs.
+			// These come after the first install or a wipe, and from then on no teardown may take their CRDs.
 			manifest := objectManifest(cluster, kind, byHand)
-			if found[manifest] = nil; c.uids == nil {
+			if found[manifest] = nil; c.uids[manifest] == "" {
 				if err := target.Create(ctx, parse(manifest)); client.IgnoreAlreadyExists(err) != nil {
 					return nil, err
 				}
@@ -114,6 +122,20 @@ func (c *custom) judge(found map[string]*unstructured.Unstructured) error {
 		uids[manifest] = object.GetUID()
 	}
 	c.uids = uids
+	return nil
+}
+
+// touchCRDs is for after a restart. kube-apiserver establishes a CRD only on an update, so one that the kill caught
+// halfway would wait five minutes for a resync.
+func touchCRDs(ctx context.Context, target client.Client) error {
+	touch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":{"touched":"%d"}}}`, time.Now().UnixNano()))
+	for _, cluster := range clusters {
+		for _, kind := range customKinds {
+			if err := target.Patch(ctx, parse(crdManifest(cluster, kind, allFields)), touch); client.IgnoreNotFound(err) != nil {
+				return fmt.Errorf("touching a CRD: %w", err)
+			}
+		}
+	}
 	return nil
 }
 
