@@ -143,6 +143,8 @@ func (m *member) create(chart localcluster.Chart, timeout time.Duration) edit {
 	m.version = chart.Version
 	app := &appv1.App{ObjectMeta: meta(m.name()), Spec: appv1.AppSpec{Catalog: catalogName, Name: chart.Name, Namespace: m.cluster, Version: chart.Version}}
 	app.Labels = map[string]string{appv1.ClusterLabel: m.cluster, harness.LayerLabel: layerNames[m.layer]}
+	// A wipe just after shop's gate was read lets its crds/ create the CRD, which dns would then refuse as another's.
+	app.Spec.TakeOwnership = m.release == "dns"
 	harness.UserConfig(m.valuesObject())(app)
 	harness.Timeout(appv1.Timeout(timeout.String()))(app)
 	return edit{m, func(ctx context.Context, c client.Client) error {

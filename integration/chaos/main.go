@@ -50,7 +50,7 @@ func main() {
 	flag.BoolVar(&s.restarts, "restarts", true, "restart the API servers too, which takes most of the time on a busy machine")
 	flag.StringVar(&s.backend, "backend", "helm", "helm or flux")
 	flag.DurationVar(&s.lease, "lease", 3*time.Second, "the controllers' lease duration")
-	flag.DurationVar(&s.timeout, "timeout", 5*time.Second, "the Apps' timeout, which an attempt waits out if its objects are deleted under it")
+	flag.DurationVar(&s.timeout, "timeout", 5*time.Second, "the Apps' timeout, which an attempt waits out if its workload is edited under it")
 	flag.DurationVar(&s.patience, "patience", 6*time.Minute, "how long a round may take after its last fault; the longest backoff is 5m")
 	flag.StringVar(&s.report, "report", "bin/chaos-report", "the folder for the logs and objects of a run that fails")
 	flag.Parse()
