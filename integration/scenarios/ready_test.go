@@ -116,6 +116,28 @@ func TestAnUpgradeThatIsUndoneByHandIsNotDeployed(t *testing.T) {
 	}
 }
 
+func TestWhatIsDeletedDuringItsWaitComesBackBeforeTheTimeout(t *testing.T) {
+	for name, remove := range map[string]func(*Scenario){
+		"the workload": func(s *Scenario) { kubectlOn(s, s.Target, "delete", "deployment", "cni") },
+		"the release":  func(s *Scenario) { s.Expect(s.Helm("uninstall", "cni")).To(HaveField("Code", 0)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			suite.Run(t, func(s *Scenario) {
+				s.StandardLayers()
+				s.Hold("cni")
+				s.Create(s.App("cni", Core, Timeout("60m")), s.App("shop", Customer))
+				s.AwaitWorkload(Start, "cni", localcluster.Created)
+				mark := s.Mark()
+				remove(s)
+				s.AwaitWorkload(mark, "cni", localcluster.Created)
+				s.ExpectHeld(Start, "shop")
+				s.Recover("cni")
+				s.AwaitDeployed("cni", "shop")
+			}, Only(appv1.BackendHelm))
+		})
+	}
+}
+
 func TestAnOnDeleteStatefulSetIsAwaitedBeforeHooksAndLaterLayers(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
 		s.StandardLayers()

@@ -89,6 +89,19 @@ func arrival(ctx context.Context, c *target.Client, o Object) checker {
 	}
 }
 
+// lasting ends a wait when an object that it has seen is deleted. Only another attempt would bring that back.
+func lasting(o Object, check checker) checker {
+	seen := false
+	return func(u *unstructured.Unstructured) result {
+		r := check(u)
+		if u == nil && seen && r.problem != "" && !r.final {
+			return result{problem: o.String() + " was deleted before the release was ready", final: true}
+		}
+		seen = seen || u != nil
+		return r
+	}
+}
+
 // Outcome is how a Job or a Pod has ended.
 type Outcome int
 

@@ -38,8 +38,8 @@ func (e *NotReadyError) Error() string {
 
 func (e *NotReadyError) Unwrap() error { return e.Err }
 
-// FailedError says that a wait ended because a Job or a Pod has failed, or was deleted before it ended, or
-// because a health check says that its object has failed.
+// FailedError says that a wait ended because a Job or a Pod has failed, an object was deleted before its time,
+// or a health check says that its object has failed.
 type FailedError struct {
 	Problem string
 	// Objects are those that were not ready, the failed one among them.
@@ -107,7 +107,7 @@ func WaitFrom(ctx context.Context, c *target.Client, objects []Seen, waiting fun
 		if !o.hasReadiness() {
 			continue
 		}
-		t := &tracker{Object: o.Object, check: arrival(ctx, c, o.Object)}
+		t := &tracker{Object: o.Object, check: lasting(o.Object, arrival(ctx, c, o.Object))}
 		t.startFrom(o.Live)
 		trackers, generations = append(trackers, t), append(generations, t.generation)
 		if o.Live != nil {
