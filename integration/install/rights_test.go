@@ -174,7 +174,7 @@ func TestFluxOnly(t *testing.T) {
 	s.install("backend: flux\nsplit: true" + everyRight)
 	s.expectRights(account("strata-deployer"), map[string]bool{
 		"get " + layersResource + " any":                       true,
-		"patch " + appsResource + "/status any":                true,
+		"update " + appsResource + "/status any":               true,
 		"create helmreleases.helm.toolkit.fluxcd.io any":       true,
 		"create deployments.apps any":                          false,
 		"create pods any":                                      false,

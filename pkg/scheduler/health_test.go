@@ -10,8 +10,9 @@ import (
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 )
 
-// expectWithdrawn has the App's admitted change attempted, and checks that nothing of it reaches the target.
-func (w *world) expectWithdrawn(name string) {
+// expectShopWithdrawn has shop's admitted change attempted, and checks that nothing of it reaches the target.
+func (w *world) expectShopWithdrawn() {
+	const name = "shop"
 	w.THelper()
 	before := w.releases[claimOf(w.app(name))]
 	w.finish(name)
@@ -76,7 +77,7 @@ func TestHealth(t *testing.T) {
 			w.kill("cni")
 			w.edit("shop", version("2.0.0"))
 			w.expectSettled("shop")
-			w.expectWithdrawn("shop")
+			w.expectShopWithdrawn()
 			w.expectReason("shop", appv1.ReasonWaitingForLayer, "layer core: cni")
 			w.expectActed("")
 			w.recover("cni")
@@ -89,7 +90,7 @@ func TestHealth(t *testing.T) {
 			w.kill("cni")
 			w.edit("shop", version("2.0.0"))
 			w.expectSettled("shop")
-			w.expectWithdrawn("shop")
+			w.expectShopWithdrawn()
 			w.schedule()
 			serial := w.serial
 			w.pass(4 * time.Minute)
@@ -151,7 +152,7 @@ func TestHealth(t *testing.T) {
 			w.add("shop", customer)
 			w.expectSettled("shop")
 			w.replace(home)
-			w.expectWithdrawn("shop")
+			w.expectShopWithdrawn()
 			w.expectSettled("")
 		},
 		"an override does not serve a second delivery": func(w *world) {
@@ -173,7 +174,7 @@ func TestHealth(t *testing.T) {
 			w.monitor("shop")
 			w.expectActed("shop")
 			w.resources["ca"] = "does not exist"
-			w.expectWithdrawn("shop")
+			w.expectShopWithdrawn()
 		},
 		"a deleted App that held its layer holds it until it is gone and the cluster has settled": func(w *world) {
 			w.threeLayers()
