@@ -1,7 +1,6 @@
 package scenarios
 
 import (
-	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -119,18 +118,14 @@ func TestAPolicySaysThatItCannotBeRead(t *testing.T) {
 		}).WithPolling(Settle).Should(ContainSubstring("healthChecks[0].current"))
 
 		// A new scheduler finds nothing to say.
-		s.CrashController()
+		var before int
+		s.CrashController(func() { before = len(s.Writes()) })
 		s.Create(s.App("shop", Customer))
 		s.AwaitReason("shop", appv1.ReasonWaitingForLayer, "healthChecks[0].current")
+		s.Expect(s.Writes()[before:]).NotTo(ContainElement(HaveField("URI", ContainSubstring("/apppriorities/"))))
+
 		s.EditPolicy(Core, checking("true"))
 		s.Eventually(ready).Should(BeNil())
 		s.AwaitDeployed("shop")
-		var written []string
-		for _, request := range s.Writes() {
-			if strings.Contains(request.URI, "/apppriorities/") {
-				written = append(written, request.URI)
-			}
-		}
-		s.Expect(written).To(And(HaveLen(2), HaveEach(ContainSubstring(core.Name+"/status"))))
 	}, Only(appv1.BackendHelm), OwnController())
 }

@@ -11,6 +11,7 @@ import (
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	. "strata.dev/strata/integration/internal/harness"
 	"strata.dev/strata/integration/localcluster"
+	"strata.dev/strata/internal/delivery"
 )
 
 // expectInstalledInOrder is ExpectOrder for a history that also holds the test's own uninstalls.
@@ -111,6 +112,9 @@ func TestTheStatusOfAShardWithoutADeployerIsNoEvidence(t *testing.T) {
 		takeDown(s.Target, "cni")
 		s.Create(s.App("shop", Customer))
 		s.AwaitHeld(mark, "shop", "cni")
+		held := s.Get("shop").ResourceVersion
+		s.Pass(3 * delivery.MinBackoff)
+		s.Expect(s.Get("shop").ResourceVersion).To(Equal(held), "to read the cluster again costs no write")
 
 		// What counts is the cluster, so the other shard is not needed to open the gate either.
 		s.Recover("cni")

@@ -3,6 +3,7 @@ package scenarios
 import (
 	"encoding/json"
 	"fmt"
+	"net/http/httptest"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -79,6 +80,37 @@ func TestObjectsOtherThanWorkloadsHoldTheNextChange(t *testing.T) {
 			s.Edit("gateway", Values("marker: again"))
 		}, "gateway (unhealthy)")
 		s.Expect(helmRevisions(s, "certs")).To(Equal(1))
+	})
+}
+
+// An operator that dies takes its conversion webhook with it.
+func TestAnObjectThatCannotBeReadHoldsTheNextChangeAndHidesNoDeadWorkload(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		s.StandardLayers()
+		s.Create(s.App("certs", Core, issuerChart(s)), s.App("shop", Customer))
+		s.AwaitDeployed("certs", "shop")
+
+		// It speaks no TLS, so every conversion fails.
+		webhook := httptest.NewServer(nil)
+		s.T.Cleanup(webhook.Close)
+		patchCRD := func(patch string) {
+			kubectlOn(s, s.Target, "patch", "crd", "issuers."+issuerGroup(s), "--type=json", "-p", patch)
+		}
+		patchCRD(`[{"op": "copy", "from": "/spec/versions/0", "path": "/spec/versions/1"},
+			{"op": "replace", "path": "/spec/versions/0/storage", "value": false}, {"op": "replace", "path": "/spec/versions/1/name", "value": "v2"}]`)
+		s.Eventually(s.Client.Get).WithArguments(s.Context(), client.ObjectKeyFromObject(issuerNamed(s, "certs")),
+			onTarget(s, "{apiVersion: "+issuerGroup(s)+"/v2, kind: Issuer}")).Should(Succeed())
+		setIssuerStatus(s, "certs", issuerReady)
+		patchCRD(`[{"op": "replace", "path": "/spec/conversion", "value":
+			{"strategy": "Webhook", "webhook": {"conversionReviewVersions": ["v1"], "clientConfig": {"url": "https://` + webhook.Listener.Addr().String() + `"}}}}]`)
+		s.Eventually(s.Client.Get).WithArguments(s.Context(), client.ObjectKeyFromObject(issuerNamed(s, "certs")), issuerNamed(s, "certs")).ShouldNot(Succeed())
+
+		holdsNextChange(s, func() {
+			takeDown(s.Target, "certs")
+			s.AwaitHealth("certs", appv1.ReasonUnhealthy, "Deployment")
+			patchCRD(`[{"op": "replace", "path": "/spec/conversion", "value": {"strategy": "None"}}]`)
+			s.Recover("certs")
+		}, "certs")
 	})
 }
 

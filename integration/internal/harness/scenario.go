@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/onsi/gomega"
@@ -169,7 +170,10 @@ func (s *Scenario) Writes() []localcluster.Request {
 	s.Must(err)
 	var writes []localcluster.Request
 	for _, request := range requests {
-		if request.IsWrite() {
+		// Policies have no namespace, so every controller reports on those of other scenarios, with events in default.
+		foreign := strings.Contains(request.URI, "/namespaces/default/events") ||
+			strings.Contains(request.URI, "/apppriorities/") && !strings.Contains(request.URI, "/"+s.LayerName(""))
+		if request.IsWrite() && !foreign {
 			writes = append(writes, request)
 		}
 	}
