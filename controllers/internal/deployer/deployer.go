@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	lru "github.com/hashicorp/golang-lru/v2"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
@@ -72,8 +73,8 @@ type Deployer struct {
 	queue work.Queue
 	group *work.Group
 
-	// clusterIDs holds the cluster that each kubeconfig Secret last led to.
-	clusterIDs sync.Map
+	// clusterIDs holds the cluster that each kubeconfig Secret last led to. A missing entry costs only a look at the cache.
+	clusterIDs *lru.Cache[types.NamespacedName, types.UID]
 
 	mu   sync.Mutex
 	apps map[types.NamespacedName]*tracked
@@ -108,11 +109,12 @@ func New(ctx context.Context, mgr manager.Manager, o Options) (*Deployer, error)
 	}
 	monitors := &monitor.Watcher{Connector: connector, Redact: resolver.Redact, Reading: make(work.Limiter, workers)}
 	evidence := &gates.Reader{Watcher: monitors, Cache: mgr.GetCache(), Selector: o.Selector, Writer: mgr.GetClient()}
+	clusterIDs, _ := lru.New[types.NamespacedName, types.UID](4096) // It fails only on a size below 1.
 	return &Deployer{
 		Options: o, log: mgr.GetLogger().WithName("deployer"), cache: mgr.GetCache(), client: mgr.GetClient(), live: live,
 		connector: connector, resolver: resolver,
 		operations: &operations.Runner{Connector: connector, Revisions: resolver, Gates: evidence, Served: o.Served, StateOf: o.StateOf, Clock: o.Clock},
-		monitors:   monitors, gates: evidence,
+		monitors:   monitors, gates: evidence, clusterIDs: clusterIDs,
 		queue: work.NewQueue("deployer", workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](delivery.MinBackoff, delivery.ClusterBackoff)),
 		apps:  map[types.NamespacedName]*tracked{},
 	}, nil

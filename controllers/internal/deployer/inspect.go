@@ -52,9 +52,10 @@ func (d *Deployer) inspect(ctx context.Context, m *resolve.Memory, app *appv1.Ap
 // yet have no monitor to tell them.
 func (d *Deployer) recheckSiblings(ctx context.Context, app *appv1.App, seen *delivery.Observation) {
 	at, emptied := d.Accepted(app), seen.Installation == appv1.InstallationAbsent && readiness.Running(&app.Status)
-	if last, _ := d.clusterIDs.Swap(at.KubeConfig(), seen.ClusterID); last == seen.ClusterID && !emptied {
+	if last, _ := d.clusterIDs.Get(at.KubeConfig()); last == seen.ClusterID && !emptied {
 		return
 	}
+	d.clusterIDs.Add(at.KubeConfig(), seen.ClusterID)
 	d.recheck(ctx, gates.InCluster(at.Cluster), func(other *appv1.App) bool {
 		return other.UID != app.UID && other.Status.KubeConfigSecret == at.KubeConfigSecret &&
 			(emptied && readiness.Running(&other.Status) || delivery.Replaced(&other.Status, seen.ClusterID))
