@@ -44,6 +44,9 @@ func releaseProgress(hr *helmv2.HelmRelease, chart, version string) progress {
 	switch {
 	case ready == nil:
 		return progress{working, "helm-controller has not taken it up yet"}
+	case ready.Status == metav1.ConditionUnknown && meta.FindStatusCondition(hr.Status.Conditions, fluxmeta.ReconcilingCondition) == nil:
+		// helm-controller has finished. If it failed to write an install's result, Ready stays Unknown until the next upgrade.
+		return readyProgress(hr, chart, version)
 	case ready.Status == metav1.ConditionUnknown, ready.Reason == fluxmeta.HealthCheckCanceledReason:
 		return progress{working, ready.Message}
 	case ready.Status == metav1.ConditionTrue:

@@ -70,6 +70,12 @@ func TestTheStatesBetweenASpecAndItsResult(t *testing.T) {
 			{-1, 1, "True InstallSucceeded 1", wanted, false, working},
 			{1, 1, "True InstallSucceeded 1", wanted, false, done},
 		}},
+		"install whose result helm-controller failed to write, and never writes again": {1, "1.1.0", []state{
+			{-1, 1, "Unknown Progressing 1", "", true, working},
+			{-1, 1, "Unknown Progressing 1", wanted, true, working},
+			{-1, 1, "Unknown Progressing 1", wanted, false, working},
+			{1, 1, "Unknown Progressing 1", wanted, false, done},
+		}},
 		"upgrade, with Ready lingering and then ahead of the history": {2, "1.1.0", []state{
 			{1, 1, "True InstallSucceeded 1", old, false, working},
 			{1, 1, "True InstallSucceeded 1", old, true, working},
