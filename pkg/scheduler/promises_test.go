@@ -84,7 +84,9 @@ func (s *simulation) checkAction(name string, d scheduler.Decision) {
 		if d.Action != scheduler.Resume && !override {
 			s.checkNotEarly(app)
 		}
-		if s.unlimited[name] = override; s.releases[claimOf(app)].revision != "" && !override {
+		// An install takes no turn, even if someone puts a release in its place while it is under way.
+		installs := s.releases[claimOf(app)].revision == "" || d.Action == scheduler.Install && s.tampered[name]
+		if s.unlimited[name] = override || installs; !s.unlimited[name] {
 			s.checkLimits(app)
 		}
 	}

@@ -60,7 +60,7 @@ type simulation struct {
 	// completed marks the layers, as "CLUSTER ID/LAYER", that have been complete, and firstSeen holds each cluster's birth.
 	completed map[string]bool
 	firstSeen map[string]time.Time
-	// unlimited marks the upgrades in flight that no limit applies to any more.
+	// unlimited marks the changes in flight that no limit applies to.
 	unlimited map[string]bool
 	// limitsChanged marks the layers in which more clusters may have a turn than the present policy would give one.
 	limitsChanged map[string]bool
