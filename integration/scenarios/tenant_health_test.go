@@ -88,6 +88,20 @@ func TestATenantWaitsForEvidenceOfThePlatform(t *testing.T) {
 	}, OwnController())
 }
 
+func TestWaitLeavesOutTheAppsOfNamespacesThatAreNotWatched(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		unwatched := s.Namespace + "-unwatched"
+		s.Must(s.Management.CreateNamespace(s.Context(), unwatched))
+		early, _ := localLayers(s)
+		cni := localApp(s, s.Namespace, "cni", early)
+		s.Create(localApp(s, unwatched, "stray", early), cni)
+		s.AwaitApp(cni, HaveReason(appv1.ReasonDeployed))
+
+		s.Expect(s.Strata("wait", "in-cluster", "--timeout=1m")).To(HaveField("Code", 0))
+		s.Expect(s.Strata("why", "stray", "-n", unwatched)).To(HaveField("Stderr", ContainSubstring("--watch-namespaces="+s.Namespace)))
+	}, OwnController())
+}
+
 // ofTenant moves an App to the tenant's namespace.
 func ofTenant(s *Scenario) AppOption {
 	return func(a *appv1.App) { a.Namespace, a.Spec.CatalogNamespace = s.TenantNamespace, s.Namespace }

@@ -55,10 +55,9 @@ type Model struct {
 	clusters  map[types.NamespacedName]*cluster
 }
 
-// controller is one installation of Strata. Several can share an API server, each with its own --app-selector.
+// controller is one installation of Strata. Several can share an API server, each with its own Apps.
 type controller struct {
 	settings priorityv1.Settings
-	selector labels.Selector
 	fleet    *snapshot.Fleet
 	turns    map[types.NamespacedName]map[policy.Rank]scheduler.Turn
 }
@@ -140,10 +139,13 @@ func (m *Model) findControllers() []*controller {
 		if settings.Namespace == "" || err != nil {
 			continue
 		}
-		id := strings.Join(append([]string{settings.Namespace, settings.AppSelector}, settings.TrustedNamespaces...), "\n")
+		id := strings.Join(append([]string{settings.Namespace, flagsOf(settings)}, settings.TrustedNamespaces...), "\n")
 		if known[id] == nil {
-			selected := slices.DeleteFunc(slices.Clone(m.objects.Apps), func(a *appv1.App) bool { return !selector.Matches(labels.Set(a.Labels)) })
-			known[id] = &controller{settings: settings, selector: selector, fleet: snapshot.NewFleet(snapshot.TrustOf(settings), selected...)}
+			selected := slices.DeleteFunc(slices.Clone(m.objects.Apps), func(a *appv1.App) bool {
+				watched := len(settings.WatchNamespaces) == 0 || slices.Contains(settings.WatchNamespaces, a.Namespace)
+				return !watched || !selector.Matches(labels.Set(a.Labels))
+			})
+			known[id] = &controller{settings: settings, fleet: snapshot.NewFleet(snapshot.TrustOf(settings), selected...)}
 		}
 		m.controllers[keys.Of(stored)] = known[id]
 	}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/pkg/scheduler"
 )
 
@@ -112,10 +113,22 @@ func (m *Model) absence(key types.NamespacedName) error {
 	if !slices.Contains(m.Apps(key.Name), key) {
 		return ErrNoApp
 	}
-	var selectors []string
+	var flags []string
 	for _, c := range m.controllers {
-		selectors = append(selectors, c.settings.AppSelector)
+		flags = append(flags, flagsOf(c.settings))
 	}
-	slices.Sort(selectors)
-	return fmt.Errorf("the App %s is not Strata's: its labels do not match --app-selector=%s", key, strings.Join(slices.Compact(selectors), " or "))
+	slices.Sort(flags)
+	return fmt.Errorf("the App %s is not Strata's: it does not match %s", key, strings.Join(slices.Compact(flags), " or "))
+}
+
+// flagsOf returns the flags that limit which Apps a controller sees.
+func flagsOf(settings priorityv1.Settings) string {
+	var flags []string
+	if settings.AppSelector != "" {
+		flags = append(flags, "--app-selector="+settings.AppSelector)
+	}
+	if len(settings.WatchNamespaces) > 0 {
+		flags = append(flags, "--watch-namespaces="+strings.Join(settings.WatchNamespaces, ","))
+	}
+	return strings.Join(flags, " ")
 }

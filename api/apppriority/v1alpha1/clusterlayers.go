@@ -236,6 +236,9 @@ type Settings struct {
 	// AppSelector is --app-selector.
 	// +optional
 	AppSelector string `json:"appSelector,omitempty"`
+	// WatchNamespaces is --watch-namespaces, with Namespace added. It is empty if all namespaces are watched.
+	// +optional
+	WatchNamespaces []string `json:"watchNamespaces,omitempty"`
 	// Settle is --settle.
 	// +optional
 	Settle metav1.Duration `json:"settle,omitzero"`

@@ -368,6 +368,11 @@ func (in *Settings) DeepCopyInto(out *Settings) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	if in.WatchNamespaces != nil {
+		in, out := &in.WatchNamespaces, &out.WatchNamespaces
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	out.Settle = in.Settle
 	out.StallAfter = in.StallAfter
 }

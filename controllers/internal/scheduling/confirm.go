@@ -98,7 +98,7 @@ func (c *Controller) barrierApps(p *pass) map[string]*appv1.App {
 	picked := map[string]*appv1.App{}
 	pick := func(app *appv1.App) {
 		watch := ""
-		if len(c.Namespaces) > 0 {
+		if len(c.Settings.WatchNamespaces) > 0 {
 			watch = app.Namespace
 		}
 		if picked[watch] == nil {
@@ -206,7 +206,7 @@ func (r recordingSource) Version(key inputs.Key) (inputs.Version, bool) {
 
 // confirmInput lists by name rather than gets, so that the scheduler needs no right beyond those of its cache.
 func (c *Controller) confirmInput(ctx context.Context, key inputs.Key, seen inputs.Version) error {
-	if !kube.MayExist(key.Object(), c.Namespaces) {
+	if !kube.MayExist(key.Object(), c.Settings.WatchNamespaces) {
 		return nil
 	}
 	kind := schema.GroupVersionKind{Version: "v1", Kind: string(key.Kind) + "List"}
@@ -232,7 +232,7 @@ func (c *Controller) confirmInput(ctx context.Context, key inputs.Key, seen inpu
 
 // getLive reads an object as the caches would show it once they have caught up.
 func (c *Controller) getLive(ctx context.Context, key types.NamespacedName, object client.Object) (found bool, err error) {
-	if !kube.MayExist(key, c.Namespaces) {
+	if !kube.MayExist(key, c.Settings.WatchNamespaces) {
 		return false, nil
 	}
 	if err = c.live.Get(ctx, key, object); err != nil && !apierrors.IsNotFound(err) {

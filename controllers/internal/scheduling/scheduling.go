@@ -34,9 +34,7 @@ const (
 
 // Options are what the scheduler is run with.
 type Options struct {
-	Settings priorityv1.Settings
-	// Namespaces are those that the caches cover, each with a watch of its own. None means one watch on all.
-	Namespaces   []string
+	Settings     priorityv1.Settings
 	Inputs       *sources.Cache
 	HelmReleases *fluxwatch.Cache[*helmv2.HelmRelease]
 	// Event records a Kubernetes event.

@@ -48,7 +48,7 @@ func (c *Controller) watch(ctx context.Context) error {
 
 // recall reads the clocks live. A standby's cache may lack the last leader's last writes, a turn among them.
 func (c *Controller) recall(ctx context.Context) error {
-	namespaces := c.Namespaces
+	namespaces := c.Settings.WatchNamespaces
 	if len(namespaces) == 0 {
 		namespaces = []string{""}
 	}

@@ -369,6 +369,12 @@ spec:
                     items:
                       type: string
                     type: array
+                  watchNamespaces:
+                    description: WatchNamespaces is --watch-namespaces, with Namespace
+                      added. It is empty if all namespaces are watched.
+                    items:
+                      type: string
+                    type: array
                 type: object
             type: object
             x-kubernetes-map-type: atomic
