@@ -18,6 +18,7 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/keys"
+	"strata.dev/strata/internal/kube"
 	"strata.dev/strata/pkg/placement"
 	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/readiness"
@@ -142,8 +143,7 @@ func (m *Model) findControllers() []*controller {
 		id := strings.Join(append([]string{settings.Namespace, flagsOf(settings)}, settings.TrustedNamespaces...), "\n")
 		if known[id] == nil {
 			selected := slices.DeleteFunc(slices.Clone(m.objects.Apps), func(a *appv1.App) bool {
-				watched := len(settings.WatchNamespaces) == 0 || slices.Contains(settings.WatchNamespaces, a.Namespace)
-				return !watched || !selector.Matches(labels.Set(a.Labels))
+				return !kube.MayExist(keys.Of(a), settings.WatchNamespaces) || !selector.Matches(labels.Set(a.Labels))
 			})
 			known[id] = &controller{settings: settings, fleet: snapshot.NewFleet(snapshot.TrustOf(settings), selected...)}
 		}
