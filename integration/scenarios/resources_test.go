@@ -83,6 +83,18 @@ func TestObjectsOtherThanWorkloadsHoldTheNextChange(t *testing.T) {
 	})
 }
 
+func TestObjectsOtherThanWorkloadsAreReadAtEachInterval(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		s.StandardLayers()
+		s.Create(s.App("certs", Core, issuerChart(s)))
+		s.AwaitDeployed("certs")
+		s.Expect(s.Strata("wait", s.ID)).To(HaveField("Code", 0))
+
+		setIssuerStatus(s, "certs", issuerNotReady)
+		s.AwaitHealth("certs", appv1.ReasonUnhealthy, "Issuer", "the account is closed")
+	}, OwnController("--catalog-interval=2s"))
+}
+
 // An operator that dies takes its conversion webhook with it.
 func TestAnObjectThatCannotBeReadHoldsTheNextChangeAndHidesNoDeadWorkload(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
