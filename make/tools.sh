@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the programs that the tests and the demo need into the user's cache, and links them from bin/tools.
-# Usage: make/tools.sh cluster|helm|kustomize|golangci-lint|apidiff|chromium...
+# Usage: make/tools.sh cluster|helm|kustomize|golangci-lint|apidiff|chromium|images|node...
 set -euo pipefail
 
 kubernetes=1.34.3
@@ -9,11 +9,14 @@ setup_envtest=v0.25.3
 helm=4.2.0
 kustomize=5.8.1
 golangci_lint=2.12.2
+coredns=1.8.4
 apidiff=0.0.0-20261211212107-2c960c75c82f
 
 links=$(cd "$(dirname "$0")/.." && pwd)/bin/tools
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/strata
 mkdir -p "$links" "$cache"
+kubernetes_folder=$cache/kubernetes-$kubernetes-etcd-$etcd
+kubernetes_packages=("kubernetes-server=$kubernetes" "kubernetes-client=$kubernetes" "etcd=$etcd")
 
 has() { command -v "$1" >/dev/null; }
 
@@ -52,16 +55,51 @@ tool() {
 }
 
 cluster() {
-	local folder=$cache/kubernetes-$kubernetes-etcd-$etcd
+	local folder=$kubernetes_folder
 	if [[ -n ${KUBEBUILDER_ASSETS:-} ]]; then
 		folder=$KUBEBUILDER_ASSETS
-	elif from_conda "$folder" "kubernetes-server=$kubernetes" "kubernetes-client=$kubernetes" "etcd=$etcd"; then
+	elif from_conda "$folder" "${kubernetes_packages[@]}"; then
 		folder=$folder/bin
 	else
 		folder=$(go run "sigs.k8s.io/controller-runtime/tools/setup-envtest@$setup_envtest" \
 			use "${kubernetes%.*}.x" --bin-dir "$cache/envtest" --print path)
 	fi
 	link "$folder" kube-apiserver etcd kubectl
+}
+
+# from_debian NAME PACKAGE... unpacks packages as bin/tools/NAME. Installing them would start their services.
+from_debian() {
+	local folder package
+	folder=$cache/$1-$(cksum <<<"$*" | cut -d ' ' -f 1)
+	if [[ ! -e $folder/.complete ]]; then
+		if ! has apt-get; then
+			echo "make e2e needs apt-get, to download ${*:2}." >&2
+			exit 1
+		fi
+		echo "Unpacking ${*:2}" >&2
+		rm -rf "$folder" && mkdir -p "$folder/apt/lists/partial"
+		local apt=(apt-get -qq -o "Dir::State::lists=$folder/apt/lists" -o "Dir::Cache=$folder/apt" -o "APT::Sandbox::User=$(id -un)")
+		"${apt[@]}" update
+		(cd "$folder/apt" && "${apt[@]}" download "${@:2}")
+		for package in "$folder"/apt/*.deb; do dpkg -x "$package" "$folder"; done
+		rm -r "$folder/apt" && touch "$folder/.complete"
+	fi
+	ln -sfn "$folder" "$links/$1"
+}
+
+# What make e2e puts into its images.
+images() {
+	from_debian debian-images busybox-static containernetworking-plugins
+	tool coredns "$coredns" coredns github.com/coredns/coredns
+}
+
+node() {
+	if ! from_conda "$kubernetes_folder" "${kubernetes_packages[@]}"; then
+		echo "make e2e needs micromamba, to install the kubelet from conda-forge. Or set E2E_KUBECONFIG." >&2
+		exit 1
+	fi
+	ln -sfn "$kubernetes_folder/bin" "$links/kubernetes"
+	from_debian debian-node containerd runc libseccomp2 iptables libip4tc2 libip6tc2 libxtables12 libmnl0 libnftnl11 libnfnetlink0 libnetfilter-conntrack3
 }
 
 # A browser is a system package, so it is installed only where that needs no password.
@@ -79,7 +117,7 @@ browser() {
 
 for name in "$@"; do
 	case $name in
-	cluster) cluster ;;
+	cluster | images | node) "$name" ;;
 	helm) tool helm "$helm" kubernetes-helm helm.sh/helm/v4/cmd/helm ;;
 	kustomize) tool kustomize "$kustomize" kustomize sigs.k8s.io/kustomize/kustomize/v5 ;;
 	golangci-lint) tool golangci-lint "$golangci_lint" golangci-lint github.com/golangci/golangci-lint/v2/cmd/golangci-lint ;;
