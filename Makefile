@@ -19,7 +19,7 @@ GENERATED := api config helm
 .PHONY: help build test test-race generate verify lint demo tools cluster-tools clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build bin/strata
 	go build -o bin/strata ./cmd/strata
@@ -51,7 +51,7 @@ verify: ## Check that generated files and go.mod are current, and run go vet
 		diff -ru "$$before/$$folder" "$$folder" || { echo "Generated files were out of date: commit them." >&2; exit 1; }; \
 	done
 	go mod tidy -diff
-	go vet ./...
+	go vet -tags e2e ./...
 
 # golangci-lint caches findings by the files' content but with their paths. Those of another checkout would match
 # no exclusion and no nolint comment, so each checkout has a cache of its own.

@@ -43,6 +43,7 @@ func (p *process) newDeployer(ctx context.Context) (manager.Runnable, error) {
 		Namespaces: p.options.namespaces(),
 		Backends:   map[appv1.Backend]backend.Backend{appv1.BackendHelm: builtIn, appv1.BackendFlux: throughFlux},
 		StateOf:    helm.StateOf,
+		Workloads:  helm.Workloads,
 		Inputs:     p.inputs,
 		Clock:      clock.RealClock{},
 		Event:      p.recorder(Deployer),

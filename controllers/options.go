@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/kube"
 	"strata.dev/strata/pkg/placement"
 )
 
@@ -158,8 +159,8 @@ func (o Options) selectors() (cached, served labels.Selector, err error) {
 
 // leaseName returns the name of the Lease that the component's replicas compete for.
 func (o Options) leaseName(component Component) string {
-	if component == Deployer && o.Shard != "" {
-		return "strata-deployer-" + o.Shard
+	if component == Deployer {
+		return kube.DeployerLease(o.Shard)
 	}
-	return "strata-" + string(component)
+	return kube.SchedulerLease
 }

@@ -17,6 +17,7 @@ func (p *process) newScheduler(ctx context.Context) (manager.Runnable, error) {
 			TrustedNamespaces: p.options.TrustedNamespaces,
 			AppSelector:       p.options.AppSelector,
 			WatchNamespaces:   p.options.namespaces(),
+			LeaderElect:       p.options.LeaderElect,
 			Settle:            metav1.Duration{Duration: p.options.Settle},
 			StallAfter:        metav1.Duration{Duration: p.options.StallAfter},
 		},

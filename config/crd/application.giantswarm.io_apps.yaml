@@ -746,6 +746,46 @@ spec:
                       deployed and ready.
                     format: date-time
                     type: string
+                  diagnosis:
+                    description: Diagnosis says what keeps a workload or a hook from
+                      being ready, once that has lasted some seconds.
+                    properties:
+                      container:
+                        description: Container is the one at fault, if any.
+                        type: string
+                      message:
+                        description: Message names the Pod and the cause. It quotes
+                          no log.
+                        type: string
+                      object:
+                        description: Object is the Pod, on the target cluster. Where
+                          there is none to read, it is the workload.
+                        properties:
+                          kind:
+                            description: Kind of the object.
+                            type: string
+                          name:
+                            description: Name of the object.
+                            type: string
+                          namespace:
+                            description: Namespace of the object. It is empty for
+                              a cluster-scoped one.
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        - namespace
+                        type: object
+                      reason:
+                        description: |-
+                          Reason is the one that Kubernetes gives, such as ImagePullBackOff, CrashLoopBackOff, Unschedulable or FailedCreate.
+                          Strata adds Outdated, NotReady and Forbidden.
+                        type: string
+                    required:
+                    - message
+                    - object
+                    - reason
+                    type: object
                   expected:
                     description: Expected answers expectations.
                     items:

@@ -355,6 +355,10 @@ spec:
                   appSelector:
                     description: AppSelector is --app-selector.
                     type: string
+                  leaderElect:
+                    description: LeaderElect is --leader-elect. The Leases in Namespace
+                      then say whether the controller runs.
+                    type: boolean
                   namespace:
                     description: Namespace is --namespace.
                     type: string

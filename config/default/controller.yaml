@@ -41,10 +41,17 @@ spec:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
+      nodeSelector:
+        kubernetes.io/os: linux
       containers:
         - name: strata
           image: "localhost/strata:0.1.0"
           imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
           args:
             - controller
             - --components=scheduler,deployer
@@ -89,11 +96,6 @@ spec:
             requests:
               cpu: 100m
               memory: 128Mi
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - name: tmp
@@ -110,8 +112,6 @@ spec:
               app.kubernetes.io/name: strata
               app.kubernetes.io/instance: "strata"
               app.kubernetes.io/component: controller
-      nodeSelector:
-        kubernetes.io/os: linux
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -17,6 +17,11 @@ rules:
   - apiGroups: [helm.toolkit.fluxcd.io]
     resources: [helmreleases]
     verbs: [get, list, watch]
+  # To tell whether Strata runs, and so whether the statuses are current.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: ["strata-scheduler","strata-deployer"]
+    verbs: [get]
 ---
 # Policies are cluster-scoped, so a RoleBinding cannot grant this.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -31,6 +36,11 @@ rules:
   - apiGroups: [apppriority.application.giantswarm.io]
     resources: [apppriorities]
     verbs: [get, list, watch]
+  # To tell whether Strata runs, and so whether the statuses are current.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: ["strata-scheduler","strata-deployer"]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -74,3 +84,8 @@ rules:
   - apiGroups: [helm.toolkit.fluxcd.io]
     resources: [helmreleases]
     verbs: [get, list, watch]
+  # To tell whether Strata runs, and so whether the statuses are current.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: ["strata-scheduler","strata-deployer"]
+    verbs: [get]

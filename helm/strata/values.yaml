@@ -44,15 +44,15 @@ rbac:
   # userRoles adds ClusterRoles for viewers, customers and platform teams, bound to nobody.
   userRoles: true
 
-# bootstrap runs the controller on a cluster that has no CNI yet. The host network needs a
-# namespace at the `privileged` Pod Security level.
+# bootstrap runs the controller and the dashboard on a cluster that has no CNI yet. The host network
+# needs a namespace at the `privileged` Pod Security level.
 bootstrap:
   enabled: false
   # apiServer is needed where no kube-proxy routes the `kubernetes` Service yet.
   apiServer:
     host: ""
     port: 6443
-  # Each Deployment takes two of the node's ports, counting up from firstPort.
+  # Each controller takes two of the node's ports, counting up from firstPort, and the dashboard the next.
   firstPort: 9730
   # Default is the node's resolver, because the cluster's DNS is not running yet.
   dnsPolicy: Default

@@ -130,11 +130,9 @@ bootstrap: {enabled: true, apiServer: {host: 192.0.2.1, port: 8443}}
 controller: {tolerations: [{key: own, operator: Exists}]}
 split: true
 shards: [{name: a}]
-dashboard: {enabled: true}
+dashboard: {enabled: true, tolerations: [{key: own, operator: Exists}]}
 `), "Deployment")
-	g.Expect(deployments["strata-dashboard"].Spec.Template.Spec.HostNetwork).To(BeFalse())
-	delete(deployments, "strata-dashboard")
-	g.Expect(deployments).To(HaveLen(3))
+	g.Expect(deployments).To(HaveLen(4))
 
 	var taken []int32
 	for _, deployment := range deployments {
@@ -150,7 +148,7 @@ dashboard: {enabled: true}
 		}
 		for _, port := range pod.Containers[0].Ports {
 			g.Expect(taken).NotTo(ContainElement(port.ContainerPort), "all parts must fit on one node")
-			g.Expect(pod.Containers[0].Args).To(ContainElement(HaveSuffix("-bind-address=:%d", port.ContainerPort)))
+			g.Expect(pod.Containers[0].Args).To(ContainElement(MatchRegexp(`(-bind-address|--listen)=:%d$`, port.ContainerPort)))
 			taken = append(taken, port.ContainerPort)
 		}
 	}

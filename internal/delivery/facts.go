@@ -40,6 +40,8 @@ type Facts struct {
 	Findings  *Findings
 	// Health is nil while no monitor runs.
 	Health *Health
+	// Diagnosis is the latest of the diagnosis that runs, if one does.
+	Diagnosis appv1.Diagnosis
 	// Expected answers the App's expectations, as far as that can be done yet.
 	Expected []appv1.ExpectedResource
 
@@ -99,6 +101,8 @@ type Outcome struct {
 	Failure string
 	State   appv1.ReleaseState
 	Refusal appv1.Refusal
+	// FailedHook is what the Pods said of a hook that has failed.
+	FailedHook appv1.Diagnosis
 	// ResolveAgain is set if a new resolution may fix the failure, and InRepository if the chart could not be fetched.
 	ResolveAgain, InRepository bool
 }

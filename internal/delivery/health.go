@@ -3,6 +3,7 @@ package delivery
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/member"
 	"strata.dev/strata/internal/text"
 	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/readiness"
@@ -39,7 +41,7 @@ func KnownHealth(s *appv1.AppStatus) Health {
 	d := &s.Delivery
 	h := Health{Revision: s.DeployedRevision, DeployedAt: times.Of(d.DeployedAt).UnixMicro(), Unhealthy: d.Unhealthy, WasReady: d.WasReady || d.Unhealthy == ""}
 	if healthy := s.Healthy(); healthy.Reason == appv1.ReasonUnhealthy {
-		h.Degraded = healthy.Message
+		h.Degraded = strings.TrimSuffix(healthy.Message, member.Explained("", d.Diagnosis))
 	}
 	return h
 }
@@ -102,7 +104,10 @@ func setHealthy(app *appv1.App, s *appv1.AppStatus, h *Health, now time.Time) {
 	case h.WatchError != "":
 		set(metav1.ConditionUnknown, appv1.ReasonUnobserved, h.WatchError)
 	case h.Degraded != "":
-		set(metav1.ConditionFalse, appv1.ReasonUnhealthy, h.Degraded)
+		// While a change is in flight, the diagnosis is about that.
+		if set(metav1.ConditionFalse, appv1.ReasonUnhealthy, h.Degraded); !s.InFlight() {
+			c.Message = member.Explained(c.Message, s.Delivery.Diagnosis)
+		}
 	case h.ReadAt.IsZero():
 	case h.Watching || c.Status == metav1.ConditionFalse:
 		well()

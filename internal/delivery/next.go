@@ -21,7 +21,7 @@ const (
 
 // Plan is what the deployer does next for an App. The zero Plan leaves everything as it is.
 type Plan struct {
-	CancelOperation, CancelInspection, StopMonitor, StopExpecting bool
+	CancelOperation, CancelInspection, StopMonitor, StopExpecting, StopDiagnosis bool
 
 	// Operate, unless it is zero, is the task to start an operation at. Retry says that the last one failed.
 	Operate Task
@@ -35,6 +35,8 @@ type Plan struct {
 	Running         *backend.Running
 	// Reread has the monitor read every object again. A request for the same time is served once.
 	Reread time.Time
+	// Diagnose starts reading the Pods of what is not ready.
+	Diagnose bool
 
 	// Keep, if set, has all other values snapshots deleted.
 	Keep *Snapshots
@@ -85,6 +87,7 @@ func (s State) Next(f *Facts, now time.Time) (State, Plan) {
 	s.planInspection(&p, f, now)
 	s.planMonitor(&p, f, now)
 	s.planExpectations(&p, f)
+	s.planDiagnosis(&p, f, now)
 
 	// An operation may be handing its snapshot to the backend, and an inspection may be storing one.
 	if status := &f.App.Status; !f.AdoptOnly && s.idle() && s.inspected(f, now) && s.backendSnapshot != nil {
@@ -142,7 +145,7 @@ func (s *State) planRemoval(p *Plan, f *Facts, now time.Time) {
 func (s *State) planOperation(p *Plan, f *Facts, t Task, now time.Time) {
 	p.CancelOperation = t != s.task
 	if !s.operating && t != s.task {
-		s.task, s.attempts = t, Backoff{}
+		s.task, s.attempts, s.failedHook = t, Backoff{}, appv1.Diagnosis{}
 	}
 	if !s.operating && t.Action != None && s.allStored() && t.mayStart(f.App, now) {
 		if due := s.nextAttempt(f); now.Before(due) {

@@ -42,6 +42,9 @@ func (s State) Status(f *Facts, now time.Time) (*appv1.AppStatus, bool) {
 	// An observation of another revision makes the health obsolete, so this comes after it.
 	if app.DeletionTimestamp == nil {
 		applyHealth(app, status, f.Health, now)
+	}
+	s.applyDiagnosis(f, status)
+	if app.DeletionTimestamp == nil {
 		setHealthy(app, status, f.Health, now)
 		applyExpected(status, f.Expected)
 		s.spendConsents(app, status)

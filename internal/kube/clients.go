@@ -8,6 +8,7 @@ import (
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,7 +27,8 @@ import (
 // Scheme returns a scheme with Kubernetes' core kinds, Strata's and Flux's.
 func Scheme() *runtime.Scheme {
 	s := runtime.NewScheme()
-	utilruntime.Must(errors.Join(corev1.AddToScheme(s), appv1.AddToScheme(s), priorityv1.AddToScheme(s), helmv2.AddToScheme(s), sourcev1.AddToScheme(s)))
+	utilruntime.Must(errors.Join(corev1.AddToScheme(s), coordinationv1.AddToScheme(s),
+		appv1.AddToScheme(s), priorityv1.AddToScheme(s), helmv2.AddToScheme(s), sourcev1.AddToScheme(s)))
 	return s
 }
 

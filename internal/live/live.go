@@ -11,8 +11,10 @@ import (
 	"time"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
@@ -31,9 +33,14 @@ type Feed struct {
 	policies     *store[*priorityv1.AppPriority]
 	helmReleases *store[*helmv2.HelmRelease]
 
-	// mu guards changed, and the stores' contents.
+	leases rest.Interface
+	// renewals holds when each Lease had been renewed at the last read.
+	renewals map[types.NamespacedName]time.Time
+
+	// mu guards changed, vacant, and the stores' contents.
 	mu      sync.Mutex
 	changed chan struct{}
+	vacant  map[types.NamespacedName]bool
 }
 
 // Open lists the objects of all namespaces, since any may bear on a cluster. For a reader who may not do that,
@@ -57,6 +64,7 @@ func Open(ctx context.Context, config *rest.Config, namespace string) (*Feed, er
 			return nil, err
 		}
 	}
+	f.readLeases(ctx)
 	return f, nil
 }
 
@@ -69,6 +77,7 @@ func (f *Feed) connect() (err error) {
 		err = cmp.Or(err, clientErr)
 		return source{feed: f, client: client, resource: resource, plural: plural, requirement: requirement}
 	}
+	f.leases, err = kube.RESTClient(f.config, f.httpClient, coordinationv1.SchemeGroupVersion)
 	f.apps = &store[*appv1.App]{
 		source: sourceOf(appv1.GroupVersion, "apps", "Apps", required),
 		trim:   func(app *appv1.App) { app.Spec.Values = nil },
@@ -87,7 +96,7 @@ func (f *Feed) connect() (err error) {
 // Follow keeps the feed up to date until the context ends.
 func (f *Feed) Follow(ctx context.Context) {
 	var group sync.WaitGroup
-	for _, follow := range []func(context.Context){f.apps.follow, f.layers.follow, f.policies.follow, f.helmReleases.follow} {
+	for _, follow := range []func(context.Context){f.apps.follow, f.layers.follow, f.policies.follow, f.helmReleases.follow, f.followLeases} {
 		group.Go(func() { follow(ctx) })
 	}
 	group.Wait()
@@ -109,8 +118,8 @@ func (f *Feed) Objects() (view.Objects, error) {
 		return view.Objects{}, err
 	}
 	return view.Objects{
-		Namespace: f.apps.namespace,
-		Apps:      f.apps.all(), ClusterLayers: f.layers.all(), Policies: f.policies.all(), HelmReleases: f.helmReleases.all(),
+		Namespace: f.apps.namespace, Vacant: f.vacant,
+		Apps: f.apps.all(), ClusterLayers: f.layers.all(), Policies: f.policies.all(), HelmReleases: f.helmReleases.all(),
 		ClusterLayersHidden: f.layers.hidden, PoliciesHidden: f.policies.hidden, HelmReleasesHidden: f.helmReleases.hidden,
 	}, err
 }

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/text"
 )
 
 // checker holds one object against its schema.
@@ -161,7 +162,7 @@ func (c *checker) freeForm(n *node, path string) {
 
 // unknownField returns the neighbouring field that was probably meant, or "".
 func (c *checker) unknownField(n *node, parent *schema, path string) string {
-	meant := closest(n.key, parent.fieldNames())
+	meant := text.Closest(n.key, parent.fieldNames())
 	hint := ""
 	if meant != "" {
 		hint = "; did you mean " + meant + "?"

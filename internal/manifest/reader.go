@@ -13,6 +13,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/text"
 )
 
 // The kinds that people write.
@@ -87,7 +88,7 @@ func (r *reader) document(source Source) {
 		r.object(kind, source)
 	// Other projects have Apps and Catalogs too.
 	case kind == policyKind || !strings.Contains(group, ".") || strings.Contains(group, "giantswarm") ||
-		strings.Contains(group, "strata") || closest(group, []string{appv1.GroupVersion.Group}) != "":
+		strings.Contains(group, "strata") || text.Closest(group, []string{appv1.GroupVersion.Group}) != "":
 		r.Problems.Errorf(source.At("apiVersion"), "the apiVersion of %s is %s, not %q", kind, apiVersions[kind], excerpt(apiVersion))
 		r.object(kind, source)
 	}
@@ -104,7 +105,7 @@ func (r *reader) unknownKind(source Source, apiVersion, kind string) {
 	if apiVersion != apiVersions[appKind] && apiVersion != apiVersions[policyKind] {
 		return
 	}
-	switch meant := closest(kind, []string{appKind, catalogKind, policyKind}); {
+	switch meant := text.Closest(kind, []string{appKind, catalogKind, policyKind}); {
 	case kind == "":
 		r.Problems.Errorf(source.At(), "kind is missing")
 	case meant != "" && kind != "AppCatalog":

@@ -48,6 +48,8 @@ type Facts struct {
 	Progress, Failure string
 	// Refusal is the cause of Failure, if that is one.
 	Refusal *appv1.Refusal
+	// Diagnosis is what the Pods say of the attempt, or of Unhealthy.
+	Diagnosis appv1.Diagnosis
 
 	// Installation is empty until the release has been read, and Obstacle says why it cannot be.
 	Installation appv1.Installation
@@ -88,6 +90,7 @@ func (f *Facts) Read(s *appv1.AppStatus) {
 	f.Deployed, f.Version, f.DeployedAt, f.RecoveredAt = s.DeployedRevision, s.Version, times.Of(d.DeployedAt), times.Of(d.RecoveredAt)
 	f.Unhealthy, f.WatchedUntil, f.ReadyNodes = d.Unhealthy, times.Of(d.WatchedUntil), d.ReadyNodes
 	f.WasReady, f.Health, f.Held, f.ClusterID = d.WasReady, s.Healthy().Status, d.Held, d.ClusterID
+	f.Diagnosis = d.Diagnosis
 	if f.Refusal = nil; d.Refusal.Reason != "" {
 		f.Refusal = &d.Refusal
 	}

@@ -59,7 +59,7 @@ func (f *Facts) OfObstacle() Ready {
 // OfRunning describes a release that is Running.
 func (f *Facts) OfRunning() Ready {
 	if f.NeverReady() {
-		return Ready{appv1.ReasonDeploying, "the release is written, but " + f.Unhealthy, CauseUnhealthy}
+		return Ready{appv1.ReasonDeploying, "the release is written, but " + Explained(f.Unhealthy, f.Diagnosis), CauseUnhealthy}
 	}
 	ready := f.OfDeployed()
 	if f.Unhealthy != "" {
@@ -82,11 +82,11 @@ func (f *Facts) OfDelivery() Ready {
 	if chart := f.AdmittedChart; chart != nil {
 		doing += " " + chart.Name + " " + chart.Version
 	}
-	switch {
-	case f.Failure != "":
-		return Ready{appv1.ReasonFailed, doing + " failed and will be retried: " + f.Failure, CauseDelivery}
-	case f.Progress != "":
-		doing += ": " + f.Progress
+	if f.Failure != "" {
+		return Ready{appv1.ReasonFailed, doing + " failed and will be retried: " + Explained(f.Failure, f.Diagnosis), CauseDelivery}
+	}
+	if wait := f.wait(); wait != "" {
+		doing += ": " + wait
 	}
 	return Ready{appv1.ReasonDeploying, doing, CauseDelivery}
 }
@@ -96,11 +96,27 @@ func (f *Facts) OfRemoval() Ready {
 	message := "the App is being removed"
 	switch {
 	case f.Failure != "":
-		message = "uninstalling failed and will be retried: " + f.Failure
-	case f.Progress != "":
-		message = "uninstalling: " + f.Progress
+		message = "uninstalling failed and will be retried: " + Explained(f.Failure, f.Diagnosis)
+	case f.wait() != "":
+		message = "uninstalling: " + f.wait()
 	}
 	return Ready{appv1.ReasonDeleting, message, CauseDelivery}
+}
+
+// wait says what the attempt waits for. Beside a Pod's fault, a workload's count of Pods would only mislead.
+func (f *Facts) wait() string {
+	if f.Diagnosis.IsFault() || f.Progress == "" {
+		return f.Diagnosis.Message
+	}
+	return Explained(f.Progress, f.Diagnosis)
+}
+
+// Explained returns a problem, and after it what the Pods say, if anything.
+func Explained(problem string, d appv1.Diagnosis) string {
+	if d.Message == "" {
+		return problem
+	}
+	return problem + "; " + d.Message
 }
 
 // Set makes it the App's Ready condition and the cause in waitingFor. It reports whether the condition has changed.

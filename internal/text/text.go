@@ -1,4 +1,4 @@
-// Package text bounds the length of messages.
+// Package text bounds the length of messages, and finds what a mistyped word was meant to be.
 package text
 
 import "strings"

@@ -95,6 +95,10 @@ func (a *app) tone() Tone {
 		return ToneTrouble
 	case a.due:
 		return ToneQueued
+	case awaitsNode(a.diagnosis()):
+		return ToneHeld
+	case a.diagnosis().IsFault():
+		return ToneTrouble
 	case (a.cause == scheduler.NoCause || a.cause == scheduler.CauseUnhealthy) && a.unobserved():
 		return ToneHeld
 	}

@@ -22,7 +22,7 @@ const (
 	Stuck State = "Stuck"
 	// Degraded has an App that was Deployed and is not Healthy, and no failure with another cause comes before that.
 	Degraded State = "Degraded"
-	// Unobserved was up, and cannot be seen.
+	// Unobserved was up and cannot be seen, or Strata is not running.
 	Unobserved State = "Unobserved"
 	// Waiting is held by something outside Strata, such as a pause or an App that does not exist.
 	Waiting State = "Waiting"
@@ -111,7 +111,9 @@ func (m *Model) summarise(c *cluster) Cluster {
 		Stalled: meta.IsStatusConditionTrue(c.status.Conditions, priorityv1.ConditionStalled),
 		Layers:  []Layer{},
 	}
-	if ready.Status == metav1.ConditionTrue && !s.Ready {
+	if c.stopped != "" {
+		s.Ready, s.Message = false, "Strata is "+c.stopped
+	} else if ready.Status == metav1.ConditionTrue && !s.Ready {
 		s.Message = cmp.Or(c.behind, "every App is being deleted")
 	} else if c.stored != nil && meta.IsStatusConditionPresentAndEqual(c.stored.Status.Conditions, priorityv1.ConditionReady, ready.Status) {
 		s.Since = ready.LastTransitionTime.UTC()
@@ -132,6 +134,8 @@ func (m *Model) summarise(c *cluster) Cluster {
 func stateOf(s *Cluster, ready *metav1.Condition, c *cluster) State {
 	cause := cmp.Or(s.Cause, &Step{Tone: ToneDone})
 	switch {
+	case c.stopped != "":
+		return Unobserved
 	case cause.Tone == ToneTrouble && !cause.unhealthy:
 		return Stuck
 	case slices.ContainsFunc(c.layers, (*layer).degraded):

@@ -12,7 +12,7 @@ import (
 )
 
 func (t *trail) offer(effect, format string, words ...string) {
-	t.fixes = append(t.fixes, Fix{effect, commandf(format, words...)})
+	t.fixes = append(t.fixes, Fix{Effect: effect, Command: commandf(format, words...)})
 }
 
 func (t *trail) offerEdit(effect string, a *app) {
@@ -72,7 +72,7 @@ func (t *trail) remedy(a *app) {
 	case scheduler.CauseClaim, scheduler.CauseConflict:
 		t.remedyConflict(a)
 	case scheduler.CauseApproval:
-		t.fixes = append(t.fixes, Fix{"approve the change", ApproveCommand(a.App)})
+		t.fixes = append(t.fixes, Fix{Effect: "approve the change", Command: ApproveCommand(a.App)})
 	case scheduler.CausePausedApp:
 		t.offer("end the pause", "kubectl annotate app %s -n %s %s", a.Name, a.Namespace, a.pause().Annotation+"-")
 	case scheduler.CausePausedCluster:
@@ -131,6 +131,8 @@ func (t *trail) remedyObstacle(a *app, obstacle *appv1.Problem) {
 
 func (t *trail) remedyDelivery(a *app) {
 	s := &a.Status
+	// What Strata has refused to write is the cause, whatever becomes of the rest's Pods.
+	inPods := s.Delivery.Refusal.Reason == "" && t.remedyPods(a)
 	switch {
 	case a.due:
 		t.offerLogs(a)
@@ -138,12 +140,16 @@ func (t *trail) remedyDelivery(a *app) {
 		t.offerPatch("to give up on the uninstall, leave the release in place", a, "deletionPolicy", string(appv1.DeletionOrphan))
 	case a.DeletionTimestamp != nil && !a.hasFinalizer():
 		t.offer("see whose finalizers keep it", "kubectl get app %s -n %s -o %s", a.Name, a.Namespace, "jsonpath={.metadata.finalizers}")
+	// Neither another version nor other values would replace that Pod.
+	case inPods && a.diagnosis().Reason == appv1.DiagnosisOutdated:
 	case a.tone() == ToneTrouble:
-		t.remedyRefusal(a)
+		if !inPods {
+			t.remedyRefusal(a)
+		}
 		if chart := s.Admission.Chart; chart != nil && s.DeployedRevision != "" && s.Version != "" && s.Version != chart.Version {
 			t.offerPatch("or go back to version "+s.Version, a, "version", s.Version)
 		}
-	case s.InFlight() && t.m.isOverdue(a):
+	case !inPods && s.InFlight() && t.m.isOverdue(a):
 		t.root().Tone = ToneHeld
 		t.offerEdit("it has taken longer than --stall-after. Fix its workloads, or correct the version or the values", a)
 	}

@@ -53,8 +53,8 @@ func (c Cluster) likeness() string {
 		parts = append(parts, "paused")
 	}
 	if c.NeedsHelp() {
-		// Errors name addresses, ports and ages. Each cluster has its own.
-		gist := strings.NewReplacer(c.Namespace, "", c.Name, "").Replace(c.Gist())
+		// Errors name Pods, addresses, ports and ages. Each cluster has its own.
+		gist := strings.NewReplacer(cmp.Or(c.Cause.Diagnosis.Object.Name, c.Name), "", c.Namespace, "", c.Name, "").Replace(c.Gist())
 		return strings.Join(append(parts, strings.FieldsFunc(gist, func(r rune) bool { return r >= '0' && r <= '9' })...), "\n")
 	}
 	if i := slices.IndexFunc(c.Layers, func(l Layer) bool { return l.Tone != ToneDone }); i >= 0 {

@@ -39,7 +39,7 @@ func (a *app) noteHealth(shown *App) {
 	case a.unhealthy():
 		problem = s.Healthy().Message
 	case s.Delivery.WasReady && !s.InFlight():
-		problem = s.Delivery.Unhealthy
+		problem = member.Explained(s.Delivery.Unhealthy, s.Delivery.Diagnosis)
 	}
 	if problem != "" && a.cause != scheduler.CauseObstacle {
 		shown.Message += "; " + problem
@@ -54,7 +54,7 @@ func (l *layer) degraded() bool { return l.State == priorityv1.LayerDegraded || 
 // degradedBefore returns the first Degraded layer below an App that has failed or is unhealthy itself, or nil.
 // What Strata refused to do has no cause below.
 func (m *Model) degradedBefore(a *app) *layer {
-	failed := a.cause == scheduler.CauseDelivery && a.Reason == appv1.ReasonFailed && a.Status.Delivery.Refusal.Reason == ""
+	failed := a.cause == scheduler.CauseDelivery && (a.Reason == appv1.ReasonFailed || a.diagnosis().IsFault()) && a.Status.Delivery.Refusal.Reason == ""
 	if !failed && (!a.unhealthy() || a.heldBy != nil) {
 		return nil
 	}
@@ -107,6 +107,8 @@ func (t *trail) remedyHealth(a *app) {
 		t.offerSight(a)
 	// Strata installs it again, and the App's cause says what that waits for.
 	case a.health() == appv1.ReasonReleaseGone:
+	case (a.unhealthy() || a.cause == scheduler.CauseUnhealthy) && a.diagnosis().Reason != "":
+		t.remedyPods(a)
 	case a.unhealthy(), a.cause == scheduler.CauseUnhealthy:
 		t.offerLook(a)
 		t.offerEdit("a deleted or edited object comes back only with a change of "+a.Name+"'s version or values. "+

@@ -38,6 +38,8 @@ type Objects struct {
 	ClusterLayersHidden, PoliciesHidden, HelmReleasesHidden bool
 	// Outdated holds the Apps whose values or Catalog are known to have changed since they were resolved.
 	Outdated map[types.NamespacedName]bool
+	// Vacant holds those of Strata's Leases that are known to have no holder.
+	Vacant map[types.NamespacedName]bool
 }
 
 // Model answers questions about the objects at one time. It works out a cluster when first asked about it,
@@ -74,6 +76,8 @@ type cluster struct {
 	limit string
 	// behind says how the stored status is known to be older than the Apps.
 	behind string
+	// stopped says how Strata is known not to be running for the cluster, in words that follow its name.
+	stopped string
 	// removed is set if every App is being deleted.
 	removed   bool
 	layers    []*layer
@@ -239,6 +243,7 @@ func (m *Model) cluster(key types.NamespacedName) *cluster {
 		m.report(c)
 	}
 	c.noteRemoval()
+	c.stopped = m.stopped(c)
 	return c
 }
 

@@ -14,6 +14,8 @@ type Fix struct {
 	Effect string `json:"effect"`
 	// Command is for a POSIX shell, and for the cluster that Strata runs in. Flags may be appended to it.
 	Command string `json:"command"`
+	// Cluster is set if Command is for that target cluster instead, and needs its kubeconfig.
+	Cluster string `json:"cluster,omitempty"`
 }
 
 // Shell says how the reader's commands are spelt.
@@ -27,7 +29,9 @@ type Shell struct {
 // Adapt rewrites the fixes' commands.
 func (s Shell) Adapt(fixes []Fix) {
 	for i := range fixes {
-		fixes[i].Command = s.Spell(fixes[i].Command)
+		if fixes[i].Cluster == "" {
+			fixes[i].Command = s.Spell(fixes[i].Command)
+		}
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/keys"
+	"strata.dev/strata/internal/member"
 	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/scheduler"
@@ -32,6 +33,11 @@ func (t *trail) root() *Step { return &t.steps[len(t.steps)-1] }
 // clusterTrail follows what most needs attention on the cluster. It returns nil if nothing does.
 func (m *Model) clusterTrail(c *cluster) *trail {
 	t := m.newTrail()
+	if c.stopped != "" {
+		t.steps = []Step{{Kind: KindLack, Name: "Strata", Tone: ToneHeld, Message: c.stopped}}
+		t.offerRestart(c)
+		return t
+	}
 	if len(c.deadlocks) > 0 {
 		t.deadlock(c, c.deadlocks[0])
 		return t
@@ -71,10 +77,12 @@ func (t *trail) app(a *app, detail string) {
 	shown := a.describe()
 	step := Step{
 		Kind: KindApp, Namespace: a.Namespace, Name: a.Name, State: shown.State, Cause: a.cause, Tone: shown.Tone,
-		Message: shown.Message, Since: shown.Since, Until: t.m.endOf(a),
+		Message: shown.Message, Since: shown.Since, Until: t.m.endOf(a), Diagnosis: a.diagnosis(),
 	}
-	if step.Tone == ToneTrouble && a.cause == scheduler.CauseDelivery {
-		step.Error = a.Status.Delivery.Failure
+	if failure := a.Status.Delivery.Failure; step.Tone == ToneTrouble && a.cause == scheduler.CauseDelivery && failure != "" {
+		step.Error = member.Explained(failure, step.Diagnosis)
+	} else if step.Diagnosis.IsFault() {
+		step.Error = step.Diagnosis.Message
 	}
 	if a.unhealthy() && !a.Reason.IsTrouble() {
 		step.Error, step.unhealthy = a.Status.Healthy().Message, true

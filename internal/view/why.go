@@ -61,6 +61,8 @@ type Step struct {
 	// Error is the part of Message that the App's last attempt failed with, or that makes it unhealthy.
 	Error string    `json:"error,omitempty"`
 	Since time.Time `json:"since,omitzero"`
+	// Diagnosis is what the App's Pods say. Message holds its message.
+	Diagnosis appv1.Diagnosis `json:"diagnosis,omitzero"`
 	// Until is when time alone ends this wait.
 	Until time.Time `json:"until,omitzero"`
 	// Others are what the step waits for beside the next one.
@@ -96,6 +98,10 @@ func (m *Model) Why(key types.NamespacedName) (Explanation, error) {
 	t.offerOverride(a)
 	warnings := t.remedyWarnings(a)
 	c := a.layer.cluster
+	if c.stopped != "" {
+		warnings = append(warnings, "Strata is "+c.stopped)
+		t.offerRestart(c)
+	}
 	e := Explanation{
 		ClusterNamespace: c.key.Namespace, Cluster: c.key.Name, Layer: a.layer.Name, Chain: t.steps, Fixes: t.fixes,
 		Warnings: warnings, Limit: c.limit, Unhealthy: a.unhealthy(),

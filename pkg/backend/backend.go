@@ -83,6 +83,8 @@ type Release struct {
 	Waiting func(what string)
 	// Warn, unless it is nil, is told what an operation declines to do. It may be called from any goroutine.
 	Warn func(appv1.Warning)
+	// HookFailed, unless it is nil, is told of a hook's failed Job or Pod before its delete policy removes that.
+	HookFailed func([]health.Object)
 }
 
 // Owner returns the Owner that stands for the release's App.

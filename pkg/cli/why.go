@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -50,6 +51,9 @@ func (e *environment) explain(ctx context.Context, arg string) (view.Explanation
 	m := moment{objects: objects, now: time.Now()}
 	model := m.model()
 	if key, err = choose(appKind, key, model.Apps(key.Name)); err != nil {
+		if hint := model.DidYouMean(key); hint != "" && len(model.Apps(key.Name)) == 0 {
+			err = fmt.Errorf("%w; %s", err, hint)
+		}
 		return view.Explanation{}, err
 	}
 	if model, err = m.verified(ctx, feed, model.ClusterOf(key)); err != nil {

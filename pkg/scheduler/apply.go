@@ -58,6 +58,7 @@ func (r *Result) AppStatus(snapshot *Snapshot, i int) appv1.AppStatus {
 	}
 	if d.Action != NoAction && d.Action != Adopt {
 		s.Delivery.Failure, s.Delivery.Progress, s.Delivery.Refusal, s.Delivery.Warnings = "", "", appv1.Refusal{}, nil
+		s.Delivery.Diagnosis = appv1.Diagnosis{}
 	}
 	s.Admission.LastToGo = d.lastToGo && s.Admission.Removal != ""
 

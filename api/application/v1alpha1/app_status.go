@@ -286,6 +286,9 @@ type Delivery struct {
 	// Refusal gives the cause of Failure as data, where it is one that a field of the spec may end.
 	// +optional
 	Refusal Refusal `json:"refusal,omitzero"`
+	// Diagnosis says what keeps a workload or a hook from being ready, once that has lasted some seconds.
+	// +optional
+	Diagnosis Diagnosis `json:"diagnosis,omitzero"`
 	// Warnings are about the last admitted change. Only the first 20 are kept.
 	// +optional
 	Warnings []Warning `json:"warnings,omitempty"`

@@ -396,6 +396,7 @@ func (in *Delivery) DeepCopyInto(out *Delivery) {
 		*out = (*in).DeepCopy()
 	}
 	out.Refusal = in.Refusal
+	out.Diagnosis = in.Diagnosis
 	if in.Warnings != nil {
 		in, out := &in.Warnings, &out.Warnings
 		*out = make([]Warning, len(*in))

@@ -239,6 +239,9 @@ type Settings struct {
 	// WatchNamespaces is --watch-namespaces, with Namespace added. It is empty if all namespaces are watched.
 	// +optional
 	WatchNamespaces []string `json:"watchNamespaces,omitempty"`
+	// LeaderElect is --leader-elect. The Leases in Namespace then say whether the controller runs.
+	// +optional
+	LeaderElect bool `json:"leaderElect,omitempty"`
 	// Settle is --settle.
 	// +optional
 	Settle metav1.Duration `json:"settle,omitzero"`

@@ -23,6 +23,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/controllers/internal/connect"
+	"strata.dev/strata/controllers/internal/diagnosis"
 	"strata.dev/strata/controllers/internal/gates"
 	"strata.dev/strata/controllers/internal/monitor"
 	"strata.dev/strata/controllers/internal/operations"
@@ -47,7 +48,8 @@ type Options struct {
 	Namespaces []string
 	Backends   map[appv1.Backend]backend.Backend
 	// StateOf returns the status.release.status for a backend's error, if it has one.
-	StateOf func(error) appv1.ReleaseState
+	StateOf   func(error) appv1.ReleaseState
+	Workloads diagnosis.Workloads
 
 	Inputs *sources.Cache
 	// Event records a Kubernetes event.
@@ -69,6 +71,7 @@ type Deployer struct {
 	operations *operations.Runner
 	monitors   *monitor.Watcher
 	gates      *gates.Reader
+	pods       *diagnosis.Reader
 
 	queue work.Queue
 	group *work.Group
@@ -115,6 +118,7 @@ func New(ctx context.Context, mgr manager.Manager, o Options) (*Deployer, error)
 		connector: connector, resolver: resolver,
 		operations: &operations.Runner{Connector: connector, Revisions: resolver, Gates: evidence, Served: o.Served, StateOf: o.StateOf, Clock: o.Clock},
 		monitors:   monitors, gates: evidence, clusterIDs: clusterIDs,
+		pods:  &diagnosis.Reader{Connector: connector, Workloads: o.Workloads, Redact: resolver.Redact, Reading: make(work.Limiter, runtime.GOMAXPROCS(0)*2)},
 		queue: work.NewQueue("deployer", workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](delivery.MinBackoff, delivery.ClusterBackoff)),
 		apps:  map[types.NamespacedName]*tracked{},
 	}, nil

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/internal/delivery"
 	"strata.dev/strata/pkg/inputs"
@@ -84,7 +85,7 @@ func (d *Deployer) gather(ctx context.Context, t *tracked) (*delivery.Facts, inp
 	set := inputs.Of(t.app, d.Trust, d.Inputs)
 	facts := &delivery.Facts{
 		Settings: d.Settings, App: t.app, Inputs: set.Digest, Recheck: t.recheck.Swap(false),
-		Operation: t.operation.Value(), Findings: t.inspection.Value(), Expected: t.expected.Value(),
+		Operation: t.operation.Value(), Findings: t.inspection.Value(), Expected: t.expected.Value(), Diagnosis: t.diagnosis.Value(),
 	}
 	if set.KubeConfig != nil {
 		facts.KubeConfig = set.KubeConfig.Version.ResourceVersion
@@ -133,5 +134,14 @@ func (d *Deployer) startAndStop(t *tracked, plan delivery.Plan, set inputs.Set) 
 	}
 	if plan.Expect {
 		t.expected = d.monitors.Expect(d.group, app, enqueue(urgent))
+	}
+	if plan.StopDiagnosis {
+		t.diagnosis.Cancel()
+		t.diagnosis = nil
+	}
+	if plan.Diagnose {
+		t.diagnosis = work.Go(d.group, app.Status.Delivery.Diagnosis, enqueue(ordinary), func(ctx context.Context, job *work.Job[appv1.Diagnosis]) {
+			d.pods.Run(ctx, job, app)
+		})
 	}
 }

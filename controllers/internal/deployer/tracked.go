@@ -37,6 +37,7 @@ type tracked struct {
 	inspection *work.Job[*delivery.Findings]
 	monitor    *monitor.Monitor
 	expected   *work.Job[[]appv1.ExpectedResource]
+	diagnosis  *work.Job[appv1.Diagnosis]
 }
 
 // track returns what is held of the App, with its newest version. It returns nil if there is nothing to do for the
@@ -102,6 +103,7 @@ func (t *tracked) dropEnded(f *delivery.Facts) {
 func (t *tracked) stop() bool {
 	t.stopMonitor()
 	t.expected.Cancel()
+	t.diagnosis.Cancel()
 	t.operation.Cancel()
 	t.inspection.Cancel()
 	return (t.operation == nil || t.operation.Value().Outcome != nil) && (t.inspection == nil || t.inspection.Value() != nil)

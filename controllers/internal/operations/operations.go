@@ -23,6 +23,7 @@ import (
 	"strata.dev/strata/internal/delivery"
 	"strata.dev/strata/internal/kube"
 	"strata.dev/strata/internal/objects"
+	"strata.dev/strata/internal/pods"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/health"
 	"strata.dev/strata/pkg/target"
@@ -177,6 +178,10 @@ func (a *attempt) connect(ctx context.Context) (err error) {
 		w.Message, w.Object.Name = a.redact(ctx, w.Message), a.redact(ctx, w.Object.Name)
 		log.FromContext(ctx).Info("An operation has a warning", "app", client.ObjectKeyFromObject(a.app).String(), "reason", w.Reason, "message", w.Message)
 		a.job.Publish(func(op *delivery.Operation) { op.Warnings = append(slices.Clip(op.Warnings), w) })
+	}
+	a.release.HookFailed = func(hook []health.Object) {
+		found, _ := pods.Read(ctx, a.release.Target, hook) // The failure is reported without it.
+		a.outcome.FailedHook = delivery.Presentable(found, func(text string) string { return a.redact(ctx, text) })
 	}
 	return err
 }

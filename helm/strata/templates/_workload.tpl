@@ -47,15 +47,10 @@ spec:
       hostNetwork: true
       dnsPolicy: {{ $bootstrap.dnsPolicy }}
       {{- end }}
-      # No user ID: the image names one, and OpenShift assigns its own.
-      securityContext:
-        runAsNonRoot: true
-        seccompProfile:
-          type: RuntimeDefault
+      {{- include "strata.podSettings" (list $root $pod $bootstrap) | nindent 6 }}
       containers:
         - name: strata
-          image: {{ include "strata.image" $root | quote }}
-          imagePullPolicy: {{ $root.Values.image.pullPolicy }}
+          {{- include "strata.containerSettings" $root | nindent 10 }}
           args:
             {{- concat .args ($pod.extraArgs | default list) | toYaml | nindent 12 }}
           env:
@@ -98,11 +93,6 @@ spec:
           resources:
             {{- toYaml . | nindent 12 }}
           {{- end }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - name: tmp
@@ -123,21 +113,8 @@ spec:
           labelSelector:
             matchLabels:
               {{- $selector | nindent 14 }}
-      nodeSelector:
-        {{- merge (dict "kubernetes.io/os" "linux") ($pod.nodeSelector | default dict) | toYaml | nindent 8 }}
-      {{- with concat ($pod.tolerations | default list) ($bootstrap.tolerations | default list) }}
-      tolerations:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
       {{- with $pod.affinity }}
       affinity:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $pod.priorityClassName }}
-      priorityClassName: {{ . | quote }}
-      {{- end }}
-      {{- with $root.Values.image.pullSecrets }}
-      imagePullSecrets:
         {{- toYaml . | nindent 8 }}
       {{- end }}
 {{- if $pod.podDisruptionBudget }}
@@ -154,4 +131,38 @@ spec:
     matchLabels:
       {{- $selector | nindent 6 }}
 {{- end }}
+{{- end }}
+
+{{/* What lets a Pod onto a node. Takes the root, the Pod's settings, and those of bootstrap or an empty dict. */}}
+{{- define "strata.podSettings" -}}
+{{- $root := index . 0 -}}
+{{- $pod := index . 1 -}}
+# No user ID: the image names one, and OpenShift assigns its own.
+securityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+nodeSelector:
+  {{- merge (dict "kubernetes.io/os" "linux") ($pod.nodeSelector | default dict) | toYaml | nindent 2 }}
+{{- with concat ($pod.tolerations | default list) ((index . 2).tolerations | default list) }}
+tolerations:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- with $pod.priorityClassName }}
+priorityClassName: {{ . | quote }}
+{{- end }}
+{{- with $root.Values.image.pullSecrets }}
+imagePullSecrets:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{- define "strata.containerSettings" -}}
+image: {{ include "strata.image" . | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
 {{- end }}

@@ -4,10 +4,15 @@
 {{- end }}
 {{- if $dashboard.enabled }}
 {{- $name := printf "%s-dashboard" (include "strata.fullname" .) }}
+{{- $port := 8080 }}
+{{- if .Values.bootstrap.enabled }}
+  {{- /* The node's ports before this one are the controllers'. */}}
+  {{- $port = add .Values.bootstrap.firstPort (include "strata.controllers" . | fromJsonArray | len | mul 2) }}
+{{- end }}
 {{- /* Its service account is bound to nothing: each request carries the viewer's own token. */}}
 {{- include "strata.workload" (dict "root" . "name" $name "label" "dashboard" "pod" $dashboard
-      "args" (list "dashboard" "--listen=:8080" "--forward-token") "ports" (list (dict "name" "http" "port" 8080))
-      "probePort" "http" "readyPath" "/healthz" "autoscaled" $dashboard.autoscaling.enabled) }}
+      "args" (list "dashboard" (printf "--listen=:%d" $port) "--forward-token") "ports" (list (dict "name" "http" "port" $port))
+      "probePort" "http" "readyPath" "/healthz" "autoscaled" $dashboard.autoscaling.enabled "bootstrap" .Values.bootstrap.enabled) }}
 ---
 apiVersion: v1
 kind: Service

@@ -1,5 +1,9 @@
 {{- if .Values.rbac.userRoles }}
 {{- $prefix := include "strata.fullname" . }}
+{{- $leases := list }}
+{{- range include "strata.controllers" . | fromJsonArray }}
+  {{- $leases = concat $leases .leases }}
+{{- end }}
 {{- /*
 None of these is aggregated into view, edit or admin: in a trusted namespace, the right to write an App is
 the right to act as the controller, and nobody should gain that by installing a chart.
@@ -21,6 +25,11 @@ rules:
   - apiGroups: [helm.toolkit.fluxcd.io]
     resources: [helmreleases]
     verbs: [get, list, watch]
+  # To tell whether Strata runs, and so whether the statuses are current.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: {{ toJson $leases }}
+    verbs: [get]
 ---
 # Policies are cluster-scoped, so a RoleBinding cannot grant this.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -33,6 +42,11 @@ rules:
   - apiGroups: [apppriority.application.giantswarm.io]
     resources: [apppriorities]
     verbs: [get, list, watch]
+  # To tell whether Strata runs, and so whether the statuses are current.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: {{ toJson $leases }}
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -72,4 +86,9 @@ rules:
   - apiGroups: [helm.toolkit.fluxcd.io]
     resources: [helmreleases]
     verbs: [get, list, watch]
+  # To tell whether Strata runs, and so whether the statuses are current.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: {{ toJson $leases }}
+    verbs: [get]
 {{- end }}

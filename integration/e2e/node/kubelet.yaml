@@ -5,6 +5,8 @@ authentication:
   x509: {clientCAFile: /etc/kubernetes/pki/ca.crt}
 authorization: {mode: AlwaysAllow}
 resolvConf: ""
+clusterDNS: [10.96.0.3]
+clusterDomain: cluster.local
 nodeStatusUpdateFrequency: 1s
 
 # In a user namespace the kernel's settings, its log and lower OOM scores are out of reach.

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs a command on a one-node cluster with real Pods and no CNI. The cluster has namespaces and cgroups of its own,
 # and no link to the machine's network. It ends with the command, or with this script, however that ends.
-# Usage: run.sh COMMAND...
+# Usage: run.sh COMMAND..., or run.sh --check to learn only whether this machine will do.
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -26,6 +26,7 @@ for hierarchy in "${hierarchies[@]}"; do
 	[[ -w $parent ]] || refuse "it cannot write to $parent"
 	cgroups[$controllers]=$parent/$name
 done
+[[ ${1:?give a command} != --check ]] || exit 0
 
 clean_up() {
 	local cgroup deadline=$((SECONDS + 30))

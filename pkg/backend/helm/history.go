@@ -35,9 +35,21 @@ func emptyHistory(client *target.Client, key types.NamespacedName) *history {
 	return &history{secrets: client.Core().Secrets(key.Namespace), key: key}
 }
 
-// loadHistory lists the records' metadata from the server's cache, since a consistent list makes etcd read
-// every Secret of the namespace. The records that decisions rest on are then read live.
+// loadHistory reads live the records that decisions rest on.
 func loadHistory(ctx context.Context, client *target.Client, key types.NamespacedName) (*history, error) {
+	h, err := listHistory(ctx, client, key)
+	if err != nil {
+		return nil, err
+	}
+	if err := h.catchUp(ctx); err != nil {
+		return nil, err
+	}
+	return h, h.findRunning(ctx)
+}
+
+// listHistory lists the records' metadata from the server's cache, since a consistent list makes etcd read
+// every Secret of the namespace.
+func listHistory(ctx context.Context, client *target.Client, key types.NamespacedName) (*history, error) {
 	if err := chartutil.ValidateReleaseName(key.Name); err != nil {
 		return nil, fmt.Errorf("release name %q: %w", key.Name, err)
 	}
@@ -53,14 +65,11 @@ func loadHistory(ctx context.Context, client *target.Client, key types.Namespace
 	for i := range list.Items {
 		item := &list.Items[i]
 		if version, err := strconv.Atoi(item.Labels["version"]); err == nil && item.Name == recordName(key.Name, version) {
-			h.records = append(h.records, &record{version: version, labels: item.Labels})
+			h.records = append(h.records, &record{version: version, labels: item.Labels, resourceVersion: item.ResourceVersion})
 		}
 	}
 	slices.SortFunc(h.records, func(a, b *record) int { return a.version - b.version })
-	if err := h.catchUp(ctx); err != nil {
-		return nil, err
-	}
-	return h, h.findRunning(ctx)
+	return h, nil
 }
 
 // catchUp finds the real latest record, where the cache had missed newer ones or deletions.

@@ -96,6 +96,9 @@ func (op *operation) runHook(hook *releasev1.Hook) error {
 		hook.LastRun.Phase, hook.LastRun.CompletedAt = releasev1.HookPhaseSucceeded, time.Now()
 	case hasFailed(err):
 		hook.LastRun.Phase, hook.LastRun.CompletedAt = releasev1.HookPhaseFailed, time.Now()
+		if op.HookFailed != nil {
+			op.HookFailed(runningPods(hook, op.Key.Namespace))
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("hook %s: %w", hook.Path, err)

@@ -36,7 +36,7 @@ type record struct {
 	// labels and description are as stored, whatever Helm has done to release since.
 	labels      map[string]string
 	description string
-	// resourceVersion is the one that was read, if the record was.
+	// resourceVersion is the one that was listed or read, if the record was.
 	resourceVersion string
 	// release is nil until the record has been read.
 	release *releasev1.Release

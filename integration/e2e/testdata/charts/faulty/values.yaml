@@ -1,0 +1,6 @@
+kind: Deployment
+# These are merged into the workload's Pod and into its container.
+pod: {}
+container: {}
+# If set, it is merged into the container of a pre-install hook, which is deleted as soon as it fails.
+hook: {}

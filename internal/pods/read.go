@@ -1,0 +1,101 @@
+package pods
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/pager"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/pkg/health"
+	"strata.dev/strata/pkg/target"
+)
+
+// Record is what runs Pods of a Helm revision.
+type Record struct {
+	// ResourceVersion is that of Helm's record. It is empty if there is no release.
+	ResourceVersion string
+	Revision        appv1.Revision
+	// Hooks are those that have begun and have not succeeded.
+	Hooks, Workloads []health.Object
+}
+
+// Read diagnoses those of the objects that are not ready, and reads no Pod of the others. It returns the first fault,
+// or else that a right is missing, or else the first Pod that is waited for.
+func Read(ctx context.Context, c *target.Client, objects []health.Object) (appv1.Diagnosis, error) {
+	var forbidden, waiting appv1.Diagnosis
+	for _, o := range objects {
+		var d appv1.Diagnosis
+		u, err := health.Get(ctx, c, o)
+		if u != nil && isUnready(o, u) {
+			d, err = Diagnose(u, namespace{ctx, c, o.Namespace}, time.Now())
+		}
+		switch {
+		case apierrors.IsForbidden(err):
+			forbidden = cmp.Or(forbidden, appv1.Diagnosis{
+				Reason: appv1.DiagnosisForbidden, Message: fmt.Sprintf("Strata may not look into the Pods of %s: %v", o, err),
+				Object: appv1.ObjectReference{Kind: o.GVK.Kind, Namespace: o.Namespace, Name: o.Name},
+			})
+		case err != nil, d.IsFault():
+			return d, err
+		}
+		waiting = cmp.Or(waiting, d)
+	}
+	return cmp.Or(forbidden, waiting), nil
+}
+
+// isUnready also holds for a Pod that is meant to end and has not, which is ready to any other judgement.
+func isUnready(o health.Object, u *unstructured.Unstructured) bool {
+	policy, _, _ := unstructured.NestedString(u.Object, "spec", "restartPolicy")
+	return o.Rules.Problem(u) != "" || policy != "" && policy != string(corev1.RestartPolicyAlways) && health.OutcomeOf(u) != health.Succeeded
+}
+
+// namespace is the Source on a cluster.
+type namespace struct {
+	ctx    context.Context
+	client *target.Client
+	name   string
+}
+
+// Pods leaves out those that are done page by page, since a DaemonSet can have thousands.
+func (n namespace) Pods(selector labels.Selector) (pods []corev1.Pod, _ error) {
+	list := func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return n.client.Core().Pods(n.name).List(ctx, options)
+	}
+	err := pager.New(list).EachListItem(n.ctx, metav1.ListOptions{LabelSelector: selector.String()}, func(item runtime.Object) error {
+		if pod := item.(*corev1.Pod); !isDone(pod) {
+			pods = append(pods, *pod)
+		}
+		return nil
+	})
+	return pods, err
+}
+
+func (n namespace) ReplicaSets(selector labels.Selector) ([]metav1.PartialObjectMetadata, error) {
+	list, err := n.client.Metadata().Resource(appsv1.SchemeGroupVersion.WithResource("replicasets")).Namespace(n.name).
+		List(n.ctx, metav1.ListOptions{LabelSelector: selector.String(), ResourceVersion: "0"})
+	if err != nil {
+		return nil, err
+	}
+	return list.Items, nil
+}
+
+func (n namespace) Events(about types.UID) ([]corev1.Event, error) {
+	list, err := n.client.Core().Events(n.name).
+		List(n.ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("involvedObject.uid", string(about)).String()})
+	if err != nil {
+		return nil, err
+	}
+	return list.Items, nil
+}
