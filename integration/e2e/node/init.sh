@@ -86,11 +86,10 @@ start_control_plane() {
 }
 
 start_node() {
-	mkdir -p /run/bin /run/empty /etc/containerd/hosts/_default
+	mkdir -p /run/bin /run/empty
 	for program in {iptables,ip6tables}{,-save,-restore}; do ln -s "$debian/usr/sbin/xtables-nft-multi" "/run/bin/$program"; done
-	# Every pull finds nothing, as it would for a wrong name.
-	echo 'server = "http://127.0.0.1:5000"' >/etc/containerd/hosts/_default/hosts.toml
-	start "$busybox" httpd -f -p 127.0.0.1:5000 -h /run/empty
+	# The registry localhost, which has no image.
+	start "$busybox" httpd -f -p 127.0.0.1:80 -h /run/empty
 	start containerd --config "$here/containerd.toml"
 	await containerd test -S /run/containerd/containerd.sock
 	start kubelet --config "$here/kubelet.yaml" --kubeconfig /etc/kubernetes/kubelet.conf --node-ip "$address" --max-open-files "$(ulimit -Hn)"
