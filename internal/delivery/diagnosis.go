@@ -8,6 +8,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/console"
+	"strata.dev/strata/internal/member"
 	"strata.dev/strata/internal/text"
 )
 
@@ -24,10 +25,11 @@ type diagnosed struct {
 	connection
 	task       Task
 	generation int64
+	degraded   bool
 }
 
 func (f *Facts) diagnosed() diagnosed {
-	return diagnosed{f.connection(), TaskOf(f.App), f.App.Generation}
+	return diagnosed{f.connection(), TaskOf(f.App), f.App.Generation, new(member.Of(&f.App.Status)).Degraded()}
 }
 
 // awaitsPods reports whether the App has a wait that Pods may explain.
@@ -40,14 +42,17 @@ func awaitsPods(app *appv1.App, s *appv1.AppStatus) bool {
 
 // planDiagnosis has Pods read while the App has failed, is unhealthy, or has waited for a while.
 func (s *State) planDiagnosis(p *Plan, f *Facts, now time.Time) {
-	d, wanted, needed := &f.App.Status.Delivery, f.diagnosed(), awaitsPods(f.App, &f.App.Status)
-	if p.StopDiagnosis = s.diagnosed != nil && (!needed || *s.diagnosed != wanted); p.StopDiagnosis {
+	needed := awaitsPods(f.App, &f.App.Status)
+	if p.StopDiagnosis = s.diagnosed != nil && (!needed || *s.diagnosed != f.diagnosed()); p.StopDiagnosis {
 		s.diagnosed = nil
 	}
 	if !needed || s.diagnosed != nil {
 		return
 	}
-	due := d.Failure != "" || d.Diagnosis.Reason != "" || !wanted.task.Action.Delivers() && wanted.task.Action != Uninstall
+	d, wanted := &f.App.Status.Delivery, f.diagnosed()
+	// An attempt that has left no record has started no Pod.
+	failed := d.Failure != "" && d.Installation == appv1.InstallationIncomplete
+	due := failed || d.Diagnosis.Reason != "" || !wanted.task.Action.Delivers() && wanted.task.Action != Uninstall
 	if op := f.Operation; !due && s.operating && s.task == wanted.task && op.Waiting != "" && p.Operate.Action == None {
 		at := op.WaitingSince.Add(diagnosisDelay)
 		if due = !now.Before(at); !due {

@@ -38,6 +38,8 @@ func describe(p Plan, now time.Time) string {
 	say(p.Monitor, "monitor")
 	say(p.StopExpecting, "stop expecting")
 	say(p.Expect, "expect")
+	say(p.StopDiagnosis, "stop diagnosis")
+	say(p.Diagnose, "diagnose")
 	say(!p.Reread.IsZero(), "reread")
 	say(p.Keep != nil, "prune")
 	say(p.Finish != nil, "finish")
@@ -74,6 +76,9 @@ func play(t *testing.T, app *appv1.App, steps []step) *appv1.App {
 		if p.Operate.Action != None {
 			NewWithT(t).Expect(p.CancelOperation).To(BeTrue(), "the last operation's goroutine must not outlive its handle")
 			f.Operation = Operation{}
+		}
+		if p.Diagnose {
+			f.Diagnosis = f.App.Status.Delivery.Diagnosis
 		}
 		if p.StopMonitor {
 			f.Health = nil
@@ -297,8 +302,8 @@ func TestOnlyALongWaitIsReported(t *testing.T) {
 		return func(f *Facts) { f.Operation.Waiting, f.Operation.WaitingSince = what, now.Add(time.Second) }
 	}
 	steps := then(admitted,
-		step{after: time.Second, news: waits("a hook"), plan: "wake in 10s"},
-		step{after: 10 * time.Second, plan: "wake in 10s"},
+		step{after: time.Second, news: waits("a hook"), plan: "wake in 7s"},
+		step{after: 10 * time.Second, plan: "diagnose, wake in 10s"},
 		step{after: time.Second, news: waits("a Job"), plan: "wake in 9s"},
 		step{after: 9 * time.Second, plan: "wake in 10s"},
 	)

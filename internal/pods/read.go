@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -18,6 +19,7 @@ import (
 	"k8s.io/client-go/tools/pager"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/judge"
 	"strata.dev/strata/pkg/health"
 	"strata.dev/strata/pkg/target"
 )
@@ -27,18 +29,20 @@ type Record struct {
 	// ResourceVersion is that of Helm's record. It is empty if there is no release.
 	ResourceVersion string
 	Revision        appv1.Revision
+	// Pending is set while Helm is at work on it.
+	Pending bool
 	// Hooks are those that have begun and have not succeeded.
 	Hooks, Workloads []health.Object
 }
 
-// Read diagnoses those of the objects that are not ready, and reads no Pod of the others. It returns the first fault,
+// Read diagnoses those of the objects that are wanted, and reads no Pod of the others. It returns the first fault,
 // or else that a right is missing, or else the first Pod that is waited for.
-func Read(ctx context.Context, c *target.Client, objects []health.Object) (appv1.Diagnosis, error) {
+func Read(ctx context.Context, c *target.Client, objects []health.Object, wanted func(health.Object, *unstructured.Unstructured) bool) (appv1.Diagnosis, error) {
 	var forbidden, waiting appv1.Diagnosis
 	for _, o := range objects {
 		var d appv1.Diagnosis
 		u, err := health.Get(ctx, c, o)
-		if u != nil && isUnready(o, u) {
+		if u != nil && wanted(o, u) {
 			d, err = Diagnose(u, namespace{ctx, c, o.Namespace}, time.Now())
 		}
 		switch {
@@ -55,8 +59,14 @@ func Read(ctx context.Context, c *target.Client, objects []health.Object) (appv1
 	return cmp.Or(forbidden, waiting), nil
 }
 
-// isUnready also holds for a Pod that is meant to end and has not, which is ready to any other judgement.
-func isUnready(o health.Object, u *unstructured.Unstructured) bool {
+// Unhealthy leaves out a workload that has half of its Pods. What is wrong with the rest is not why its release is unhealthy.
+func Unhealthy(o health.Object, u *unstructured.Unstructured) bool {
+	counted := o.Rules.Check == nil && judge.IsWorkload(o.GVK.GroupKind())
+	return o.Rules.Problem(u) != "" && (!counted || judge.NewReplicas(math.MaxInt64).With(u).Unhealthy())
+}
+
+// Unready also holds for a Pod that is meant to end and has not, which is ready to any other judgement.
+func Unready(o health.Object, u *unstructured.Unstructured) bool {
 	policy, _, _ := unstructured.NestedString(u.Object, "spec", "restartPolicy")
 	return o.Rules.Problem(u) != "" || policy != "" && policy != string(corev1.RestartPolicyAlways) && health.OutcomeOf(u) != health.Succeeded
 }

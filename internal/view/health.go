@@ -107,10 +107,12 @@ func (t *trail) remedyHealth(a *app) {
 		t.offerSight(a)
 	// Strata installs it again, and the App's cause says what that waits for.
 	case a.health() == appv1.ReasonReleaseGone:
-	case (a.unhealthy() || a.cause == scheduler.CauseUnhealthy) && a.diagnosis().Reason != "":
-		t.remedyPods(a)
 	case a.unhealthy(), a.cause == scheduler.CauseUnhealthy:
-		t.offerLook(a)
+		if a.diagnosis().Reason == "" {
+			t.offerLook(a)
+		} else if t.remedyPods(a) {
+			return
+		}
 		t.offerEdit("a deleted or edited object comes back only with a change of "+a.Name+"'s version or values. "+
 			`To ignore an object, give it an entry in spec.healthChecks with current: "true"`, a)
 	}

@@ -78,6 +78,7 @@ func TestObserversFindTheirSubject(t *testing.T) {
 	g.Expect(executeLive(t, "", "status", "twin", "-A")).To(And(failsWith(exitUsage, first), failsWith(exitUsage, second)))
 	g.Expect(executeLive(t, "", "wait", "twin", "-A")).To(failsWith(exitUsage, "choose with -n"))
 	g.Expect(executeLive(t, "", "why", "absent", "-A")).To(failsWith(exitProblem, "no App is named absent in any namespace"))
+	g.Expect(executeLive(t, "", "why", "singel-shop", "-n", only)).To(failsWith(exitProblem, "; did you mean single-shop?"))
 	g.Expect(executeLive(t, "", "why", "single-shop", "-A", "-o", "yaml")).To(And(
 		succeedsWith("cause: PausedApp"), succeedsWith("--kubeconfig")))
 	g.Expect(executeLive(t, "", "wait", "absent", "--timeout=0", "-o", "json")).To(failsWith(exitProblem, "absent is not up: no cluster is named"))

@@ -14,6 +14,7 @@ import (
 	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/internal/delivery"
 	"strata.dev/strata/internal/judge"
+	"strata.dev/strata/internal/member"
 	"strata.dev/strata/internal/pods"
 	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/health"
@@ -77,23 +78,36 @@ func (r *Reader) read(ctx context.Context, app *appv1.App, record *pods.Record) 
 	if *record, err = r.Workloads(ctx, release.Target, release.Key, *record); err != nil {
 		return appv1.Diagnosis{}, err
 	}
-	return pods.Read(ctx, release.Target, awaited(app, *record))
+	if task := delivery.TaskOf(app); task.Action.Delivers() && task.Revision != record.Revision {
+		return earlierHook(ctx, release.Target, *record)
+	}
+	wanted := pods.Unready
+	if new(member.Of(&app.Status)).Degraded() {
+		wanted = pods.Unhealthy
+	}
+	return pods.Read(ctx, release.Target, awaited(app, *record), wanted)
+}
+
+// earlierHook is for a revision that has no record yet, and is not to blame for the last one's Pods. It may have to wait
+// for that one's hook, which Flux does not interrupt.
+func earlierHook(ctx context.Context, c *target.Client, record pods.Record) (d appv1.Diagnosis, err error) {
+	if record.Pending {
+		d, err = pods.Read(ctx, c, record.Hooks, pods.Unready)
+	}
+	if d.Reason != "" && d.Reason != appv1.DiagnosisForbidden {
+		d.Reason, d.Message = appv1.DiagnosisNotReady, "a hook of the last revision has not ended: "+d.Message
+	}
+	return d, err
 }
 
 // awaited returns the objects of the record that the App may be waiting for.
 func awaited(app *appv1.App, record pods.Record) (objects []health.Object) {
-	switch task := delivery.TaskOf(app); {
-	case task.Action == delivery.Uninstall:
-		return record.Hooks
-	// A revision that fails before it is recorded is not to be blamed for the last one's Pods.
-	case task.Action.Delivers() && task.Revision != record.Revision:
-		return nil
-	case task.Action.Delivers():
-		objects = record.Hooks
-	}
 	// While a hook is waited for, the workloads are either the last revision's or ready.
-	if len(objects) > 0 || !delivery.AwaitsReadiness(app) {
-		return objects
+	if action := delivery.TaskOf(app).Action; action == delivery.Uninstall || action.Delivers() && len(record.Hooks) > 0 {
+		return record.Hooks
+	}
+	if !delivery.AwaitsReadiness(app) {
+		return nil
 	}
 	for _, o := range record.Workloads {
 		if o.Rules.Check = judge.Match(delivery.HealthChecks(app), o.GVK.GroupKind(), o.Name); o.Rules.HasReadiness(o.GVK.GroupKind()) {

@@ -180,7 +180,7 @@ func (a *attempt) connect(ctx context.Context) (err error) {
 		a.job.Publish(func(op *delivery.Operation) { op.Warnings = append(slices.Clip(op.Warnings), w) })
 	}
 	a.release.HookFailed = func(hook []health.Object) {
-		found, _ := pods.Read(ctx, a.release.Target, hook) // The failure is reported without it.
+		found, _ := pods.Read(ctx, a.release.Target, hook, pods.Unready) // The failure is reported without it.
 		a.outcome.FailedHook = delivery.Presentable(found, func(text string) string { return a.redact(ctx, text) })
 	}
 	return err

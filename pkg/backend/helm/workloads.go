@@ -28,7 +28,7 @@ func Workloads(ctx context.Context, client *target.Client, key types.NamespacedN
 	if found, err := h.read(ctx, latest); !found || err != nil {
 		return pods.Record{}, err
 	}
-	r := pods.Record{ResourceVersion: latest.resourceVersion}
+	r := pods.Record{ResourceVersion: latest.resourceVersion, Pending: latest.status().IsPending()}
 	for _, hook := range latest.release.Hooks {
 		if hook.LastRun.Phase != "" && !succeeded(hook) && !slices.Contains(hook.Events, releasev1.HookTest) {
 			r.Hooks = append(r.Hooks, runningPods(hook, key.Namespace)...)
