@@ -111,11 +111,12 @@ func (m *Model) summarise(c *cluster) Cluster {
 		Stalled: meta.IsStatusConditionTrue(c.status.Conditions, priorityv1.ConditionStalled),
 		Layers:  []Layer{},
 	}
-	if c.stopped != "" {
+	switch {
+	case c.stopped != "":
 		s.Ready, s.Message = false, "Strata is "+c.stopped
-	} else if ready.Status == metav1.ConditionTrue && !s.Ready {
+	case ready.Status == metav1.ConditionTrue && !s.Ready:
 		s.Message = cmp.Or(c.behind, "every App is being deleted")
-	} else if c.stored != nil && meta.IsStatusConditionPresentAndEqual(c.stored.Status.Conditions, priorityv1.ConditionReady, ready.Status) {
+	case c.stored != nil && meta.IsStatusConditionPresentAndEqual(c.stored.Status.Conditions, priorityv1.ConditionReady, ready.Status):
 		s.Since = ready.LastTransitionTime.UTC()
 	}
 	for _, l := range c.shownLayers() {

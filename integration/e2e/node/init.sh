@@ -108,5 +108,6 @@ make_network
 start_control_plane
 start_node
 echo "The node has started, in $SECONDS s."
-"$@" <&0 &
+mkdir "$state/tmp"
+TMPDIR=$state/tmp "$@" <&0 &
 wait $!
