@@ -54,6 +54,9 @@ bootstrap:
     port: 6443
   # Each controller takes two of the node's ports, counting up from firstPort, and the dashboard the next.
   firstPort: 9730
+  # dashboard puts that on the host network too, where it speaks plain HTTP on the node's address, and
+  # a node fits one replica. If false, it waits for the CNI.
+  dashboard: true
   # Default is the node's resolver, because the cluster's DNS is not running yet.
   dnsPolicy: Default
   # These are added to each controller's own tolerations.

@@ -61,12 +61,13 @@ func (c *cluster) view() (shown view.Cluster) {
 	return shown
 }
 
-// follow runs the first command that is offered, which must begin so, and returns its output.
-func (c *cluster) follow(fixes []view.Fix, beginning string) string {
+// follow runs the first command that is offered, which must begin so, until it prints the text. A container that has
+// just been restarted has no log yet.
+func (c *cluster) follow(fixes []view.Fix, beginning, text string) {
 	c.t.Helper()
 	c.Expect(fixes).NotTo(BeEmpty())
 	c.Expect(fixes[0].Command).To(HavePrefix(beginning))
-	return c.sh("%s", fixes[0].Command)
+	c.Eventually(c.try).WithArguments(fixes[0].Command).Should(HaveField("Stdout", ContainSubstring(text)))
 }
 
 // releases returns the Apps' Pods, but for terminating ones, and Helm's records. Neither changes without a redeploy.

@@ -97,7 +97,7 @@ func loseCore(c *cluster) {
 		SatisfyAll(HaveField("Name", "dns"), HaveField("Message", ContainSubstring(cause))))))
 	c.Expect(new(c.status("dns")).Healthy().Message).To(ContainSubstring(cause))
 	c.Expect(c.try("strata wait in-cluster -n strata-system --timeout 0")).To(SatisfyAll(HaveField("Code", 1), HaveField("Stderr", ContainSubstring(cause))))
-	c.Expect(c.follow(c.why("shop").Fixes, "kubectl logs")).To(ContainSubstring("misspelt"))
+	c.follow(c.why("shop").Fixes, "kubectl logs", "misspelt")
 
 	c.sh(`kubectl patch configmap dns -n dns -p '{"data": {"Corefile": ".:1053 {\n ready\n kubernetes cluster.local\n}"}}'; ` + restart)
 	c.awaitUp()

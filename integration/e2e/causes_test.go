@@ -52,6 +52,8 @@ var faults = []fault{
 		`^Pod web-\S+ of Job web has failed: container main exited with code 3$`, "kubectl logs web-"},
 	{"hook-exits", `{hook: {command: [sh, -c, "exit 3"]}}`, appv1.DiagnosisError,
 		`^Pod migrate-\S+ of Job migrate has failed: container main exited with code 3$`, "kubectl logs migrate-"},
+	{"hook-restarts", `{hookRestarts: 2, hook: {command: [sh, -c, "exit 3"]}}`, appv1.DiagnosisCrashLoop,
+		`^Pod migrate-\S+ of Job migrate is in CrashLoopBackOff: container main exited with code 3$`, "kubectl logs migrate-"},
 	{"hook-image", `{hook: ` + wrongImage + `}`, appv1.DiagnosisImagePull,
 		`^Pod migrate-\S+ of Job migrate is in ImagePullBackOff: cannot pull the image localhost/no-such-image:1`, "kubectl describe pod migrate-"},
 }
@@ -72,7 +74,8 @@ func nameCauses(c *cluster) {
 	for _, f := range faults {
 		c.expectCause(f, dashboard)
 	}
-	c.Expect(c.follow(c.why("crash-loop").Fixes, "kubectl logs")).To(ContainSubstring("only in the log"))
+	c.Eventually(func() string { return new(c.status("hook-restarts")).Ready().Message }).Should(MatchRegexp("reached the specified backoff limit; .* exited with code 3$"))
+	c.follow(c.why("crash-loop").Fixes, "kubectl logs", "only in the log")
 	c.Expect(c.sh("kubectl get apps,events -n %s -o jsonpath={..status}{..message}", home)).NotTo(ContainSubstring("only in the log"))
 
 	// The values are right again, but a StatefulSet does not replace a Pod that is not ready.
@@ -81,7 +84,7 @@ func nameCauses(c *cluster) {
 		cause: `^Pod web-0 of StatefulSet web keeps an earlier template until it is deleted, and is in ImagePullBackOff`}, dashboard)
 	fixes := c.why("reverted").Fixes
 	c.Expect(fixes).To(HaveLen(1))
-	c.follow(fixes, "kubectl delete pod")
+	c.follow(fixes, "kubectl delete pod", "deleted")
 	c.sh("kubectl wait --for=condition=Ready app/wrong-image app/reverted -n %s --timeout %s", home, patience)
 	c.Expect(c.status("wrong-image").Delivery.Diagnosis).To(BeZero())
 

@@ -28,7 +28,7 @@ func loseWebhook(c *cluster) {
 	shown := c.view()
 	c.Expect(shown).To(SatisfyAll(HaveField("State", view.Unobserved), HaveField("Message", ContainSubstring("Strata is not running"))))
 	c.Expect(c.try("strata wait in-cluster -n strata-system --timeout 0")).To(HaveField("Code", 1))
-	c.Expect(c.follow(shown.Fixes, "kubectl describe")).To(ContainSubstring("down.e2e.strata.dev"))
+	c.follow(shown.Fixes, "kubectl describe", "down.e2e.strata.dev")
 
 	before := c.releases(c.stack()...)
 	c.sh("kubectl label namespace %s webhook-; %s", home, change)

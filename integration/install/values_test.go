@@ -154,6 +154,12 @@ dashboard: {enabled: true, tolerations: [{key: own, operator: Exists}]}
 	}
 }
 
+func TestTheDashboardCanStayOffTheHostNetwork(t *testing.T) {
+	t.Parallel()
+	deployments := byName[appsv1.Deployment](t, render(t, `{bootstrap: {enabled: true, dashboard: false}, dashboard: {enabled: true}}`), "Deployment")
+	NewWithT(t).Expect(deployments).To(HaveKeyWithValue("strata-dashboard", HaveField("Spec.Template.Spec.HostNetwork", false)))
+}
+
 func TestWhoIsClusterAdmin(t *testing.T) {
 	t.Parallel()
 	for values, want := range map[string]string{

@@ -83,6 +83,16 @@ func TestAHookNamesItsPodUntilTheRevisionChanges(t *testing.T) {
 	})
 }
 
+func TestAHookThatHasSucceededHidesNoWorkload(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		s.Repository.Add(localcluster.WorkloadChart("hooked", "1.0.0").WithHook("migrate", "pre-install"))
+		s.Hold("db")
+		s.Create(s.App("db", Core, Chart("hooked"), asDaemonSet))
+		addPod(s, s.Target, "db", &appsv1.DaemonSet{}, "ErrImagePull", "not found")
+		s.AwaitReason("db", appv1.ReasonDeploying, "Pod db-x of DaemonSet db is in ImagePullBackOff")
+	})
+}
+
 func TestAFailureIsNotBlamedOnTheLastRevisionsPods(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
 		far, relay := s.NewRelayedTarget("far")

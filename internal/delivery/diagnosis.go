@@ -7,18 +7,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	"strata.dev/strata/internal/console"
 	"strata.dev/strata/internal/member"
 	"strata.dev/strata/internal/text"
 )
 
-const (
-	// diagnosisDelay is how long an operation waits before its Pods are read. One that ends sooner costs no read.
-	diagnosisDelay = 7 * time.Second
-	// rewordInterval is how often a diagnosis changes at most for an error that differs with every try.
-	rewordInterval = time.Minute
-	maxDiagnosis   = 800
-)
+// diagnosisDelay is how long an operation waits before its Pods are read. One that ends sooner costs no read.
+const diagnosisDelay = 7 * time.Second
 
 // diagnosed is what a diagnosis was started for. Any change of the spec may change what is awaited, and with whose rights.
 type diagnosed struct {
@@ -74,26 +68,23 @@ func (s *State) applyDiagnosis(f *Facts, status *appv1.AppStatus) {
 	if s.diagnosed != nil && *s.diagnosed == f.diagnosed() {
 		*d = f.Diagnosis
 	}
-	// The hook that has failed may be deleted by now, or running again.
-	if s.task == TaskOf(f.App) && status.Delivery.Failure != "" && !d.IsFault() {
-		*d = cmp.Or(s.failedHook, *d)
+	// Until the retry has got past the Job that failed, that says most. Its Pod may be deleted by now, or running again.
+	if s.task == TaskOf(f.App) && status.Delivery.Failure != "" && !d.IsFault() && (d.Reason == "" || d.Workload == s.failedJob.Workload) {
+		*d = cmp.Or(s.failedJob, *d)
 	}
 }
 
-// IsNews reports whether a diagnosis should replace the last one, which is of that age.
-func IsNews(last, found appv1.Diagnosis, age time.Duration) bool {
-	// These quote a registry or the runtime, whose errors hold ports and IDs.
-	volatile := found.Reason == appv1.DiagnosisImagePull || found.Reason == appv1.DiagnosisSandbox
-	return found != last && (!volatile || found.Reason != last.Reason || found.Object != last.Object || age >= rewordInterval)
-}
-
-// Presentable returns the diagnosis as a status may hold it: redacted, on one line, and bounded.
-func Presentable(d appv1.Diagnosis, redact func(string) string) appv1.Diagnosis {
-	const maxName = 253
-	d.Reason = appv1.DiagnosisReason(text.Shorten(console.Line(string(d.Reason)), maxName))
-	d.Message = text.Shorten(console.Line(redact(d.Message)), maxDiagnosis)
-	d.Object.Name, d.Container = redact(d.Object.Name), redact(d.Container)
-	return d
+// noteFailedJob keeps what the Pod said of the Job or hook that an attempt has failed on.
+func (s *State) noteFailedJob(f *Facts, o *Outcome) {
+	switch {
+	case o.FailedHook.IsFault():
+		s.failedJob = o.FailedHook
+	// A Job that restarts its containers deletes their Pod when it gives up.
+	case f.Diagnosis.IsFault() && f.Diagnosis.Workload.Kind == "Job":
+		s.failedJob = f.Diagnosis
+	case text.ForStatus(o.Failure) != f.App.Status.Delivery.Failure:
+		s.failedJob = appv1.Diagnosis{}
+	}
 }
 
 // diagnosisEvent tells of a new kind of fault.

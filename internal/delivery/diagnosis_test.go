@@ -1,7 +1,6 @@
 package delivery
 
 import (
-	"strings"
 	"testing"
 	"time"
 
@@ -11,7 +10,9 @@ import (
 	"strata.dev/strata/pkg/backend"
 )
 
-var crashing = appv1.Diagnosis{Reason: appv1.DiagnosisCrashLoop, Message: "Pod web-1 crashes", Object: appv1.ObjectReference{Kind: "Pod", Name: "web-1"}}
+var crashing = appv1.Diagnosis{Reason: appv1.DiagnosisCrashLoop, Message: "Pod web-1 crashes", Object: appv1.ObjectReference{Kind: "Pod", Name: "web-1"}, Workload: job}
+
+var job = appv1.ObjectReference{Kind: "Job", Name: "web"}
 
 func diagnoses(d appv1.Diagnosis) func(*Facts) { return func(f *Facts) { f.Diagnosis = d } }
 
@@ -23,7 +24,8 @@ func TestAWaitNamesItsPod(t *testing.T) {
 	)
 	found := then(waiting, step{news: diagnoses(crashing), plan: "wake in 10s"})
 	hookFails := ends(Outcome{Result: Failed, Failure: "boom", FailedHook: crashing, Release: backend.Observation{Installation: appv1.InstallationIncomplete}})
-	starting := appv1.Diagnosis{Reason: appv1.DiagnosisNotReady, Message: "Pod web-2 starts"}
+	starting := appv1.Diagnosis{Reason: appv1.DiagnosisNotReady, Message: "Pod web-2 starts", Workload: job}
+	elsewhere := appv1.Diagnosis{Reason: appv1.DiagnosisNotReady, Message: "Pod db-0 starts"}
 	for name, test := range map[string]struct {
 		steps []step
 		ready string
@@ -33,6 +35,14 @@ func TestAWaitNamesItsPod(t *testing.T) {
 		"the fault ends":             {then(found, step{news: diagnoses(appv1.Diagnosis{}), plan: "wake in 10s"}), "installing web 1.0.0: Available: 0/1"},
 		"the wait times out":         {then(found, step{news: fails, plan: "prune, wake in 2s"}), "installing web 1.0.0 failed and will be retried: boom; Pod web-1 crashes"},
 		"the wait ends":              {then(found, step{news: succeeds, plan: "monitor, stop diagnosis, prune, wake in 59m50s"}), "version 1.0.0 is deployed"},
+		"a Job deletes its Pod as it gives up": {
+			then(found, step{news: fails, plan: "prune, wake in 2s"}, step{news: diagnoses(appv1.Diagnosis{}), plan: "prune, wake in 2s"}),
+			"installing web 1.0.0 failed and will be retried: boom; Pod web-1 crashes",
+		},
+		"the retry has got past the hook": {
+			then(admitted, step{news: hookFails, plan: "diagnose, prune, wake in 2s"}, step{news: diagnoses(elsewhere), plan: "prune, wake in 2s"}),
+			"installing web 1.0.0 failed and will be retried: boom; Pod db-0 starts",
+		},
 		"a failed hook has been deleted": {
 			then(admitted, step{news: hookFails, plan: "diagnose, prune, wake in 2s"}, step{news: diagnoses(starting), plan: "prune, wake in 2s"}),
 			"installing web 1.0.0 failed and will be retried: boom; Pod web-1 crashes",
@@ -57,22 +67,4 @@ func TestIllHealthNamesItsPodAcrossARestart(t *testing.T) {
 
 	recovered := play(t, app, then(restart, step{news: func(f *Facts) { f.Health = watching(well) }, plan: "stop diagnosis, prune, wake in 1h0m0s"}))
 	g.Expect(recovered.Status.Delivery.Diagnosis).To(BeZero())
-}
-
-func TestAnErrorThatDiffersWithEveryTryIsSeldomNews(t *testing.T) {
-	g := NewWithT(t)
-	for reason, news := range map[appv1.DiagnosisReason]bool{appv1.DiagnosisImagePull: false, appv1.DiagnosisSandbox: false, appv1.DiagnosisConfig: true} {
-		last, found := appv1.Diagnosis{Reason: reason, Message: "a"}, appv1.Diagnosis{Reason: reason, Message: "b"}
-		g.Expect(IsNews(last, found, time.Second)).To(Equal(news), reason)
-		g.Expect(IsNews(last, found, time.Minute)).To(BeTrue(), reason)
-		g.Expect(IsNews(last, last, time.Hour)).To(BeFalse(), reason)
-		g.Expect(IsNews(last, appv1.Diagnosis{}, 0)).To(BeTrue(), reason)
-	}
-}
-
-func TestASecretIsHiddenBeforeItsMessageIsCut(t *testing.T) {
-	const secret = "line one\nline two"
-	shown := Presentable(appv1.Diagnosis{Message: strings.Repeat("\x1b[2J"+secret, 500)}, strings.NewReplacer(secret, "*").Replace)
-	NewWithT(t).Expect(shown.Message).To(And(HavePrefix(`\x1b[2J*`), Not(ContainSubstring("line")), Not(ContainSubstring("\x1b"))))
-	NewWithT(t).Expect(len(shown.Message)).To(BeNumerically("<=", 800))
 }

@@ -145,7 +145,7 @@ func (s *State) planRemoval(p *Plan, f *Facts, now time.Time) {
 func (s *State) planOperation(p *Plan, f *Facts, t Task, now time.Time) {
 	p.CancelOperation = t != s.task
 	if !s.operating && t != s.task {
-		s.task, s.attempts, s.failedHook = t, Backoff{}, appv1.Diagnosis{}
+		s.task, s.attempts, s.failedJob = t, Backoff{}, appv1.Diagnosis{}
 	}
 	if !s.operating && t.Action != None && s.allStored() && t.mayStart(f.App, now) {
 		if due := s.nextAttempt(f); now.Before(due) {

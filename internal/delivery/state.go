@@ -32,8 +32,8 @@ type State struct {
 	// progress is what the running operation waited for at progressAt.
 	progress   string
 	progressAt time.Time
-	// failedHook is that of the last attempt at the task.
-	failedHook appv1.Diagnosis
+	// failedJob is why the last attempt at the task failed, if a Job or a hook did.
+	failedJob appv1.Diagnosis
 	// diagnosed is nil while no diagnosis runs.
 	diagnosed *diagnosed
 	// declined is the revision that was desired when the release last turned out to be another chart's.
@@ -155,7 +155,8 @@ func (s *State) progressDue(f *Facts) time.Time {
 }
 
 func (s *State) takeOutcome(f *Facts, o *Outcome, now time.Time) {
-	s.operating, s.outcome, s.progress, s.failedHook = false, o, "", o.FailedHook
+	s.operating, s.outcome, s.progress = false, o, ""
+	s.noteFailedJob(f, o)
 	if o.Release.Installation != "" {
 		s.backendSnapshot, s.running = new(o.Release.Snapshot), o.Release.Running
 	}

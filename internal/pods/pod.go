@@ -57,6 +57,9 @@ func cannotStart(c corev1.ContainerStatus) finding {
 			_, detail, _ = strings.Cut(detail, "ErrImagePull: ")
 		}
 		return findingf(appv1.DiagnosisImagePull, c.Name, "is in ImagePullBackOff: cannot pull the image %s%s", c.Image, after(": ", detail))
+	// Its message holds the hook's command and output.
+	case "PostStartHookError":
+		return findingf(reason, c.Name, "cannot start container %s (%s): its postStart hook has failed", c.Name, reason)
 	default:
 		return findingf(reason, c.Name, "cannot start container %s (%s): %s", c.Name, reason, waiting.Message)
 	}
@@ -119,8 +122,11 @@ func isDone(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || serves && pod.DeletionTimestamp == nil
 }
 
+func hasFailed(pod corev1.Pod) bool { return pod.Status.Phase == corev1.PodFailed }
+
+// containersOf puts the init containers last. A sidecar among them is killed because another container has ended.
 func containersOf(pod *corev1.Pod) []corev1.ContainerStatus {
-	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+	return slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses)
 }
 
 func conditionOf(pod *corev1.Pod, conditionType corev1.PodConditionType) corev1.PodCondition {

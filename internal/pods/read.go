@@ -30,9 +30,9 @@ type Record struct {
 	ResourceVersion string
 	Revision        appv1.Revision
 	// Pending is set while Helm is at work on it.
-	Pending bool
-	// Hooks are those that have begun and have not succeeded.
-	Hooks, Workloads []health.Object
+	Pending, HookFailed bool
+	// Hooks and DeleteHooks are those that have begun, and are not known to have succeeded.
+	Hooks, DeleteHooks, Workloads []health.Object
 }
 
 // Read diagnoses those of the objects that are wanted, and reads no Pod of the others. It returns the first fault,
@@ -47,9 +47,10 @@ func Read(ctx context.Context, c *target.Client, objects []health.Object, wanted
 		}
 		switch {
 		case apierrors.IsForbidden(err):
+			workload := appv1.ObjectReference{Kind: o.GVK.Kind, Namespace: o.Namespace, Name: o.Name}
 			forbidden = cmp.Or(forbidden, appv1.Diagnosis{
 				Reason: appv1.DiagnosisForbidden, Message: fmt.Sprintf("Strata may not look into the Pods of %s: %v", o, err),
-				Object: appv1.ObjectReference{Kind: o.GVK.Kind, Namespace: o.Namespace, Name: o.Name},
+				Object: workload, Workload: workload,
 			})
 		case err != nil, d.IsFault():
 			return d, err

@@ -71,12 +71,16 @@ func Diagnose(u *unstructured.Unstructured, source Source, now time.Time) (appv1
 	if err != nil {
 		return appv1.Diagnosis{}, err
 	}
+	// A Job's failed Pods count only until the next try has begun.
+	if len(pods) > 0 && !hasFailed(pods[0]) {
+		pods = slices.DeleteFunc(pods, hasFailed)
+	}
 	for i := range pods {
 		if f := faultOf(&pods[i], now); f.reason != "" {
 			return w.about(&pods[i], f), nil
 		}
 	}
-	return w.byEvents(slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.Status.Phase == corev1.PodFailed }), source)
+	return w.byEvents(slices.DeleteFunc(pods, hasFailed), source)
 }
 
 // byEvents finds what no status shows: a missing volume or network, and that a workload other than a Deployment is
@@ -134,7 +138,7 @@ func (w *workload) unfinishedPods(u *unstructured.Unstructured, source Source) (
 	pods, err := source.Pods(selector)
 	// What has failed of a workload that keeps Pods running has been replaced.
 	if pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
-		return isDone(&pod) || pod.Status.Phase == corev1.PodFailed && w.Kind != "Job"
+		return isDone(&pod) || hasFailed(pod) && w.Kind != "Job"
 	}); len(pods) == 0 {
 		return nil, err
 	}
@@ -190,7 +194,7 @@ func (w *workload) about(pod *corev1.Pod, f finding) appv1.Diagnosis {
 		f.reason, f.text = appv1.DiagnosisOutdated, "keeps an earlier template until it is deleted, and "+f.text
 	}
 	return appv1.Diagnosis{
-		Reason: f.reason, Message: subject + " " + f.text, Container: f.container,
+		Reason: f.reason, Message: subject + " " + f.text, Container: f.container, Workload: w.reference(),
 		Object: appv1.ObjectReference{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name},
 	}
 }
@@ -198,6 +202,10 @@ func (w *workload) about(pod *corev1.Pod, f finding) appv1.Diagnosis {
 func (w *workload) refused(why string) appv1.Diagnosis {
 	return appv1.Diagnosis{
 		Reason: appv1.DiagnosisFailedCreate, Message: w.Kind + " " + w.Name + " cannot create its Pods (FailedCreate): " + why,
-		Object: appv1.ObjectReference{Kind: w.Kind, Namespace: w.Namespace, Name: w.Name},
+		Object: w.reference(), Workload: w.reference(),
 	}
+}
+
+func (w *workload) reference() appv1.ObjectReference {
+	return appv1.ObjectReference{Kind: w.Kind, Namespace: w.Namespace, Name: w.Name}
 }

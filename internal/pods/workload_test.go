@@ -3,6 +3,7 @@ package pods_test
 import (
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -115,10 +116,11 @@ func TestDiagnose(t *testing.T) {
 		reason  appv1.DiagnosisReason
 		message string
 	}{
-		"an upgrade to a wrong image": {image, nil, appv1.DiagnosisImagePull, `^Pod web-\S+ of Deployment web ` + cannotPull + `: .*not found$`},
-		"between two pulls":           {image, waiting("ImagePullBackOff", `Back-off pulling image "x": ErrImagePull: denied`), appv1.DiagnosisImagePull, cannotPull + ": denied$"},
-		"the same on an old kubelet":  {image, waiting("ImagePullBackOff", `Back-off pulling image "x"`), appv1.DiagnosisImagePull, cannotPull + "$"},
-		"a name that is no image":     {image, waiting("InvalidImageName", "upper case"), "InvalidImageName", `cannot start container main \(InvalidImageName\): upper case$`},
+		"an upgrade to a wrong image":          {image, nil, appv1.DiagnosisImagePull, `^Pod web-\S+ of Deployment web ` + cannotPull + `: .*not found$`},
+		"between two pulls":                    {image, waiting("ImagePullBackOff", `Back-off pulling image "x": ErrImagePull: denied`), appv1.DiagnosisImagePull, cannotPull + ": denied$"},
+		"the same on an old kubelet":           {image, waiting("ImagePullBackOff", `Back-off pulling image "x"`), appv1.DiagnosisImagePull, cannotPull + "$"},
+		"a postStart hook, without its output": {image, waiting("PostStartHookError", "its output"), "PostStartHookError", `\): its postStart hook has failed$`},
+		"a name that is no image":              {image, waiting("InvalidImageName", "upper case"), "InvalidImageName", `cannot start container main \(InvalidImageName\): upper case$`},
 
 		"a crash loop, without its log": {crash, nil, appv1.DiagnosisCrashLoop, exits},
 		"in its back-off":               {crash, waiting("CrashLoopBackOff", "back-off 10s"), appv1.DiagnosisCrashLoop, exits},
@@ -142,17 +144,25 @@ func TestDiagnose(t *testing.T) {
 		"another workload's Pod":       {crash, func(r *recording) { r.workload.SetUID("other") }, "", "^$"},
 		"an evicted Pod":               {crash, func(r *recording) { r.pod().Status.Phase, r.pod().Status.Reason = corev1.PodFailed, "Evicted" }, "", "^$"},
 
-		"no node fits":                  {"unschedulable-Unschedulable", nil, appv1.DiagnosisUnschedulable, "is Unschedulable: 0/1 nodes .*Insufficient cpu"},
-		"a Secret for the environment":  {"missing-secret-CreateContainerConfigError", nil, appv1.DiagnosisConfig, `secret "database" not found$`},
-		"a Secret for a volume":         {volume, nil, appv1.DiagnosisMount, `secret "tls" not found$`},
-		"mounted since":                 {volume, func(r *recording) { r.then(r.pod().UID, "Normal", "Pulling") }, appv1.DiagnosisNotReady, "has not started yet$"},
-		"a warning that holds nothing":  {volume, func(r *recording) { r.then(r.pod().UID, "Warning", "DNSConfigForming") }, appv1.DiagnosisMount, `secret "tls"`},
-		"no network":                    {volume, func(r *recording) { r.then(r.pod().UID, "Warning", "FailedCreatePodSandBox") }, appv1.DiagnosisSandbox, "cannot start .*: why$"},
-		"a webhook denies":              {"webhook-denies-FailedCreate", nil, appv1.DiagnosisFailedCreate, "^Deployment web cannot create its Pods .*this team may run no Pods$"},
-		"a webhook is down":             {down, nil, appv1.DiagnosisFailedCreate, `^DaemonSet web cannot create its Pods .*failed calling webhook "down.e2e.strata.dev"`},
-		"it is back":                    {down, func(r *recording) { r.then(r.workload.GetUID(), "Normal", "SuccessfulCreate") }, "", "^$"},
-		"a Job exits":                   {job, nil, appv1.DiagnosisError, `^Pod web-\S+ of Job web has failed: container main exited with code 3$`},
-		"a Job's Pod is evicted":        {job, func(r *recording) { r.pod().Status.Reason, r.pod().Status.Message = "Evicted", "low on disk" }, "Evicted", "low on disk$"},
+		"no node fits":                 {"unschedulable-Unschedulable", nil, appv1.DiagnosisUnschedulable, "is Unschedulable: 0/1 nodes .*Insufficient cpu"},
+		"a Secret for the environment": {"missing-secret-CreateContainerConfigError", nil, appv1.DiagnosisConfig, `secret "database" not found$`},
+		"a Secret for a volume":        {volume, nil, appv1.DiagnosisMount, `secret "tls" not found$`},
+		"mounted since":                {volume, func(r *recording) { r.then(r.pod().UID, "Normal", "Pulling") }, appv1.DiagnosisNotReady, "has not started yet$"},
+		"a warning that holds nothing": {volume, func(r *recording) { r.then(r.pod().UID, "Warning", "DNSConfigForming") }, appv1.DiagnosisMount, `secret "tls"`},
+		"no network":                   {volume, func(r *recording) { r.then(r.pod().UID, "Warning", "FailedCreatePodSandBox") }, appv1.DiagnosisSandbox, "cannot start .*: why$"},
+		"a webhook denies":             {"webhook-denies-FailedCreate", nil, appv1.DiagnosisFailedCreate, "^Deployment web cannot create its Pods .*this team may run no Pods$"},
+		"a webhook is down":            {down, nil, appv1.DiagnosisFailedCreate, `^DaemonSet web cannot create its Pods .*failed calling webhook "down.e2e.strata.dev"`},
+		"it is back":                   {down, func(r *recording) { r.then(r.workload.GetUID(), "Normal", "SuccessfulCreate") }, "", "^$"},
+		"a Job exits":                  {job, nil, appv1.DiagnosisError, `^Pod web-\S+ of Job web has failed: container main exited with code 3$`},
+		"a Job's Pod is evicted":       {job, func(r *recording) { r.pod().Status.Reason, r.pod().Status.Message = "Evicted", "low on disk" }, "Evicted", "low on disk$"},
+		"its next try runs": {job, func(r *recording) {
+			r.pods = append(r.pods, *r.pod().DeepCopy())
+			runningFor(0, 0)(r)
+			r.pod().Name, r.pod().CreationTimestamp, r.pod().Status.Phase = "web-next", metav1.NewTime(now), corev1.PodRunning
+		}, appv1.DiagnosisNotReady, "^Pod web-next of Job web is still running$"},
+		"its sidecar was stopped": {job, func(r *recording) {
+			r.pod().Status.InitContainerStatuses = []corev1.ContainerStatus{{Name: "proxy", State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 143}}}}
+		}, appv1.DiagnosisError, "container main exited with code 3$"},
 		"a Job runs":                    {job, func(r *recording) { runningFor(0, 0)(r); r.pod().Status.Phase = corev1.PodRunning }, appv1.DiagnosisNotReady, "is still running$"},
 		"a reverted StatefulSet":        {reverted, nil, appv1.DiagnosisOutdated, "^Pod web-0 of StatefulSet web keeps an earlier template until it is deleted, and " + cannotPull},
 		"its Pod is current":            {reverted, func(r *recording) { r.set(r.pod().Labels["controller-revision-hash"], "status", "updateRevision") }, appv1.DiagnosisImagePull, cannotPull},
@@ -183,4 +193,11 @@ func TestAWorkloadThatStillServesExplainsNoIllHealth(t *testing.T) {
 		g.Expect(pods.Unready(health.ObjectOf(u, ""), u)).To(BeTrue(), file)
 		g.Expect(pods.Unhealthy(health.ObjectOf(u, ""), u)).To(Equal(unhealthy), file)
 	}
+}
+
+func TestASecretIsHiddenBeforeItsMessageIsCut(t *testing.T) {
+	const secret = "line one\nline two"
+	shown := pods.Presentable(appv1.Diagnosis{Message: strings.Repeat("\x1b[2J"+secret, 500)}, strings.NewReplacer(secret, "*").Replace)
+	NewWithT(t).Expect(shown.Message).To(And(HavePrefix(`\x1b[2J*`), Not(ContainSubstring("line")), Not(ContainSubstring("\x1b"))))
+	NewWithT(t).Expect(len(shown.Message)).To(BeNumerically("<=", 800))
 }

@@ -33,6 +33,7 @@ func (t *trail) offerOnTarget(a *app, effect, format string, words ...string) {
 
 // remedyPods offers what fits the App's diagnosis, and reports whether that is a fault.
 func (t *trail) remedyPods(a *app) bool {
+	const readLog = "read the container's log; add --previous if it is running again"
 	d := a.diagnosis()
 	name, namespace := d.Object.Name, d.Object.Namespace
 	describe := func(effect string) {
@@ -61,13 +62,13 @@ func (t *trail) remedyPods(a *app) bool {
 		describe("push the image, or give the Pod a pull secret; the kubelet keeps trying. To see the registry's answer")
 		edit("if the image's name or tag is wrong, correct the values or the version")
 	case appv1.DiagnosisCrashLoop:
-		logs("read the container's log")
+		logs(readLog)
 		edit("if it blames the values or the version, correct them")
 	case appv1.DiagnosisError:
 		logs("read the container's log, unless a hook's delete policy or the next attempt has removed the Pod")
 		edit("if it blames the values or the version, correct them")
 	case appv1.DiagnosisOOMKilled:
-		logs("read the container's log")
+		logs(readLog)
 		edit("raise its memory limit in the values")
 	case appv1.DiagnosisConfig, appv1.DiagnosisMount:
 		describe("create or mend what the error names in the namespace " + namespace + "; the kubelet keeps trying. To see what the Pod refers to")

@@ -11,6 +11,8 @@ type Diagnosis struct {
 	Message string `json:"message"`
 	// Object is the Pod, on the target cluster. Where there is none to read, it is the workload.
 	Object ObjectReference `json:"object"`
+	// Workload is the object of the release, or the hook, that the Pod belongs to.
+	Workload ObjectReference `json:"workload"`
 	// Container is the one at fault, if any.
 	// +optional
 	Container string `json:"container,omitempty"`

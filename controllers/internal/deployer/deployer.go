@@ -118,7 +118,7 @@ func New(ctx context.Context, mgr manager.Manager, o Options) (*Deployer, error)
 		connector: connector, resolver: resolver,
 		operations: &operations.Runner{Connector: connector, Revisions: resolver, Gates: evidence, Served: o.Served, StateOf: o.StateOf, Clock: o.Clock},
 		monitors:   monitors, gates: evidence, clusterIDs: clusterIDs,
-		pods:  &diagnosis.Reader{Connector: connector, Workloads: o.Workloads, Redact: resolver.Redact, Reading: make(work.Limiter, runtime.GOMAXPROCS(0)*2)},
+		pods:  &diagnosis.Reader{Connector: connector, Workloads: o.Workloads, Redactor: resolver.Redactor, Reading: make(work.Limiter, workers)},
 		queue: work.NewQueue("deployer", workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](delivery.MinBackoff, delivery.ClusterBackoff)),
 		apps:  map[types.NamespacedName]*tracked{},
 	}, nil

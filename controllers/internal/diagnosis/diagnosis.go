@@ -21,13 +21,7 @@ import (
 	"strata.dev/strata/pkg/target"
 )
 
-const (
-	// A fault that has stood for longUnchanged is looked at less often. Its end is noticed by the wait, at once.
-	interval      = 4 * time.Second
-	slowInterval  = 30 * time.Second
-	longUnchanged = 10 * time.Minute
-	readTimeout   = 30 * time.Second
-)
+const readTimeout = 30 * time.Second
 
 // Workloads is helm.Workloads, which serves both backends: they keep their releases in Helm's storage.
 type Workloads func(context.Context, *target.Client, types.NamespacedName, pods.Record) (pods.Record, error)
@@ -36,8 +30,8 @@ type Workloads func(context.Context, *target.Client, types.NamespacedName, pods.
 type Reader struct {
 	*connect.Connector
 	Workloads Workloads
-	// Redact hides the App's secret values in a message.
-	Redact func(context.Context, *appv1.App, string) string
+	// Redactor returns what hides the App's secret values in a text.
+	Redactor func(context.Context, *appv1.App) (func(string) string, error)
 	// Reading bounds the reads of all Apps.
 	Reading work.Limiter
 }
@@ -46,23 +40,29 @@ type Reader struct {
 // and three more watches for each App that waits would cost more. Nothing is ordered by it.
 func (r *Reader) Run(ctx context.Context, job *work.Job[appv1.Diagnosis], app *appv1.App) {
 	var record pods.Record
-	// last is what was published, before redaction.
-	last, since := job.Value(), time.Now()
-	for pause := time.Duration(0); times.Sleep(ctx, pause); {
+	state := damper{shown: job.Value(), shownAt: time.Now()}
+	for pause := time.Duration(0); times.Sleep(ctx, pause); pause = state.pause() {
+		// What cannot be read any more is not known any more.
 		var found appv1.Diagnosis
-		err := work.Recover(func() (err error) {
+		if err := work.Recover(func() (err error) {
 			found, err = r.read(ctx, app, &record)
 			return err
-		})
-		if err != nil {
-			log.FromContext(ctx).V(1).Info("Cannot read the Pods", "app", client.ObjectKeyFromObject(app).String())
-		} else if delivery.IsNews(last, found, time.Since(since)) {
-			last, since = found, time.Now()
-			shown := delivery.Presentable(found, func(text string) string { return r.Redact(ctx, app, text) })
-			job.Publish(func(d *appv1.Diagnosis) { *d = shown })
+		}); err != nil && ctx.Err() == nil {
+			r.logError(ctx, app, err)
 		}
-		if pause = interval; last.IsFault() && time.Since(since) > longUnchanged {
-			pause = slowInterval
+		if next := state.with(found, time.Now()); next.shown == state.shown {
+			state = next
+		} else if redact, err := r.Redactor(ctx, app); err == nil {
+			state = next
+			job.Publish(func(d *appv1.Diagnosis) { *d = pods.Presentable(next.shown, redact) })
+		}
+	}
+}
+
+func (r *Reader) logError(ctx context.Context, app *appv1.App, cause error) {
+	if debug := log.FromContext(ctx).V(1); debug.Enabled() {
+		if redact, err := r.Redactor(ctx, app); err == nil {
+			debug.Info("Cannot read the Pods", "app", client.ObjectKeyFromObject(app).String(), "error", redact(cause.Error()))
 		}
 	}
 }
@@ -74,18 +74,35 @@ func (r *Reader) read(ctx context.Context, app *appv1.App, record *pods.Record) 
 	if err != nil {
 		return appv1.Diagnosis{}, err
 	}
-	defer r.Reading.Acquire(ctx)()
+	// The first read decodes a record, which takes far more memory than the rest.
+	limit := r.Reading
+	if record.ResourceVersion == "" {
+		limit = r.Computing
+	}
+	defer limit.Acquire(ctx)()
 	if *record, err = r.Workloads(ctx, release.Target, release.Key, *record); err != nil {
 		return appv1.Diagnosis{}, err
 	}
-	if task := delivery.TaskOf(app); task.Action.Delivers() && task.Revision != record.Revision {
-		return earlierHook(ctx, release.Target, *record)
+	return diagnose(ctx, release.Target, app, *record)
+}
+
+// diagnose reads what of the record the App may be waiting for.
+func diagnose(ctx context.Context, c *target.Client, app *appv1.App, record pods.Record) (appv1.Diagnosis, error) {
+	switch task := delivery.TaskOf(app); {
+	case task.Action == delivery.Uninstall:
+		return pods.Read(ctx, c, record.DeleteHooks, pods.Unready)
+	case task.Action.Delivers() && task.Revision != record.Revision:
+		return earlierHook(ctx, c, record)
+	case task.Action.Delivers():
+		// While a hook is waited for, the workloads are either the last revision's or ready. The record does not tell:
+		// Helm stores that a hook has succeeded only after it has waited for the workloads.
+		if d, err := pods.Read(ctx, c, record.Hooks, pods.Unready); d.Reason != "" || err != nil || record.HookFailed {
+			return d, err
+		}
+	case new(member.Of(&app.Status)).Degraded():
+		return pods.Read(ctx, c, judged(app, record), pods.Unhealthy)
 	}
-	wanted := pods.Unready
-	if new(member.Of(&app.Status)).Degraded() {
-		wanted = pods.Unhealthy
-	}
-	return pods.Read(ctx, release.Target, awaited(app, *record), wanted)
+	return pods.Read(ctx, c, judged(app, record), pods.Unready)
 }
 
 // earlierHook is for a revision that has no record yet, and is not to blame for the last one's Pods. It may have to wait
@@ -100,12 +117,8 @@ func earlierHook(ctx context.Context, c *target.Client, record pods.Record) (d a
 	return d, err
 }
 
-// awaited returns the objects of the record that the App may be waiting for.
-func awaited(app *appv1.App, record pods.Record) (objects []health.Object) {
-	// While a hook is waited for, the workloads are either the last revision's or ready.
-	if action := delivery.TaskOf(app).Action; action == delivery.Uninstall || action.Delivers() && len(record.Hooks) > 0 {
-		return record.Hooks
-	}
+// judged returns the workloads whose readiness counts.
+func judged(app *appv1.App, record pods.Record) (objects []health.Object) {
 	if !delivery.AwaitsReadiness(app) {
 		return nil
 	}

@@ -41,6 +41,7 @@ type Revisions interface {
 	Chart(ctx context.Context, app *appv1.App, admitted appv1.Revision, retry bool) (backend.Change, error)
 	Values(ctx context.Context, app *appv1.App, admitted appv1.Revision, release types.NamespacedName) (*values.Merged, string, error)
 	Redact(ctx context.Context, app *appv1.App, message string) string
+	Redactor(ctx context.Context, app *appv1.App) (func(string) string, error)
 	BlameClusterValues(ctx context.Context, app *appv1.App, violation error) error
 }
 
@@ -180,8 +181,11 @@ func (a *attempt) connect(ctx context.Context) (err error) {
 		a.job.Publish(func(op *delivery.Operation) { op.Warnings = append(slices.Clip(op.Warnings), w) })
 	}
 	a.release.HookFailed = func(hook []health.Object) {
-		found, _ := pods.Read(ctx, a.release.Target, hook, pods.Unready) // The failure is reported without it.
-		a.outcome.FailedHook = delivery.Presentable(found, func(text string) string { return a.redact(ctx, text) })
+		// On an error, the failure is reported without its cause.
+		found, _ := pods.Read(ctx, a.release.Target, hook, pods.Unready)
+		if redact, err := a.Revisions.Redactor(ctx, a.app); err == nil {
+			a.outcome.FailedHook = pods.Presentable(found, redact)
+		}
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package operations
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -79,6 +80,10 @@ func (w *world) Values(context.Context, *appv1.App, appv1.Revision, types.Namesp
 func (w *world) BlameClusterValues(_ context.Context, _ *appv1.App, err error) error { return err }
 
 func (w *world) Redact(_ context.Context, _ *appv1.App, message string) string { return message }
+
+func (w *world) Redactor(context.Context, *appv1.App) (func(string) string, error) {
+	return strings.NewReplacer().Replace, nil
+}
 
 func (w *world) run(ctx context.Context) *delivery.Outcome {
 	unsharded, _ := labels.Parse("!" + appv1.ShardLabel)

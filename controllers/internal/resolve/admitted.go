@@ -101,19 +101,33 @@ func (r *Resolver) Redact(ctx context.Context, app *appv1.App, message string) s
 	if message == "" {
 		return ""
 	}
+	redact, err := r.Redactor(ctx, app)
+	if err != nil {
+		return "the details are withheld, because they could not be checked for secret values"
+	}
+	return redact(message)
+}
+
+// Redactor is Redact for several texts, which reads the values once.
+func (r *Resolver) Redactor(ctx context.Context, app *appv1.App) (func(string) string, error) {
+	var redactors []*values.Redactor
 	s := &app.Status
 	for _, revision := range slices.Compact([]appv1.Revision{s.DeployedRevision, s.AdmittedRevision, s.DesiredRevision}) {
 		if revision == "" {
 			continue
 		}
 		var secret corev1.Secret
-		err := r.Live.Get(ctx, snapshotKey(app, revision), &secret)
-		if client.IgnoreNotFound(err) != nil {
-			return "the details are withheld, because they could not be checked for secret values"
+		if err := r.Live.Get(ctx, snapshotKey(app, revision), &secret); client.IgnoreNotFound(err) != nil {
+			return nil, err
 		}
 		if merged, err := values.Restore(secret.Data[backend.SnapshotKey], secret.Annotations[marksAnnotation]); err == nil {
-			message = merged.Redactor.Redact(message)
+			redactors = append(redactors, merged.Redactor)
 		}
 	}
-	return message
+	return func(text string) string {
+		for _, redactor := range redactors {
+			text = redactor.Redact(text)
+		}
+		return text
+	}, nil
 }

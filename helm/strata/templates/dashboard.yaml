@@ -5,14 +5,16 @@
 {{- if $dashboard.enabled }}
 {{- $name := printf "%s-dashboard" (include "strata.fullname" .) }}
 {{- $port := 8080 }}
-{{- if .Values.bootstrap.enabled }}
+{{- /* Values that are reused from 0.1.0 lack the key, and keep the dashboard where it is. */}}
+{{- $onHost := and .Values.bootstrap.enabled .Values.bootstrap.dashboard }}
+{{- if $onHost }}
   {{- /* The node's ports before this one are the controllers'. */}}
   {{- $port = add .Values.bootstrap.firstPort (include "strata.controllers" . | fromJsonArray | len | mul 2) }}
 {{- end }}
 {{- /* Its service account is bound to nothing: each request carries the viewer's own token. */}}
 {{- include "strata.workload" (dict "root" . "name" $name "label" "dashboard" "pod" $dashboard
       "args" (list "dashboard" (printf "--listen=:%d" $port) "--forward-token") "ports" (list (dict "name" "http" "port" $port))
-      "probePort" "http" "readyPath" "/healthz" "autoscaled" $dashboard.autoscaling.enabled "bootstrap" .Values.bootstrap.enabled) }}
+      "probePort" "http" "readyPath" "/healthz" "autoscaled" $dashboard.autoscaling.enabled "bootstrap" $onHost) }}
 ---
 apiVersion: v1
 kind: Service

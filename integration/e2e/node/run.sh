@@ -17,7 +17,7 @@ refuse() {
 unshare --map-root-user --net --mount --pid --cgroup --fork true || refuse "it may not make namespaces"
 
 # The node's cgroups lie below the present ones, whose limits so hold for it too.
-name=strata-node-$$
+name=strata-node-$(</proc/sys/kernel/random/uuid)
 declare -A cgroups # By the controllers of each hierarchy, since some systems mount cpu and cpuacct together.
 for hierarchy in "${hierarchies[@]}"; do
 	IFS=: read -r _ controllers path < <(grep -E "[:,]${hierarchy}[:,]" /proc/self/cgroup) ||

@@ -30,8 +30,12 @@ func Workloads(ctx context.Context, client *target.Client, key types.NamespacedN
 	}
 	r := pods.Record{ResourceVersion: latest.resourceVersion, Pending: latest.status().IsPending()}
 	for _, hook := range latest.release.Hooks {
-		if hook.LastRun.Phase != "" && !succeeded(hook) && !slices.Contains(hook.Events, releasev1.HookTest) {
-			r.Hooks = append(r.Hooks, runningPods(hook, key.Namespace)...)
+		if hook.LastRun.Phase == "" || succeeded(hook) || slices.Contains(hook.Events, releasev1.HookTest) {
+			continue
+		}
+		r.Hooks, r.HookFailed = append(r.Hooks, runningPods(hook, key.Namespace)...), r.HookFailed || failed(hook)
+		if slices.Contains(hook.Events, releasev1.HookPreDelete) || slices.Contains(hook.Events, releasev1.HookPostDelete) {
+			r.DeleteHooks = append(r.DeleteHooks, runningPods(hook, key.Namespace)...)
 		}
 	}
 	manifest, err := objects.Parse(latest.release.Manifest)

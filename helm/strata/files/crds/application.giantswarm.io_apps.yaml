@@ -781,10 +781,30 @@ spec:
                           Reason is the one that Kubernetes gives, such as ImagePullBackOff, CrashLoopBackOff, Unschedulable or FailedCreate.
                           Strata adds Outdated, NotReady and Forbidden.
                         type: string
+                      workload:
+                        description: Workload is the object of the release, or the
+                          hook, that the Pod belongs to.
+                        properties:
+                          kind:
+                            description: Kind of the object.
+                            type: string
+                          name:
+                            description: Name of the object.
+                            type: string
+                          namespace:
+                            description: Namespace of the object. It is empty for
+                              a cluster-scoped one.
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        - namespace
+                        type: object
                     required:
                     - message
                     - object
                     - reason
+                    - workload
                     type: object
                   expected:
                     description: Expected answers expectations.

@@ -25,9 +25,9 @@ metadata:
     helm.sh/hook: pre-install
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded,hook-failed
 spec:
-  backoffLimit: 0
+  backoffLimit: {{ $.Values.hookRestarts }}
   template:
     spec:
-      restartPolicy: Never
+      restartPolicy: {{ if $.Values.hookRestarts }}OnFailure{{ else }}Never{{ end }}
       containers: [{{ merge . $container | toJson }}]
 {{- end }}

@@ -1,0 +1,34 @@
+package diagnosis
+
+import (
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+)
+
+func TestWhatIsShownOfSuccessiveReads(t *testing.T) {
+	// Each letter is a diagnosis, and the reads are 20 s apart.
+	diagnoses := map[rune]appv1.Diagnosis{
+		'-': {}, 'n': {Reason: appv1.DiagnosisNotReady},
+		'a': {Reason: appv1.DiagnosisConfig, Message: "a"}, 'b': {Reason: appv1.DiagnosisConfig, Message: "b"},
+		'x': {Reason: appv1.DiagnosisImagePull, Message: "x"}, 'y': {Reason: appv1.DiagnosisImagePull, Message: "y"},
+	}
+	for found, shown := range map[string]string{
+		"-n-ab":  "-n-ab",
+		"a-ana":  "aaaaa",
+		"a--ann": "aa-aan",
+		"a-b":    "aab",
+		"xyyyx":  "xxxyy",
+		"xa":     "xa",
+	} {
+		g, d, now := NewWithT(t), damper{}, time.Now()
+		for i, letter := range found {
+			d = d.with(diagnoses[letter], now.Add(time.Duration(i)*20*time.Second))
+			g.Expect(d.shown).To(Equal(diagnoses[rune(shown[i])]), "read %d of %s", i+1, found)
+			g.Expect(d.pause()).To(BeNumerically("<", 10*time.Second))
+		}
+	}
+}
