@@ -112,14 +112,16 @@ func TestAFailureIsNotBlamedOnTheLastRevisionsPods(t *testing.T) {
 func TestPodsAreReadOnlyForWhatIsNotReady(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
 		far, relay := s.NewRelayedTarget("far")
-		s.Create(far.App("cni", Core, asDaemonSet), far.App("dns", Core, asDaemonSet))
+		chart := localcluster.WorkloadChart("pair", "1.0.0")
+		s.Repository.Add(chart.With("templates/cache.yaml", strings.ReplaceAll(chart.Files["templates/workload.yaml"], "{{ .Release.Name }}", "cache")))
+		s.Create(far.App("cni", Core, asDaemonSet), far.App("dns", Core, Chart("pair"), asDaemonSet))
 		far.AwaitUp()
 		s.Expect(relay.Reads()).NotTo(ContainElement(Or(ContainSubstring("/pods"), ContainSubstring("/events"))))
 
 		addPod(s, far, "dns", &appsv1.DaemonSet{}, "ErrImagePull", "not found")
 		far.Crash("dns")
 		far.AwaitHealth("dns", appv1.ReasonUnhealthy, "DaemonSet dns has 0 of 1 Pods available; Pod dns-x of DaemonSet dns is in ImagePullBackOff")
-		s.Expect(relay.Reads()).To(And(ContainElement(MatchRegexp(`/pods\?.*dns`)), Not(ContainElement(MatchRegexp(`/pods\?.*cni`)))))
+		s.Expect(relay.Reads()).To(And(ContainElement(MatchRegexp(`/pods\?.*dns`)), Not(ContainElement(MatchRegexp(`/pods\?.*(cni|cache)`)))))
 	}, Only(appv1.BackendHelm))
 }
 
