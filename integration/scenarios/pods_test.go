@@ -83,6 +83,17 @@ func TestAHookNamesItsPodUntilTheRevisionChanges(t *testing.T) {
 	})
 }
 
+func TestAFailedHookIsReadBeforeItIsDeleted(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		s.Repository.Add(localcluster.WorkloadChart("hooked", "1.0.0").WithHook("migrate", "pre-install\n    helm.sh/hook-delete-policy: hook-failed"))
+		s.Hold("db-migrate")
+		s.Create(s.App("db", Core, Chart("hooked")))
+		addPod(s, s.Target, "db-migrate", &batchv1.Job{}, "ErrImagePull", "not found")
+		s.Crash("db-migrate")
+		s.AwaitReason("db", appv1.ReasonFailed, "Job db-migrate failed", "; Pod db-migrate-x of Job db-migrate is in ImagePullBackOff")
+	}, Only(appv1.BackendHelm))
+}
+
 func TestAHookThatHasSucceededHidesNoWorkload(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
 		s.Repository.Add(localcluster.WorkloadChart("hooked", "1.0.0").WithHook("migrate", "pre-install"))
