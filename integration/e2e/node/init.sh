@@ -109,5 +109,6 @@ start_control_plane
 start_node
 echo "The node has started, in $SECONDS s."
 mkdir "$state/tmp"
-TMPDIR=$state/tmp "$@" <&0 &
+# It runs in the background so that the trap can end this script, but must not ignore Ctrl-C as such a command does.
+env --default-signal=INT TMPDIR="$state/tmp" "$@" <&0 &
 wait $!
