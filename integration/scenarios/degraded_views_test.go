@@ -127,5 +127,5 @@ func TestAPolicySaysThatItCannotBeRead(t *testing.T) {
 		s.EditPolicy(Core, checking("true"))
 		s.Eventually(ready).Should(BeNil())
 		s.AwaitDeployed("shop")
-	}, Only(appv1.BackendHelm), OwnController())
+	}, Only(appv1.BackendHelm), OwnCluster())
 }

@@ -64,13 +64,19 @@ func (s *Suite) newScenario(t *testing.T, backend appv1.Backend, chosen settings
 	sc.SetDefaultConsistentlyDuration(Quiet)
 	sc.SetDefaultConsistentlyPollingInterval(pollInterval)
 
-	home := sc.site(chosen.own)
+	var home *site
+	var err error
+	if chosen.alone {
+		home, err = s.startCluster()
+		sc.Must(err)
+	} else {
+		home = sc.site(chosen.own)
+	}
 	sc.Management, sc.Client, sc.changes = home.Cluster, home.Client, home.changes
 	sc.Must(sc.Management.CreateNamespace(sc.Context(), sc.Namespace))
 	if chosen.own {
 		sc.Controller = sc.StartController(chosen.flags...)
 	} else {
-		var err error
 		sc.Controller, err = s.shared()
 		sc.Must(err)
 	}

@@ -115,9 +115,9 @@ func (s *Suite) Main(m *testing.M) {
 type Option func(*settings)
 
 type settings struct {
-	only  appv1.Backend
-	own   bool
-	flags []string
+	only       appv1.Backend
+	own, alone bool
+	flags      []string
 }
 
 // Only runs the scenario on one backend.
@@ -128,6 +128,10 @@ func Only(backend appv1.Backend) Option { return func(s *settings) { s.only = ba
 func OwnController(flags ...string) Option {
 	return func(s *settings) { s.own, s.flags = true, flags }
 }
+
+// OwnCluster is OwnController on a cluster that no other scenario shares. Policies have no namespace, so on a shared one
+// any scenario's controller may be the one to report on them, and be killed halfway.
+func OwnCluster() Option { return func(s *settings) { s.own, s.alone = true, true } }
 
 // Run runs the scenario once for each backend, in parallel with all others. It calls t.Parallel.
 func (s *Suite) Run(t *testing.T, scenario func(*Scenario), options ...Option) {
