@@ -15,14 +15,14 @@ import (
 
 const policySays = "ask the platform team first"
 
-// refuseUpdates has an admission policy refuse every update of the resources in the scenario's namespace, until lift.
-func refuseUpdates(s *Scenario, resources ...string) (lift func()) {
+// refuseUpdates has an admission policy refuse every update of one App through the resources, until lift.
+func refuseUpdates(s *Scenario, app string, resources ...string) (lift func()) {
 	s.T.Helper()
 	name := metav1.ObjectMeta{Name: s.ID}
 	policy := &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: name, Spec: admissionv1.ValidatingAdmissionPolicySpec{
 		MatchConstraints: &admissionv1.MatchResources{
 			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"kubernetes.io/metadata.name": s.Namespace}},
-			ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: admissionv1.RuleWithOperations{
+			ResourceRules: []admissionv1.NamedRuleWithOperations{{ResourceNames: []string{s.AppName(app), CatalogName}, RuleWithOperations: admissionv1.RuleWithOperations{
 				Operations: []admissionv1.OperationType{admissionv1.Update},
 				Rule:       admissionv1.Rule{APIGroups: []string{appv1.GroupVersion.Group}, APIVersions: []string{"*"}, Resources: append(resources, "catalogs")},
 			}}},
@@ -43,7 +43,7 @@ func refuseUpdates(s *Scenario, resources ...string) (lift func()) {
 func TestARefusedFinalizerIsNamed(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
 		s.StandardLayers()
-		lift := refuseUpdates(s, "apps")
+		lift := refuseUpdates(s, "cni", "apps")
 		s.Create(s.App("cni", Core))
 
 		s.AwaitReason("cni", appv1.ReasonFailed, "cannot add the finalizer "+appv1.Finalizer, policySays)
@@ -60,7 +60,7 @@ func TestARefusalToRemoveTheFinalizerIsNamed(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
 		s.Create(s.App("shop", Core))
 		s.AwaitDeployed("shop")
-		lift := refuseUpdates(s, "apps")
+		lift := refuseUpdates(s, "shop", "apps")
 		s.Delete("shop")
 
 		s.AwaitReason("shop", appv1.ReasonDeleting, "cannot remove the finalizer "+appv1.Finalizer, policySays)
@@ -75,7 +75,7 @@ func TestARefusalToRemoveTheFinalizerIsNamed(t *testing.T) {
 
 func TestARefusedStatusIsNamedInAnEvent(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
-		lift := refuseUpdates(s, "apps", "apps/status")
+		lift := refuseUpdates(s, "shop", "apps", "apps/status")
 		s.Create(s.App("shop", Core))
 
 		s.AwaitEvent("shop", "Warning", appv1.Finalizer, policySays)

@@ -66,7 +66,8 @@ func TestAnyLossBeforeALayerIsStableHoldsItWithoutADelayToo(t *testing.T) {
 				s.Create(s.App("cni", Core, Values("replicas: 4")), s.App("dns", Core), s.App("shop", Customer))
 				s.AwaitDeployed("cni")
 				s.Lose("cni", c.lost)
-				s.AwaitWorkload(Start, "cni", localcluster.Unready)
+				// No watch is instant, so a loss in the last moments before a layer is stable may count as one after.
+				s.AwaitApp(s.Get("cni"), HaveField("Status.Delivery.Unhealthy", Not(BeEmpty())))
 				s.Recover("dns")
 				s.AwaitDeployed("dns")
 				s.AwaitHeld(Start, "shop", "cni (unhealthy)")
@@ -78,6 +79,26 @@ func TestAnyLossBeforeALayerIsStableHoldsItWithoutADelayToo(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestALossHoldsALayerBeforeItsStatusSaysSo(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		s.StandardLayers()
+		s.Hold("dns")
+		s.Create(s.App("cni", Core, Values("replicas: 4")), s.App("dns", Core), s.App("shop", Customer))
+		s.AwaitDeployed("cni")
+		s.AwaitHealth("cni", appv1.ReasonHealthy)
+		lift := refuseUpdates(s, "cni", "apps/status")
+		s.Lose("cni", 1)
+		s.Eventually(s.Controller.Log).Should(ContainSubstring(policySays))
+		s.Recover("dns")
+		s.AwaitDeployed("dns")
+		s.AwaitHeld(Start, "shop", "cni (unhealthy)")
+
+		lift()
+		s.Recover("cni")
+		s.AwaitDeployed("shop")
+	}, OwnController())
 }
 
 func TestAPodTemplateThatIsEditedDuringTheDelayProvesNothing(t *testing.T) {

@@ -192,11 +192,12 @@ func (f *follower) report(ctx context.Context, job *work.Job[delivery.Health]) (
 
 // judge sets the problems of the health.
 func (f *follower) judge(ctx context.Context, app *appv1.App, h *delivery.Health) (state summary, due time.Time) {
-	brief, running := f.release.collect(), readiness.Running(&app.Status)
+	brief, lostAt := f.release.collect()
+	running := readiness.Running(&app.Status)
 	state = f.release.summary()
 	// Once the layer is stable only ill health counts. Asking at each loss spares every App a write that says so.
 	if running && h.WasReady && f.lost.shown == "" && cmp.Or(state.lost, brief.lost) != "" {
-		switch stable, err := f.layerIsStable(ctx, app); {
+		switch stable, err := f.layerWasStable(ctx, app, lostAt); {
 		case stable:
 			f.release.accept()
 			state, brief.lost = f.release.summary(), ""
@@ -228,17 +229,20 @@ func (f *follower) judge(ctx context.Context, app *appv1.App, h *delivery.Health
 	return state, due
 }
 
-// layerIsStable reports whether the App's layer has become stable since the App was deployed or last recovered, and is
-// so now. For what a new monitor finds, the first will do: the last monitor may have accepted that loss long ago.
-func (f *follower) layerIsStable(ctx context.Context, app *appv1.App) (bool, error) {
+func (f *follower) layerWasStable(ctx context.Context, app *appv1.App, lostAt time.Time) (bool, error) {
 	var layers priorityv1.ClusterLayers
 	if err := f.Live.Get(ctx, f.Accepted(app).Cluster, &layers); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
 		return false, err
 	}
 	since := new(member.Of(&app.Status)).HealthySince()
 	return slices.ContainsFunc(layers.Status.Layers, func(l priorityv1.LayerStatus) bool {
-		c := &l.Clocks
-		stable := !c.DeployedSince.IsZero() && !c.LastStable.Before(&c.DeployedSince) && !c.Members.Latest.Time.Before(since)
-		return ptr.Equal(l.Priority, app.Status.Priority) && (stable || !f.following && c.LastStable.After(since))
+		return ptr.Equal(l.Priority, app.Status.Priority) && wasStable(&l.Clocks, since, lostAt, f.following)
 	}), nil
+}
+
+// wasStable reports whether a layer became stable between a member's last recovery and its loss, and has stayed so.
+// For what a new monitor finds, having become so will do: the last monitor may have accepted that loss long ago.
+func wasStable(c *priorityv1.LayerClocks, healthySince, lostAt time.Time, following bool) bool {
+	stable := !c.DeployedSince.IsZero() && !c.LastStable.Before(&c.DeployedSince) && !c.Members.Latest.Time.Before(healthySince)
+	return stable && !c.LastStable.After(lostAt) || !following && c.LastStable.After(healthySince)
 }

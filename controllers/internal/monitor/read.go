@@ -62,7 +62,8 @@ func (w *Watcher) Read(ctx context.Context, app *appv1.App) (_ Finding, monitore
 		return Gone, monitored, nil
 	case settled && (state.superseded || state.status != rcommon.StatusDeployed):
 		return Changed, monitored, nil
-	case state.failing != "" || settled && state.missing != "":
+	// A loss that the monitor has not accepted holds the layer, although the status may not say so yet.
+	case state.failing != "" || settled && state.missing != "" || monitored && state.lost != "":
 		return Unhealthy, monitored, nil
 	}
 	return Fit, monitored, nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	rcommon "helm.sh/helm/v4/pkg/release/common"
@@ -46,8 +47,10 @@ type release struct {
 	// superseded is set once Helm's storage holds something else than this revision.
 	superseded bool
 	objects    []*followed
-	// since holds the problems that there have been since the last collect, however briefly.
-	since problems
+	// since holds the problems that there have been since the last collect, however briefly. lostAt is when the first
+	// loss among them was seen.
+	since  problems
+	lostAt time.Time
 }
 
 // source is how the state of an object or a record is learnt.
@@ -208,6 +211,9 @@ func (r *release) stillEstablished(ctx context.Context, o *followed) bool {
 func (r *release) see(o *followed, u *unstructured.Unstructured) {
 	before := o.problems
 	if o.see(u); o.read && o.problems != before {
+		if r.since.lost == "" {
+			r.lostAt = time.Now()
+		}
 		r.since = r.since.or(o.problems)
 		r.changed()
 	}
@@ -238,12 +244,15 @@ func (r *release) summary() summary {
 	return s
 }
 
-// collect returns the problems that there have been since it was last called.
-func (r *release) collect() (since problems) {
+// collect returns the problems that there have been since it was last called, and when the first loss among them was
+// seen. Without one, that is now.
+func (r *release) collect() (since problems, lostAt time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	since, r.since = r.since, problems{}
-	return since
+	if since, r.since = r.since, (problems{}); since.lost == "" {
+		return since, time.Now()
+	}
+	return since, r.lostAt
 }
 
 // accept makes what the workloads have lost by now no loss any more.
