@@ -54,6 +54,15 @@ func TestIllHealthRestartsTheDelay(t *testing.T) {
 	})
 }
 
+// waitingForDNS deploys cni with four Pods in a layer without a delay, which only dns keeps from being stable.
+func waitingForDNS(s *Scenario) {
+	s.T.Helper()
+	s.StandardLayers()
+	s.Hold("dns")
+	s.Create(s.App("cni", Core, Values("replicas: 4")), s.App("dns", Core), s.App("shop", Customer))
+	s.AwaitDeployed("cni")
+}
+
 func TestAnyLossBeforeALayerIsStableHoldsItWithoutADelayToo(t *testing.T) {
 	for name, c := range map[string]struct {
 		lost   int32
@@ -61,10 +70,7 @@ func TestAnyLossBeforeALayerIsStableHoldsItWithoutADelayToo(t *testing.T) {
 	}{"all Pods": {4, appv1.ReasonUnhealthy}, "one Pod": {1, appv1.ReasonHealthy}} {
 		t.Run(name, func(t *testing.T) {
 			suite.Run(t, func(s *Scenario) {
-				s.StandardLayers()
-				s.Hold("dns")
-				s.Create(s.App("cni", Core, Values("replicas: 4")), s.App("dns", Core), s.App("shop", Customer))
-				s.AwaitDeployed("cni")
+				waitingForDNS(s)
 				s.Lose("cni", c.lost)
 				// No watch is instant, so a loss in the last moments before a layer is stable may count as one after.
 				s.AwaitApp(s.Get("cni"), HaveField("Status.Delivery.Unhealthy", Not(BeEmpty())))
@@ -83,13 +89,11 @@ func TestAnyLossBeforeALayerIsStableHoldsItWithoutADelayToo(t *testing.T) {
 
 func TestALossHoldsALayerBeforeItsStatusSaysSo(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
-		s.StandardLayers()
-		s.Hold("dns")
-		s.Create(s.App("cni", Core, Values("replicas: 4")), s.App("dns", Core), s.App("shop", Customer))
-		s.AwaitDeployed("cni")
+		waitingForDNS(s)
 		s.AwaitHealth("cni", appv1.ReasonHealthy)
 		lift := refuseUpdates(s, "cni", "apps/status")
 		s.Lose("cni", 1)
+		// The refused write shows that the loss has been seen.
 		s.Eventually(s.Controller.Log).Should(ContainSubstring(policySays))
 		s.Recover("dns")
 		s.AwaitDeployed("dns")
