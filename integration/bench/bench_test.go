@@ -36,10 +36,18 @@ apiserver_request_duration_seconds_count{resource="apps",verb="PUT"} 9
 
 func TestChoosingRuns(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(choose("30,10200", "", options{fluxDir: "flux"})).To(Equal([]plan{{strata, 30}, {crowded, 30}, {throughFlux, 30}, {plainFlux, 30}, {strata, 10200}}))
-	g.Expect(choose("60,1020", "", options{baselineDir: "old"})).To(Equal([]plan{{baseline, 60}, {strata, 60}, {baseline, 1020}, {strata, 1020}}))
-	for only, cause := range map[string]string{"strata:31": "multiple of 30", "argo:30": "not one of", "flux:30": "FLUX_DIR", "baseline:30": "BASELINE"} {
-		_, err := choose("", only, options{})
+	always := []plan{{strata, sharedValues, 30}, {strata, bulky, 4}, {strata, fewLayers, 200}, {strata, manyLayers, 200}}
+	g.Expect(choose("30,10200", "60,600", "", options{fluxDir: "flux"})).To(Equal(append([]plan{
+		{strata, small, 30}, {plainFlux, small, 30}, {crowded, small, 30}, {throughFlux, small, 30}, {strata, small, 10200},
+		{strata, heavy, 60}, {plainFlux, heavy, 60}, {bareHelm, heavy, 60}, {strata, heavy, 600},
+	}, always...)))
+	g.Expect(choose("10200", "", "", options{baselineDir: "old"})).To(Equal(append([]plan{{baseline, small, 10200}, {strata, small, 10200}}, always...)))
+	g.Expect(choose("30", "60", "strata:60,helm:heavy:7", options{})).To(Equal([]plan{{strata, small, 60}, {bareHelm, heavy, 7}}))
+	for only, cause := range map[string]string{
+		"strata:31": "multiple of 30", "argo:30": "kind must be", "strata:huge:3": "load must be", "flux:30": "FLUX_DIR", "baseline:30": "BASELINE",
+		"helm:30": "takes only", "strata:chart:5": "-chart",
+	} {
+		_, err := choose("", "", only, options{})
 		g.Expect(err).To(MatchError(ContainSubstring(cause)))
 	}
 }
@@ -47,19 +55,22 @@ func TestChoosingRuns(t *testing.T) {
 func TestARunIsSetBesideTheBaselineAndTheTargets(t *testing.T) {
 	g := NewWithT(t)
 	measured := func(total time.Duration, handOffs ...time.Duration) *result {
-		return &result{total: total, floor: 20 * time.Second, handOffs: handOffs, rollout: &usage{controllers: []cost{{peak: 151 << 20}}}}
+		return &result{total: total, floor: 20 * time.Second, handOffs: handOffs, rollout: &usage{controllers: []cost{{cpu: total, peak: 151 << 20}}}}
 	}
 	results := map[plan]*result{
-		{strata, 30}:     measured(22*time.Second, 900*time.Millisecond, 100*time.Millisecond, 140*time.Millisecond),
-		{baseline, 1020}: measured(40*time.Second, time.Second),
-		{strata, 1020}:   measured(44*time.Second, time.Second, 3*time.Second),
+		{strata, small, 30}:     measured(22*time.Second, 900*time.Millisecond, 80*time.Millisecond, 90*time.Millisecond),
+		{baseline, small, 1020}: measured(40*time.Second, time.Second),
+		{strata, small, 1020}:   measured(44*time.Second, time.Second, 3*time.Second),
+		{strata, heavy, 60}:     measured(10 * time.Second),
+		{strata, heavy, 600}:    measured(140 * time.Second),
 	}
 
-	g.Expect(compare([]plan{{strata, 30}, {baseline, 1020}, {strata, 1020}}, results)).To(And(
-		HavePrefix("\n1020 Apps"), ContainSubstring("1.100 times"), ContainSubstring("2000 ms median, 1000-3000 ms (1000 ms median")))
+	g.Expect(compare(results)).To(MatchRegexp(`baseline:small:1020 +total 1.100, CPU 1.100, peak memory 1.000`))
 	g.Expect(judge(results)).To(And(
-		ContainSubstring("MISSED 30 Apps, total over floor: 1.1,"),
-		ContainSubstring("met    30 Apps, median hand-off in ms: 140,"),
-		ContainSubstring("met    1,020 Apps, total over the baseline's: 1.1,"),
-		ContainSubstring("MISSED 1,020 Apps, peak memory in MiB: 151,")))
+		ContainSubstring("MISSED strata:small:30, total over floor: 1.1,"),
+		ContainSubstring("met    strata:small:30, median hand-off in ms: 90,"),
+		ContainSubstring("met    strata:small:1020, total in s over that of baseline:small:1020: 1.1,"),
+		ContainSubstring("MISSED strata:small:1020, peak memory in MiB: 151,"),
+		ContainSubstring("MISSED strata:heavy:600, CPU per App over that of strata:heavy:60: 1.4,"),
+		Not(ContainSubstring("flux"))))
 }

@@ -17,7 +17,7 @@ var layers = []struct {
 	apps int
 }{{"core", 5}, {"defaults", 15}, {"customer", 10}}
 
-// app is one App, or one HelmRelease, with one Deployment of the same name.
+// app is one App, or one HelmRelease, whose small chart has one Deployment of the same name.
 type app struct {
 	name, cluster, layer string
 	// delay is how long the Deployment takes to turn ready.
@@ -50,6 +50,29 @@ func newFleet(apps int, seed uint64) fleet {
 		}
 	}
 	return f
+}
+
+// newRow returns one App per cluster. Charts cut long names off, so these differ early.
+func newRow(apps int) fleet {
+	f := make(fleet, apps)
+	for c := range f {
+		f[c] = [][]app{{{name: fmt.Sprintf("core-%03d", c), cluster: fmt.Sprintf("c%03d", c), layer: "core"}}}
+	}
+	return f
+}
+
+// newColumn returns one cluster, with that many Apps to a layer.
+func newColumn(apps, perLayer int) fleet {
+	var cluster [][]app
+	var before []app
+	for l := range apps / perLayer {
+		members, layer := make([]app, perLayer), fmt.Sprintf("l%03d", l)
+		for i := range members {
+			members[i] = app{name: fmt.Sprintf("%s-%d", layer, i), cluster: "c000", layer: layer, after: before}
+		}
+		cluster, before = append(cluster, members), members
+	}
+	return fleet{cluster}
 }
 
 func (f fleet) apps() []app {

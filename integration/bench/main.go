@@ -4,14 +4,11 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/signal"
 	"slices"
-	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -35,16 +32,19 @@ const (
 	throughFlux kind = "flux-backend"
 	// plainFlux is Flux with dependsOn, and no Strata.
 	plainFlux kind = "flux"
+	// bareHelm is a loop over Helm's SDK, with no controller.
+	bareHelm kind = "helm"
 )
 
-var kinds = []kind{strata, baseline, crowded, throughFlux, plainFlux}
+var kinds = []kind{strata, baseline, crowded, throughFlux, plainFlux, bareHelm}
 
 type options struct {
-	seed     uint64
-	idle     time.Duration
-	timeout  time.Duration
-	profiles string
-	fluxDir  string
+	seed      uint64
+	idle      time.Duration
+	timeout   time.Duration
+	profiles  string
+	fluxDir   string
+	chartPath string
 	// baselineDir holds an earlier commit's binary, strata, and its CRDs in crd.
 	baselineDir string
 	verbose     bool
@@ -52,15 +52,23 @@ type options struct {
 
 type plan struct {
 	kind kind
+	load load
 	apps int
 }
 
-func (p plan) String() string { return fmt.Sprintf("%s:%d", p.kind, p.apps) }
+func (p plan) String() string { return fmt.Sprintf("%s:%s:%d", p.kind, p.load, p.apps) }
 
 func main() {
+	if dir := os.Getenv(loopVariable); dir != "" {
+		fmt.Println(helmLoop(dir))
+		return
+	}
 	o := options{fluxDir: os.Getenv(fluxcd.DirVariable)}
-	sizes := flag.String("apps", "30,1020", "the fleets' sizes, each a multiple of 30")
-	only := flag.String("runs", "", fmt.Sprintf("exact runs in place of -apps, such as strata:300,flux:30; the kinds are %v", kinds))
+	sizes := flag.String("apps", "30,1020", "the sizes of the fleets of small Apps, each a multiple of 30")
+	heavySizes := flag.String("heavy", "60", "the numbers of clusters that get the heavy chart")
+	flag.StringVar(&o.chartPath, "chart", "", "a chart's folder or archive, with its subcharts, for 50 clusters")
+	repeat := flag.Int("repeat", 1, "how often to make each run; hand-offs are judged over all, and the rest by the last")
+	only := flag.String("runs", "", fmt.Sprintf("exact runs in place of all those, such as strata:small:300,flux:heavy:20; the kinds are %v, and the loads %v", kinds, loads))
 	flag.Uint64Var(&o.seed, "seed", 1, "seeds the workloads' delays")
 	flag.DurationVar(&o.idle, "idle", 20*time.Second, "how long to watch the idle controller after a rollout")
 	flag.DurationVar(&o.timeout, "timeout", time.Hour, "how long one run may take")
@@ -70,12 +78,12 @@ func main() {
 	flag.Parse()
 	ctrllog.SetLogger(logr.Discard())
 
-	plans, err := choose(*sizes, *only, o)
+	plans, err := choose(*sizes, *heavySizes, *only, o)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(2)
 	}
-	if err := runAll(plans, o); err != nil {
+	if err := runAll(slices.Repeat(plans, max(*repeat, 1)), o); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
@@ -90,60 +98,12 @@ func runAll(plans []plan, o options) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", p, err)
 		}
-		results[p] = r
 		fmt.Print(r.report(p, o.verbose))
+		if before := results[p]; before != nil {
+			r.handOffs = append(r.handOffs, before.handOffs...)
+		}
+		results[p] = r
 	}
-	fmt.Print(compare(plans, results), judge(results))
+	fmt.Print(compare(results), judge(results))
 	return nil
-}
-
-// largestFlux is the largest fleet that plain Flux gets unasked.
-const largestFlux = 1020
-
-func choose(sizes, only string, o options) ([]plan, error) {
-	var plans []plan
-	if only != "" {
-		for text := range strings.SplitSeq(only, ",") {
-			name, size, _ := strings.Cut(text, ":")
-			apps, err := parseSize(size)
-			switch k := kind(name); {
-			case !slices.Contains(kinds, k):
-				return nil, fmt.Errorf("%q is not one of %v", name, kinds)
-			case err != nil:
-				return nil, err
-			case k == plainFlux && o.fluxDir == "":
-				return nil, errors.New("plain Flux needs its controllers in $" + fluxcd.DirVariable)
-			case k == baseline && o.baselineDir == "":
-				return nil, errors.New("the baseline needs -baseline, which make bench BASELINE=COMMIT sets")
-			}
-			plans = append(plans, plan{kind(name), apps})
-		}
-		return plans, nil
-	}
-	for size := range strings.SplitSeq(sizes, ",") {
-		apps, err := parseSize(size)
-		if err != nil {
-			return nil, err
-		}
-		// The two follow each other, because a machine's speed drifts.
-		if o.baselineDir != "" {
-			plans = append(plans, plan{baseline, apps})
-		}
-		plans = append(plans, plan{strata, apps})
-		if apps == appsPerCluster {
-			plans = append(plans, plan{crowded, apps}, plan{throughFlux, apps})
-		}
-		if o.fluxDir != "" && apps <= largestFlux {
-			plans = append(plans, plan{plainFlux, apps})
-		}
-	}
-	return plans, nil
-}
-
-func parseSize(text string) (int, error) {
-	apps, err := strconv.Atoi(text)
-	if err != nil || apps <= 0 || apps%appsPerCluster != 0 {
-		return 0, fmt.Errorf("the number of Apps must be a multiple of %d, not %q", appsPerCluster, text)
-	}
-	return apps, nil
 }

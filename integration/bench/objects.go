@@ -15,6 +15,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/integration/internal/charts"
 )
 
 const (
@@ -23,8 +24,7 @@ const (
 	unrelatedNamespace = "unrelated"
 	layerLabel         = "layer"
 	catalogName        = "bench"
-	chartName          = "workload"
-	chartVersion       = "1.0.0"
+	valuesName         = "values"
 
 	unrelatedSecrets    = 5000
 	unrelatedSecretSize = 64 << 10
@@ -37,28 +37,44 @@ func (a app) meta() metav1.ObjectMeta {
 }
 
 func (a app) values() *apiextensionsv1.JSON {
+	if a.delay == 0 {
+		return nil
+	}
 	return &apiextensionsv1.JSON{Raw: fmt.Appendf(nil, `{"delay": %q}`, a.delay)}
 }
 
 func (a app) kubeConfigSecret() string { return a.cluster + "-kubeconfig" }
 
-func (a app) asApp() client.Object {
-	return &appv1.App{ObjectMeta: a.meta(), Spec: appv1.AppSpec{
-		Catalog: catalogName, Name: chartName, Version: chartVersion, Namespace: releaseNamespace, Values: a.values(),
+func (b *bench) asApp(a app) client.Object {
+	app := &appv1.App{ObjectMeta: a.meta(), Spec: appv1.AppSpec{
+		Catalog: catalogName, Name: b.chart.Name, Version: b.chart.Version, Namespace: releaseNamespace, Values: a.values(),
 	}}
+	if b.load == heavy {
+		app.Spec.Install.Timeout = "60m" // The first waits for the last.
+	}
+	if b.load == sharedValues {
+		app.Spec.ExtraConfigs = []appv1.ExtraConfig{{Name: valuesName, Namespace: appNamespace}}
+	}
+	return app
 }
 
-func (a app) asHelmRelease() client.Object {
+func (b *bench) asHelmRelease(a app) client.Object {
 	release := &helmv2.HelmRelease{ObjectMeta: a.meta(), Spec: helmv2.HelmReleaseSpec{
 		Interval: metav1.Duration{Duration: time.Hour},
 		Chart: &helmv2.HelmChartTemplate{Spec: helmv2.HelmChartTemplateSpec{
-			Chart: chartName, Version: chartVersion,
+			Chart: b.chart.Name, Version: b.chart.Version,
 			SourceRef: helmv2.CrossNamespaceObjectReference{Kind: sourcev1.HelmRepositoryKind, Name: catalogName},
 		}},
 		KubeConfig:  &fluxmeta.KubeConfigReference{SecretRef: &fluxmeta.SecretKeyReference{Name: a.kubeConfigSecret()}},
 		ReleaseName: a.name, TargetNamespace: releaseNamespace, StorageNamespace: releaseNamespace,
 		Values: a.values(),
 	}}
+	if b.load == heavy {
+		release.Spec.Timeout = &metav1.Duration{Duration: time.Hour}
+	}
+	if b.load == sharedValues {
+		release.Spec.ValuesFrom = []helmv2.ValuesReference{{Kind: "ConfigMap", Name: valuesName}}
+	}
 	for _, before := range a.after {
 		release.Spec.DependsOn = append(release.Spec.DependsOn, helmv2.DependencyReference{Name: before.name})
 	}
@@ -66,16 +82,21 @@ func (a app) asHelmRelease() client.Object {
 }
 
 // surroundings returns what exists before the clock starts.
-func surroundings(k kind, f fleet, kubeconfig []byte, repositoryURL string) []client.Object {
+func (b *bench) surroundings(repositoryURL string) []client.Object {
 	var objects []client.Object
-	for _, cluster := range f {
+	for _, cluster := range b.fleet {
 		objects = append(objects, &corev1.Secret{
 			ObjectMeta: metav1.ObjectMeta{Namespace: appNamespace, Name: cluster[0][0].kubeConfigSecret()},
-			Data:       map[string][]byte{"value": kubeconfig},
+			Data:       map[string][]byte{"value": b.cluster.Kubeconfig},
+		})
+	}
+	if b.load == sharedValues {
+		objects = append(objects, &corev1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{Namespace: appNamespace, Name: valuesName}, Data: map[string]string{"values.yaml": charts.ManyMaps()},
 		})
 	}
 	named := metav1.ObjectMeta{Namespace: appNamespace, Name: catalogName}
-	if k == plainFlux {
+	if b.kind == plainFlux {
 		return append(objects, &sourcev1.HelmRepository{ObjectMeta: named, Spec: sourcev1.HelmRepositorySpec{
 			URL: repositoryURL, Interval: metav1.Duration{Duration: time.Hour},
 		}})
@@ -83,13 +104,14 @@ func surroundings(k kind, f fleet, kubeconfig []byte, repositoryURL string) []cl
 	objects = append(objects, &appv1.Catalog{ObjectMeta: named, Spec: appv1.CatalogSpec{
 		Repositories: []appv1.Repository{{Type: "helm", URL: repositoryURL}},
 	}})
-	for i, layer := range layers {
+	for i, members := range b.fleet[0] {
+		layer := members[0].layer
 		objects = append(objects, &priorityv1.AppPriority{
-			ObjectMeta: metav1.ObjectMeta{Name: layer.name},
-			Spec:       priorityv1.AppPrioritySpec{Priority: int32(100 * (i + 1)), Match: []priorityv1.Term{{Name: layer.name + "-*"}}},
+			ObjectMeta: metav1.ObjectMeta{Name: layer},
+			Spec:       priorityv1.AppPrioritySpec{Priority: int32(i + 1), Match: []priorityv1.Term{{Name: layer + "-*"}}},
 		})
 	}
-	if k == crowded {
+	if b.kind == crowded {
 		data := bytes.Repeat([]byte{'x'}, unrelatedSecretSize)
 		for i := range unrelatedSecrets {
 			objects = append(objects, &corev1.Secret{

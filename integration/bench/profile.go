@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // profile saves Strata's and the API server's profiles in slices of five seconds until it is stopped, since a rollout's length is not
@@ -14,7 +15,7 @@ func (b *bench) profile(ctx context.Context) (stop func() error) {
 	if b.profiles == "" || b.strata == nil {
 		return func() error { return nil }
 	}
-	dir := filepath.Join(b.profiles, fmt.Sprintf("%s-%d", b.kind, b.apps))
+	dir := filepath.Join(b.profiles, strings.ReplaceAll(b.plan.String(), ":", "-"))
 	stopping, done := make(chan struct{}), make(chan error, 1)
 	go func() {
 		err := os.MkdirAll(dir, 0o750)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/integration/internal/charts"
 	"strata.dev/strata/integration/internal/fluxcd"
 	"strata.dev/strata/integration/internal/harness"
 	"strata.dev/strata/integration/localcluster"
@@ -33,26 +35,39 @@ type bench struct {
 	plan
 	options
 	fleet   fleet
+	chart   localcluster.Chart
 	cluster *localcluster.Cluster
 	// controllers are the processes under test.
 	controllers []program
 	strata      *harness.Controller
-	stops       []func()
+	// install is set for the loop over Helm's SDK.
+	install func(context.Context) error
+	stops   []func()
 }
 
 func run(ctx context.Context, p plan, o options) (*result, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, o.timeout, fmt.Errorf("not done after %s", o.timeout))
 	defer cancel()
-	var crds localcluster.Options
-	if p.kind == baseline {
-		// What a status update costs the API server depends on the schema.
-		crds = localcluster.Options{Bare: true, CRDPaths: []string{filepath.Join(o.baselineDir, "crd")}}
-	}
-	cluster, err := localcluster.Start(crds)
+	chart, err := p.load.chart(o.chartPath)
 	if err != nil {
 		return nil, err
 	}
-	b := &bench{plan: p, options: o, fleet: newFleet(p.apps, o.seed), cluster: cluster}
+	var server localcluster.Options
+	if p.kind == baseline {
+		// What a status update costs the API server depends on the schema.
+		server = localcluster.Options{Bare: true, CRDPaths: []string{filepath.Join(o.baselineDir, "crd")}}
+	}
+	if p.load == given {
+		// Nothing runs a chart's webhooks, and on the one API server each write would call those of all clusters.
+		server.APIServerFlags = map[string]string{
+			"disable-admission-plugins": "ServiceAccount,StorageObjectInUseProtection,MutatingAdmissionWebhook,ValidatingAdmissionWebhook",
+		}
+	}
+	cluster, err := localcluster.Start(server)
+	if err != nil {
+		return nil, err
+	}
+	b := &bench{plan: p, options: o, fleet: p.load.fleet(p.apps, o.seed), chart: chart, cluster: cluster}
 	var r *result
 	if err = b.setUp(ctx); err == nil {
 		r, err = b.measure(ctx)
@@ -64,7 +79,7 @@ func run(ctx context.Context, p plan, o options) (*result, error) {
 }
 
 func (b *bench) setUp(ctx context.Context) error {
-	repository := localcluster.NewRepository(localcluster.WorkloadChart(chartName, chartVersion))
+	repository := localcluster.NewRepository(b.chart)
 	b.stops = append(b.stops, repository.Close)
 	for _, namespace := range []string{harness.StrataNamespace, appNamespace, releaseNamespace, unrelatedNamespace} {
 		if err := b.cluster.CreateNamespace(ctx, namespace); err != nil {
@@ -76,7 +91,7 @@ func (b *bench) setUp(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := b.create(ctx, surroundings(b.kind, b.fleet, b.cluster.Kubeconfig, repository.URL)); err != nil {
+	if err := b.create(ctx, b.surroundings(repository.URL)); err != nil {
 		return err
 	}
 	var err error
@@ -91,6 +106,8 @@ func (b *bench) setUp(ctx context.Context) error {
 		}
 	case plainFlux:
 		err = b.startFlux()
+	case bareHelm:
+		b.install, err = b.startHelmLoop()
 	}
 	if err == nil && !times.Sleep(ctx, warmUp) {
 		err = context.Cause(ctx)
@@ -110,20 +127,20 @@ func (b *bench) startStrata(ctx context.Context, backend appv1.Backend) error {
 		return err
 	}
 	b.strata, b.stops = controller, append(b.stops, controller.Kill)
-	b.controllers = append(b.controllers, program{"strata", controller.Process.PID()})
+	b.controllers = append(b.controllers, program{"strata", controller.Process.PID(), followWorkers(ctx, controller.Process.PID())})
 	return nil
 }
 
 // startFlux tunes helm-controller for the fleet's size. With its defaults, 30 Apps take over a minute and a half.
 func (b *bench) startFlux() error {
 	tuning := []string{"--concurrent=100", "--requeue-dependency=5s"}
-	if b.apps == appsPerCluster {
+	if b.apps <= appsPerCluster {
 		tuning = []string{"--concurrent=32", "--requeue-dependency=1s"}
 	}
 	helm, source, err := fluxcd.StartReal(b.cluster, b.fluxDir, tuning...)
 	if err == nil {
 		b.stops = append(b.stops, helm.Kill, source.Kill)
-		b.controllers = append(b.controllers, program{"helm-controller", helm.PID()}, program{"source-controller", source.PID()})
+		b.controllers = append(b.controllers, program{name: "helm-controller", pid: helm.PID()}, program{name: "source-controller", pid: source.PID()})
 	}
 	return err
 }
@@ -145,17 +162,17 @@ func (b *bench) create(ctx context.Context, objects []client.Object) error {
 func (b *bench) measure(ctx context.Context) (*result, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	r := &result{floor: b.fleet.workloadTime() + settle, realFlux: b.fluxDir != ""}
-	path, build := appsPath, app.asApp
+	r := &result{floor: b.fleet.workloadTime() + settle, clusters: len(b.fleet), realFlux: b.fluxDir != ""}
+	path, build := appsPath, b.asApp
 	if b.kind == plainFlux {
-		path, build, r.floor = helmReleasesPath, app.asHelmRelease, b.fleet.workloadTime()
+		path, build, r.floor = helmReleasesPath, b.asHelmRelease, b.fleet.workloadTime()
 	}
 	var objects []client.Object
 	for _, a := range b.fleet.apps() {
 		objects = append(objects, build(a))
 	}
-	lastLayer := layers[len(layers)-1]
-	ends := watchReadiness(ctx, b.cluster, path, layerLabel+"="+lastLayer.name, lastLayer.apps*len(b.fleet))
+	lastLayer := b.fleet[0][len(b.fleet[0])-1]
+	ends := watchReadiness(ctx, b.cluster, path, layerLabel+"="+lastLayer[0].layer, len(lastLayer)*len(b.fleet))
 	var helmReleases *watcher
 	if b.kind == throughFlux {
 		helmReleases = watchReadiness(ctx, b.cluster, helmReleasesPath, "", b.apps)
@@ -166,12 +183,15 @@ func (b *bench) measure(ctx context.Context) (*result, error) {
 		return nil, err
 	}
 	stopProfiling := b.profile(ctx)
+	b.steerWorkloads(ctx)
 	start := time.Now()
-	if err := b.create(ctx, objects); err != nil {
-		return nil, err
+	if b.install != nil {
+		err = b.install(ctx)
+	} else if err = b.create(ctx, objects); err == nil {
+		r.creation = time.Since(start)
+		_, err = ends.wait()
 	}
-	r.creation = time.Since(start)
-	if _, err := ends.wait(); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	r.total = time.Since(start)
@@ -185,9 +205,9 @@ func (b *bench) measure(ctx context.Context) (*result, error) {
 	}
 	r.rollout = after.since(before)
 	// What the benchmark itself and its simulator write is nobody's cost.
-	r.rollout.requests[request{"POST", path[strings.LastIndex(path, "/")+1:], true}] -= b.apps
-	delete(r.rollout.requests, request{"PATCH", "deployments/status", true})
-	delete(r.rollout.requests, request{"PATCH", "deployments/status", false})
+	maps.DeleteFunc(r.rollout.requests, func(r request, _ int) bool {
+		return r == request{"POST", path[strings.LastIndex(path, "/")+1:], true} || r.verb == "PATCH" && slices.Contains(simulated, r.resource)
+	})
 
 	if r.handOffs, err = b.fleet.handOffs(b.workloads()); err != nil {
 		return nil, err
@@ -201,10 +221,28 @@ func (b *bench) measure(ctx context.Context) (*result, error) {
 			return nil, err
 		}
 	}
-	if (b.kind == strata || b.kind == baseline) && b.idle > 0 {
+	if (b.kind == strata || b.kind == baseline) && b.load == small && b.idle > 0 {
 		r.idle, err = b.measureIdle(ctx, after)
 	}
 	return r, err
+}
+
+var simulated = []string{"deployments/status", "daemonsets/status", "statefulsets/status", "jobs/status"}
+
+// steerWorkloads tells the simulator about the charts that do not do so themselves.
+func (b *bench) steerWorkloads(ctx context.Context) {
+	simulator := b.cluster.Simulator
+	if b.load == given {
+		simulator.SetDelay(func(string, string) time.Duration { return givenDelay })
+	}
+	if b.load == heavy {
+		simulator.Hold(releaseNamespace, "")
+		go func() {
+			for len(b.workloads().written) < charts.HeavyWorkloads*b.apps && times.Sleep(ctx, 200*time.Millisecond) {
+			}
+			simulator.Recover(releaseNamespace, "")
+		}()
+	}
 }
 
 func (b *bench) measureIdle(ctx context.Context, before *usage) (*usage, error) {

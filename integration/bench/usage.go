@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -18,14 +19,18 @@ import (
 type program struct {
 	name string
 	pid  int
+	// workers, if it has any, is the most memory that they have held.
+	workers *atomic.Int64
 }
 
 // cost is what a program has used.
 type cost struct {
 	name string
 	cpu  time.Duration
-	// peak is its highest resident size since it started, in bytes.
+	// peak is its highest resident size since it started, in bytes. Like cpu, it includes its workers.
 	peak int64
+	// workers is their part of peak.
+	workers int64
 }
 
 // request is a kind of API request.
@@ -47,7 +52,7 @@ type usage struct {
 }
 
 func (b *bench) sample(ctx context.Context) (*usage, error) {
-	platform := []program{{name: "kube-apiserver"}, {name: "etcd"}, {"simulator", os.Getpid()}}
+	platform := []program{{name: "kube-apiserver"}, {name: "etcd"}, {name: "simulator", pid: os.Getpid()}}
 	for i := range platform[:2] {
 		text, err := os.ReadFile(filepath.Join(b.cluster.Dir, platform[i].name+".pid"))
 		if err == nil {
@@ -77,7 +82,7 @@ func (u *usage) since(before *usage) *usage {
 	subtract := func(after, before []cost) []cost {
 		costs := make([]cost, len(after))
 		for i, c := range after {
-			costs[i] = cost{c.name, c.cpu - before[i].cpu, c.peak}
+			costs[i] = cost{c.name, c.cpu - before[i].cpu, c.peak, c.workers}
 		}
 		return costs
 	}
@@ -138,7 +143,14 @@ func costsOf(programs []program) ([]cost, error) {
 		if err := errors.Join(statErr, err); err != nil {
 			return nil, fmt.Errorf("measuring %s: %w", p.name, err)
 		}
-		costs[i] = cost{p.name, time.Duration(stat.CPUTime() * float64(time.Second)), int64(status.VmHWM)}
+		c := cost{name: p.name, cpu: time.Duration(stat.CPUTime() * float64(time.Second)), peak: int64(status.VmHWM)}
+		if p.workers != nil {
+			const tick = 10 * time.Millisecond
+			running, _ := workersOf(p.pid)
+			c.workers = p.workers.Load()
+			c.cpu, c.peak = c.cpu+running+time.Duration(stat.CUTime+stat.CSTime)*tick, c.peak+c.workers
+		}
+		costs[i] = c
 	}
 	return costs, nil
 }

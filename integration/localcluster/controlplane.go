@@ -42,6 +42,8 @@ var defaultAPIServerFlags = map[string]string{
 	"advertise-address":        "127.0.0.1",
 	"endpoint-reconciler-type": "none",
 	"service-cluster-ip-range": "10.0.0.0/16",
+	// A chart's webhook or API would otherwise be called at its Service's address, which leads off this machine.
+	"enable-aggregator-routing": "true",
 }
 
 // controlPlane is envtest's, with its files in one folder and its programs tied to this process.
