@@ -11,13 +11,14 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/controllers/internal/deployer"
 	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/internal/render"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/backend/flux"
 	"strata.dev/strata/pkg/backend/helm"
 )
 
 func (p *process) newDeployer(ctx context.Context) (manager.Runnable, error) {
-	builtIn := helm.New()
+	builtIn, renderer := helm.New(), render.NewPool(render.Limits{Timeout: p.options.RenderTimeout, Memory: p.options.RenderMemory})
 	throughFlux, err := flux.New(flux.Options{
 		Config:          p.manager.GetConfig(),
 		Namespace:       p.options.Namespace,
@@ -42,6 +43,7 @@ func (p *process) newDeployer(ctx context.Context) (manager.Runnable, error) {
 		Selector:   selector,
 		Namespaces: p.options.namespaces(),
 		Backends:   map[appv1.Backend]backend.Backend{appv1.BackendHelm: builtIn, appv1.BackendFlux: throughFlux},
+		Renderer:   renderer,
 		StateOf:    helm.StateOf,
 		Workloads:  helm.Workloads,
 		Inputs:     p.inputs,
@@ -55,6 +57,7 @@ func (p *process) newDeployer(ctx context.Context) (manager.Runnable, error) {
 	return manager.RunnableFunc(func(ctx context.Context) error {
 		parts, ctx := errgroup.WithContext(ctx)
 		parts.Go(func() error { return throughFlux.Start(ctx) })
+		parts.Go(func() error { return renderer.Start(ctx) })
 		parts.Go(func() error { return d.Start(ctx) })
 		return parts.Wait()
 	}), nil

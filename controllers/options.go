@@ -8,12 +8,14 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/kube"
+	"strata.dev/strata/internal/render"
 	"strata.dev/strata/pkg/placement"
 )
 
@@ -45,6 +47,9 @@ type Options struct {
 	CatalogInterval time.Duration
 	// StallAfter is how long a layer may hold something before the cluster counts as stalled.
 	StallAfter time.Duration
+	// RenderTimeout and RenderMemory, in bytes, end the rendering of a chart. 0 is the default.
+	RenderTimeout time.Duration
+	RenderMemory  int64
 	// AdoptOnly reports how releases differ from their Apps, and changes none.
 	AdoptOnly bool
 	// AppSelector is a label selector. Apps that it does not match are ignored altogether.
@@ -75,6 +80,8 @@ func DefaultOptions() Options {
 		Settle:                 2 * time.Second,
 		CatalogInterval:        5 * time.Minute,
 		StallAfter:             15 * time.Minute,
+		RenderTimeout:          render.DefaultLimits.Timeout,
+		RenderMemory:           render.DefaultLimits.Memory,
 		Components:             []Component{Scheduler, Deployer},
 		LeaseDuration:          15 * time.Second,
 		MetricsBindAddress:     ":8080",
@@ -96,6 +103,8 @@ func (o Options) Validate() error {
 	check(o.Settle >= 0, "settle", o.Settle, "0 or more")
 	check(o.CatalogInterval > 0, "catalog-interval", o.CatalogInterval, "more than 0")
 	check(o.StallAfter > 0, "stall-after", o.StallAfter, "more than 0")
+	check(o.RenderTimeout >= 0, "render-timeout", o.RenderTimeout, "more than 0")
+	check(o.RenderMemory == 0 || o.RenderMemory >= 64<<20, "render-memory", resource.NewQuantity(o.RenderMemory, resource.BinarySI), "64Mi or more")
 	// A Lease counts in whole seconds, rounded down, and must still outlast the leader's deadline for renewing it.
 	check(!o.LeaderElect || o.LeaseDuration >= 3*time.Second, "leader-elect-lease-duration", o.LeaseDuration, "3s or more")
 	for _, pattern := range o.TrustedNamespaces {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"strata.dev/strata/controllers"
 	"strata.dev/strata/internal/kube"
@@ -18,11 +19,12 @@ const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespac
 // flags are the command's flags.
 type flags struct {
 	controllers.Options
-	kubeconfig string
-	context    string
-	components []string
-	logLevel   string
-	logFormat  string
+	kubeconfig   string
+	context      string
+	components   []string
+	renderMemory resource.QuantityValue
+	logLevel     string
+	logFormat    string
 }
 
 // New returns the command. It checks its flags in PreRunE, so an error from there is bad usage.
@@ -50,6 +52,9 @@ func (f *flags) declare(set *pflag.FlagSet) {
 	set.StringSliceVar(&f.TrustedNamespaces, "trusted-namespaces", nil, "globs of the namespaces whose Apps act with Strata's rights (default: Strata's own)")
 	set.DurationVar(&f.CatalogInterval, "catalog-interval", f.CatalogInterval, "how often version ranges are resolved again")
 	set.DurationVar(&f.StallAfter, "stall-after", f.StallAfter, "how long a layer may hold something before its cluster is Stalled")
+	set.DurationVar(&f.RenderTimeout, "render-timeout", f.RenderTimeout, "how long rendering a chart may take")
+	f.renderMemory.Quantity = *resource.NewQuantity(f.RenderMemory, resource.BinarySI)
+	set.Var(&f.renderMemory, "render-memory", "how much memory rendering a chart may take; leave 512Mi beside it in the Pod's limit")
 	set.BoolVar(&f.AdoptOnly, "adopt-only", false, "report how releases differ from their Apps, and change none")
 	set.StringVar(&f.AppSelector, "app-selector", "", "a label selector; other Apps are ignored")
 	set.StringSliceVar(&f.WatchNamespaces, "watch-namespaces", nil, "read only these namespaces and Strata's own (default: all)")
@@ -72,7 +77,7 @@ func (f *flags) complete(cmd *cobra.Command, _ []string) error {
 	if own, err := os.ReadFile(podNamespaceFile); err == nil && !cmd.Flags().Changed("namespace") {
 		f.Namespace = strings.TrimSpace(string(own))
 	}
-	f.Components = nil
+	f.Components, f.RenderMemory = nil, f.renderMemory.Value()
 	for _, component := range f.components {
 		f.Components = append(f.Components, controllers.Component(component))
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/fair"
 	"strata.dev/strata/pkg/inputs"
 	"strata.dev/strata/pkg/placement"
 )
@@ -63,4 +64,9 @@ func (d Destination) Found(seen *Observation) Destination {
 // Secret returns the key of the kubeconfig Secret.
 func (d Destination) Secret() inputs.Key {
 	return inputs.Key{Kind: inputs.KindSecret, Namespace: d.Cluster.Namespace, Name: d.KubeConfigSecret}
+}
+
+// Turn returns whose turn the App's work takes where it must queue.
+func (s Settings) Turn(app *appv1.App) fair.Key {
+	return fair.Key{Namespace: app.Namespace, Cluster: placement.Of(app, s.Trust).Cluster.Name}
 }

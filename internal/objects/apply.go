@@ -20,6 +20,8 @@ var ErrInvalid = errors.New("the server refuses it")
 // Apply writes the objects in order, those of one kind together, and returns the server's answers. It goes on after a
 // failure, since an object may be refused only until a later one, such as its webhook's workload, exists.
 func (c *Client) Apply(ctx context.Context, found []Found) ([]*unstructured.Unstructured, error) {
+	c.applying = true
+	defer func() { c.applying = false }()
 	written, errs := make([]*unstructured.Unstructured, len(found)), make([]error, len(found))
 	for start, end := 0, 0; start < len(found); start = end {
 		if err := ctx.Err(); err != nil {

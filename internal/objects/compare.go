@@ -1,6 +1,7 @@
 package objects
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -19,12 +20,59 @@ func typed(u *unstructured.Unstructured) (*apiextensionsv1.CustomResourceDefinit
 	return crd, err
 }
 
+// withoutEqualSchemas returns copies of two CRDs without the schemas that they spell alike. Those are nearly all of a
+// CRD, and converting them is most of what installing a chart with many would cost.
+func withoutEqualSchemas(a, b *unstructured.Unstructured) (_, _ *unstructured.Unstructured) {
+	open := func(crd *unstructured.Unstructured) (*unstructured.Unstructured, []any) {
+		spec, _ := crd.Object["spec"].(map[string]any)
+		versions, ok := spec["versions"].([]any)
+		if !ok {
+			return crd, nil
+		}
+		spec, versions = maps.Clone(spec), slices.Clone(versions)
+		spec["versions"] = versions
+		return &unstructured.Unstructured{Object: map[string]any{"spec": spec}}, versions
+	}
+	a, as := open(a)
+	b, bs := open(b)
+	for i := range min(len(as), len(bs)) {
+		x, _ := as[i].(map[string]any)
+		y, _ := bs[i].(map[string]any)
+		if x, y = maps.Clone(x), maps.Clone(y); sameJSON(x["name"], y["name"]) && sameJSON(x["schema"], y["schema"]) {
+			delete(x, "schema")
+			delete(y, "schema")
+			as[i], bs[i] = x, y
+		}
+	}
+	return a, b
+}
+
+// sameJSON is reflect.DeepEqual for decoded JSON, without the cost of reflection.
+func sameJSON(a, b any) bool {
+	switch a := a.(type) {
+	case map[string]any:
+		b, ok := b.(map[string]any)
+		return ok && maps.EqualFunc(a, b, sameJSON)
+	case []any:
+		b, ok := b.([]any)
+		return ok && slices.EqualFunc(a, b, sameJSON)
+	}
+	return a == b
+}
+
+// typedPair is typed for two CRDs that are to be compared.
+func typedPair(live, wanted *unstructured.Unstructured) (before, after *apiextensionsv1.CustomResourceDefinition, _ error) {
+	live, wanted = withoutEqualSchemas(live, wanted)
+	before, liveErr := typed(live)
+	after, err := typed(wanted)
+	return before, after, cmp.Or(liveErr, err)
+}
+
 // compare reports whether an object of crds/ differs from the live one. Of a CRD, it also names a version, a field
 // or a conversion webhook that only the live one has.
 func compare(live, wanted *unstructured.Unstructured) (differs bool, lost string) {
-	before, liveErr := typed(live)
-	after, err := typed(wanted)
-	if KindOf(live) != CRDKind || liveErr != nil || err != nil {
+	before, after, err := typedPair(live, wanted)
+	if KindOf(live) != CRDKind || err != nil {
 		return !equality.Semantic.DeepDerivative(wanted.Object["spec"], live.Object["spec"]), ""
 	}
 	// The conversion alone is no difference: operators fill it in on the live CRD.
@@ -64,8 +112,7 @@ func (f Found) OnlyShrinks() bool {
 		return false
 	}
 	_, lost := compare(f.Live, f.Wanted)
-	before, _ := typed(f.Live)
-	after, _ := typed(f.Wanted)
+	before, after, _ := typedPair(f.Live, f.Wanted)
 	return lost != "" && !slices.ContainsFunc(after.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool {
 		return v.Served && !apihelpers.HasServedCRDVersion(before, v.Name)
 	})

@@ -5,6 +5,8 @@ import (
 
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"strata.dev/strata/internal/render"
 )
 
 func TestCompare(t *testing.T) {
@@ -33,7 +35,7 @@ func TestCompare(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
 			crd := func(versions string) *unstructured.Unstructured {
-				parsed, err := Parse("apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nspec: {versions: [" + versions + "]}")
+				parsed, err := render.Parse("apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nspec: {versions: [" + versions + "]}")
 				g.Expect(err).NotTo(HaveOccurred())
 				return parsed[0]
 			}

@@ -6,41 +6,34 @@ import (
 	"fmt"
 	"slices"
 
-	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
-	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	"strata.dev/strata/pkg/backend"
+	"strata.dev/strata/internal/fair"
+	"strata.dev/strata/internal/memory"
+	"strata.dev/strata/internal/render"
+	"strata.dev/strata/pkg/catalog"
 	"strata.dev/strata/pkg/health"
 )
 
-// CRDs returns the objects of the crds/ folders of the change's chart, and of the subcharts that its values enable.
-func (c *Client) CRDs(change backend.Change) ([]*unstructured.Unstructured, error) {
-	if c.App.Spec.Install.SkipCRDs {
-		return nil, nil
-	}
-	chart := change.Chart.Helm()
-	if len(chart.CRDObjects()) == 0 {
-		return nil, nil
-	}
-	if err := chartutil.ProcessDependencies(chart, change.Values); err != nil {
-		return nil, fmt.Errorf("processing the chart's dependencies: %w", err)
-	}
-	return CRDsOf(chart)
+// Job returns one for the release's Renderer. The values are JSON.
+func (c *Client) Job(chart *catalog.Chart, values []byte) render.Job {
+	return render.Job{For: fair.Key{Namespace: c.App.Namespace, Cluster: c.KubeConfig.String()}, Chart: chart, Values: values, Waiting: c.Waiting}
 }
 
-// CRDsOf returns the objects of the crds/ folders of a chart and its subcharts.
-func CRDsOf(chart *chartv2.Chart) (all []*unstructured.Unstructured, _ error) {
-	for _, file := range chart.CRDObjects() {
-		crds, err := Parse(string(file.File.Data))
-		if err != nil {
-			return nil, fmt.Errorf("reading %s: %w", file.Filename, err)
-		}
-		all = append(all, crds...)
+// CRDs returns the objects of the crds/ folders of a chart, and of the subcharts that its values enable. It reserves
+// the memory for reading and writing them, which free gives back.
+func (c *Client) CRDs(ctx context.Context, chart *catalog.Chart, values []byte) (_ []*unstructured.Unstructured, free func(), _ error) {
+	if c.App.Spec.Install.SkipCRDs {
+		return nil, func() {}, nil
 	}
-	return all, nil
+	crds, err := c.Renderer.CRDs(ctx, c.Job(chart, values))
+	if err != nil {
+		return nil, nil, err
+	}
+	free, err = memory.Reserve(ctx, 2*crds.Size)
+	return crds.Objects, free, err
 }
 
 // ChooseCRDs returns the CRDs that are the release's to write, and warns of the others where they differ. installed
@@ -139,12 +132,13 @@ func (c *Client) writeCRD(ctx context.Context, f Found) (*unstructured.Unstructu
 	return written[0], err
 }
 
-// RestoreCRDs creates those of the change's CRDs that are gone.
-func (c *Client) RestoreCRDs(ctx context.Context, change backend.Change) error {
-	crds, err := c.CRDs(change)
+// RestoreCRDs creates those of the chart's CRDs that are gone.
+func (c *Client) RestoreCRDs(ctx context.Context, chart *catalog.Chart, values []byte) error {
+	crds, free, err := c.CRDs(ctx, chart, values)
 	if err != nil {
 		return err
 	}
+	defer free()
 	found, err := c.Read(ctx, crds)
 	if err != nil {
 		return err

@@ -42,8 +42,10 @@ type Client struct {
 	// Hooks are those of their hooks that were started.
 	Running, Hooks Set
 	Unfinished     []Set
-	// Shipped are the CRDs in crds/ of the running revision's chart.
-	Shipped Set
+	// Shipped, unless it is nil, returns the CRDs in crds/ of the running revision's chart.
+	Shipped func() Set
+
+	applying bool
 }
 
 // Found is an object of a manifest, and what exists in its place. Live is nil if nothing does.

@@ -107,7 +107,7 @@ func (c *Client) Claim(ctx context.Context, wanted []*unstructured.Unstructured,
 // its marks, and Helm puts none on hooks or on what crds/ installs.
 func (c *Client) mayOwnUnmarked(f Found) bool {
 	id := c.ID(f.Wanted)
-	if c.Shipped[id] != nil {
+	if c.Shipped != nil && KindOf(f.Wanted) == CRDKind && c.Shipped()[id] != nil {
 		_, lost := compare(f.Live, f.Wanted)
 		return lost == ""
 	}

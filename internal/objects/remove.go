@@ -58,12 +58,12 @@ func (c *Client) PlanRemoval(ctx context.Context, declared Set, next *catalog.Ch
 	r := &Removal{Client: c, going: sets.New[types.UID](), uninstall: next == nil}
 	if !r.uninstall {
 		r.nextCRDs = sync.OnceValues(func() (Set, error) {
-			crds, err := CRDsOf(next.Helm())
-			return c.SetOf(crds), err
+			crds, err := c.Renderer.CRDs(ctx, c.Job(next, nil))
+			return c.SetOf(crds.Objects), err
 		})
 	}
 	for _, f := range found {
-		live := f.Live
+		live := slim(f.Live) // Deleting can wait long.
 		switch {
 		case live == nil, slices.ContainsFunc(staying, func(u *unstructured.Unstructured) bool { return u.GetUID() == live.GetUID() }):
 		// As with Helm, only an uninstall goes by the manifest.

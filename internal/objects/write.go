@@ -14,6 +14,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/csaupgrade"
 	"k8s.io/client-go/util/retry"
+
+	"strata.dev/strata/internal/render"
 )
 
 // fieldManager is the helm command's, which lets either remove the fields that the other set.
@@ -28,7 +30,7 @@ func (c *Client) write(ctx context.Context, f Found, clientSide bool) (written *
 	if err != nil {
 		return nil, err
 	}
-	wanted := f.Wanted.DeepCopy()
+	wanted := render.WithOwnMetadata(f.Wanted)
 	wanted.SetNamespace(namespace)
 	// A namespace's quota answers concurrent writes with a conflict.
 	err = retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
@@ -51,7 +53,7 @@ func (c *Client) create(ctx context.Context, wanted *unstructured.Unstructured, 
 	if err != nil {
 		return nil, err
 	}
-	wanted = wanted.DeepCopy()
+	wanted = render.WithOwnMetadata(wanted)
 	wanted.SetNamespace(namespace)
 	wanted.SetResourceVersion("")
 	return c.Target.Dynamic().Resource(mapping.Resource).Namespace(namespace).
@@ -115,14 +117,14 @@ func (c *Client) patchClientSide(at *resource.Info, wanted *unstructured.Unstruc
 	id := c.ID(wanted)
 	var last *unstructured.Unstructured
 	for _, manifest := range c.Unfinished {
-		if original := manifest[id]; original != nil && !equality.Semantic.DeepEqual(original, last) {
+		if original := manifest[id]; original != nil && original != forgotten && !equality.Semantic.DeepEqual(original, last) {
 			if _, err := patchFrom(original, true); err != nil {
 				return nil, err
 			}
 			last = original
 		}
 	}
-	if original := c.Running[id]; original != nil {
+	if original := c.Running[id]; original != nil && original != forgotten {
 		return patchFrom(original, false)
 	}
 	return patchFrom(wanted, true)

@@ -10,6 +10,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/judge"
+	"strata.dev/strata/internal/render"
 	"strata.dev/strata/pkg/catalog"
 	"strata.dev/strata/pkg/health"
 	"strata.dev/strata/pkg/target"
@@ -78,8 +79,10 @@ type Release struct {
 	KubeConfigKey string
 	// ServiceAccount, in the App's namespace, is whom Target impersonates, if anyone.
 	ServiceAccount string
+	// Renderer runs the chart's templates. If it is nil, they run within the default limits.
+	Renderer *render.Pool
 	// Waiting is called when an operation has done its work for now and begins to wait, with what it waits for.
-	// It frees the operation's place among those that may compute at once. It is never nil.
+	// It gives up the memory that the operation has reserved. It is never nil.
 	Waiting func(what string)
 	// Warn, unless it is nil, is told what an operation declines to do. It may be called from any goroutine.
 	Warn func(appv1.Warning)
@@ -108,6 +111,8 @@ type Change struct {
 	Wait bool
 	// Unrecorded says that Observe has just found no trace of the release, which spares looking again.
 	Unrecorded bool
+	// Brief says that the caller needs neither Manifest nor Running.Values of the result, which spares reading them again.
+	Brief bool
 	// BecameReady says that what the last attempt timed out on has been seen ready since. A Job among that may be gone by now.
 	BecameReady bool
 	// HealthChecks are the App's, and then its policies'.

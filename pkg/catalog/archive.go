@@ -27,6 +27,8 @@ const (
 	maxNesting = 16
 	// maxChartYAML bounds the files that loading parses, together and with their aliases expanded.
 	maxChartYAML = 16 << 20
+	// maxSchema bounds a schema that is checked, which takes some forty times its size.
+	maxSchema = 4 << 20
 	// maxDocuments bounds a values file: Helm's merging takes the square of their number.
 	maxDocuments = 100
 )

@@ -49,7 +49,7 @@ const (
 	defaultInterval = 5 * time.Minute
 	// indexBudget and chartBudget are the bytes kept. The least recently used entry goes first.
 	indexBudget = 128 << 20
-	chartBudget = 192 << 20
+	chartBudget = 64 << 20
 	// maxCatalogs bounds what is remembered per Catalog: its connections and its mirror.
 	maxCatalogs = 4096
 )
@@ -144,7 +144,7 @@ func (c *Cache) Refresh(ctx context.Context, source Source, name, version string
 	if isDown(err) {
 		if mirrors, err := c.mirrorsOf(source); err == nil {
 			for _, m := range mirrors {
-				if known, ok := c.charts.peek(chartKey(m, name, version)); ok && known.chart.checkInstallable() == nil {
+				if known, ok := c.charts.peek(chartKey(m, name, version)); ok && known.chart.uninstallable == nil {
 					return known.chart, known.repository, nil
 				}
 			}
@@ -164,7 +164,7 @@ func (c *Cache) get(ctx context.Context, source Source, name, version string, wa
 			if got, err = c.getFrom(ctx, m, name, version, want); err != nil {
 				break
 			}
-			if err = got.chart.checkInstallable(); err == nil {
+			if err = got.chart.uninstallable; err == nil {
 				break
 			}
 		}

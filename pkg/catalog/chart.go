@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -13,9 +14,9 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/safeyaml"
 )
 
 // Chart is a fetched chart. It is shared, and so never modified.
@@ -30,9 +31,13 @@ type Chart struct {
 	// must follow its install.
 	TwoStep bool
 
-	parsed  *chart.Chart
-	size    int
-	schemas func() error
+	// Parsed, a chart takes ten times its archive or far more, so only who renders it keeps it that way.
+	archive []byte
+	// use parses the archive, when it is the turn of a chart of its size.
+	use func(context.Context, func(*chart.Chart)) error
+	// uninstallable says why the helm command would refuse the chart, if it would.
+	uninstallable error
+	schemas       func() error
 }
 
 // Load reads a chart's archive, within the same limits as one that is fetched.
@@ -48,61 +53,57 @@ func loadChart(ctx context.Context, archive []byte, parsing parseLimiter) (*Char
 	if err := checked.archive(bytes.NewReader(archive), 0); err != nil {
 		return nil, invalid(appv1.ReleaseChartPullFailed, "%v", err)
 	}
-	done, err := parsing.acquire(ctx, checked.unpacked)
+	c := &Chart{archive: slices.Clone(archive), Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(archive))} // The clone has no spare capacity.
+	c.use = func(ctx context.Context, use func(*chart.Chart)) error {
+		done, err := parsing.acquire(ctx, checked.unpacked)
+		if err != nil {
+			return err
+		}
+		defer done()
+		parsed, err := loader.LoadArchive(bytes.NewReader(c.archive))
+		if err != nil {
+			return invalid(appv1.ReleaseChartPullFailed, "the chart is not valid: %.500v", err)
+		}
+		use(parsed)
+		return nil
+	}
+	c.schemas = sync.OnceValue(func() (refusal error) {
+		err := c.use(context.Background(), func(parsed *chart.Chart) { refusal = checkSchemas(parsed) })
+		return cmp.Or(err, refusal)
+	})
+	err := c.use(ctx, func(parsed *chart.Chart) {
+		annotations := parsed.Metadata.Annotations
+		c.Name, c.Version, c.AppVersion, c.uninstallable = parsed.Name(), parsed.Metadata.Version, parsed.AppVersion(), checkInstallable(parsed)
+		c.TwoStep = annotations["io.giantswarm.application.two-step-install"] == "true" || annotations["application.giantswarm.io/two-step-install"] == "true"
+	})
 	if err != nil {
 		return nil, err
 	}
-	defer done()
-	parsed, err := loader.LoadArchive(bytes.NewReader(archive))
-	if err != nil {
-		return nil, invalid(appv1.ReleaseChartPullFailed, "the chart is not valid: %.500v", err)
-	}
-	// Helm's buffers are up to twice as large as the files, and parsed YAML several times.
-	size := int(checked.unpacked)*3/2 + 4*checked.yaml
-	annotations := parsed.Metadata.Annotations
-	return &Chart{
-		Name: parsed.Name(), Version: parsed.Metadata.Version, AppVersion: parsed.AppVersion(),
-		Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(archive)),
-		TwoStep: annotations["io.giantswarm.application.two-step-install"] == "true" ||
-			annotations["application.giantswarm.io/two-step-install"] == "true",
-		parsed: parsed, size: size, schemas: sync.OnceValue(func() error { return checkSchemas(parsed) }),
-	}, nil
+	return c, nil
 }
 
 // checkInstallable makes the checks that the helm command makes and Helm's library does not. Without them an upgrade
 // succeeds, and deletes the objects that the chart no longer renders.
-func (c *Chart) checkInstallable() error {
-	if c.parsed.Metadata.Type == "library" {
-		return invalid(appv1.ReleaseChartPullFailed, "chart %s %s is a library chart, which cannot be installed", c.Name, c.Version)
+func checkInstallable(c *chart.Chart) error {
+	if c.Metadata.Type == "library" {
+		return invalid(appv1.ReleaseChartPullFailed, "chart %s %s is a library chart, which cannot be installed", c.Name(), c.Metadata.Version)
 	}
-	for _, listed := range c.parsed.Metadata.Dependencies {
-		if !slices.ContainsFunc(c.parsed.Dependencies(), func(subchart *chart.Chart) bool { return subchart.Name() == listed.Name }) {
+	for _, listed := range c.Metadata.Dependencies {
+		if !slices.ContainsFunc(c.Dependencies(), func(subchart *chart.Chart) bool { return subchart.Name() == listed.Name }) {
 			return invalid(appv1.ReleaseChartPullFailed, "the archive of chart %s %s lacks the subchart %.100s, which it lists as a dependency: "+
-				"package it after helm dependency build", c.Name, c.Version, listed.Name)
+				"package it after helm dependency build", c.Name(), c.Metadata.Version, listed.Name)
 		}
 	}
 	return nil
 }
 
-// Helm returns a copy of the chart that Helm may modify. The files' contents are shared: Helm only reads them.
-func (c *Chart) Helm() *chart.Chart { return copyChart(c.parsed) }
+// Archive returns the chart as it was fetched, which must not be modified.
+func (c *Chart) Archive() []byte { return c.archive }
 
-func copyChart(original *chart.Chart) *chart.Chart {
-	metadata := *original.Metadata
-	metadata.Dependencies = slices.Clone(metadata.Dependencies)
-	for i, shared := range metadata.Dependencies {
-		dependency := *shared
-		metadata.Dependencies[i] = &dependency
-	}
-	copied := *original
-	copied.Metadata = &metadata
-	copied.Values = runtime.DeepCopyJSON(original.Values) // Helm decodes them by way of JSON.
-	copied.Raw, copied.Templates, copied.Files = slices.Clone(original.Raw), slices.Clone(original.Templates), slices.Clone(original.Files)
-	copied.SetDependencies()
-	for _, subchart := range original.Dependencies() {
-		copied.AddDependency(copyChart(subchart))
-	}
-	return &copied
+// Helm parses the chart anew, so Helm may modify it.
+func (c *Chart) Helm() (parsed *chart.Chart) {
+	_ = c.use(context.Background(), func(p *chart.Chart) { parsed = p }) // It has been parsed before.
+	return parsed
 }
 
 // CheckSchemas refuses a chart if validating values against its values.schema.json, or a subchart's, would make
@@ -127,6 +128,9 @@ func checkSchemas(parsed *chart.Chart) error {
 // miss what $id, $schema and $dynamicRef can do, and refuse a property that happens to have that name.
 func checkSchema(text []byte) error {
 	const location = "file:///values.schema.json"
+	if len(text) > maxSchema {
+		return fmt.Errorf("is too large: outside the trusted namespaces, the limit is %s", safeyaml.Size(maxSchema))
+	}
 	schema, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
 	if err != nil {
 		return fmt.Errorf("is not valid JSON: %w", err)

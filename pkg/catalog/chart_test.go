@@ -30,7 +30,7 @@ func TestHelmMayModifyItsCopy(t *testing.T) {
 
 	fresh, err := Load(archive)
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(shared.parsed).To(Equal(fresh.parsed))
+	g.Expect(shared.Helm().Values).To(Equal(fresh.Helm().Values))
 }
 
 func TestCheckSchemas(t *testing.T) {

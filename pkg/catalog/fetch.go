@@ -30,7 +30,7 @@ type fetched struct {
 	validator
 }
 
-func (f fetched) size() int { return f.chart.size }
+func (f fetched) size() int { return len(f.chart.archive) }
 
 func (c *Cache) fetch(ctx context.Context, m *mirror, r request) (fetched, error) {
 	got, err := c.locate(ctx, m, r)

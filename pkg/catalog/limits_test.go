@@ -144,7 +144,7 @@ func FuzzChart(f *testing.F) {
 		}
 		chart, err := Load(web("1.0.0").With(name, content).Archive())
 		if err == nil {
-			NewWithT(t).Expect(chart.Helm().Values).To(Equal(chart.parsed.Values))
+			NewWithT(t).Expect(chart.Helm().Name()).To(Equal(chart.Name))
 			err = chart.CheckSchemas()
 		}
 		if err != nil {

@@ -10,8 +10,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/internal/memory"
+	"strata.dev/strata/internal/render"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/inputs"
 	"strata.dev/strata/pkg/target"
@@ -33,8 +34,10 @@ type Connector struct {
 	Backends   map[appv1.Backend]backend.Backend
 	Clusters   Clusters
 	// Live reads from the API server, not a cache.
-	Live      client.Reader
-	Computing work.Limiter
+	Live client.Reader
+	// Reads is the memory for work that reads a release or values, and then ends.
+	Reads    *memory.Budget
+	Renderer *render.Pool
 }
 
 // obstacle is an error that keeps an App from its release, as opposed to an operation that failed.
@@ -78,7 +81,7 @@ func (c *Connector) Backend(at delivery.Destination) (backend.Backend, error) {
 
 // Release describes the App's release, without a client.
 func (c *Connector) Release(app *appv1.App, at delivery.Destination) backend.Release {
-	release := backend.Release{App: app, Key: at.Release, Backend: at.Backend, Waiting: func(string) {}}
+	release := backend.Release{App: app, Key: at.Release, Backend: at.Backend, Renderer: c.Renderer, Waiting: func(string) {}}
 	switch {
 	case !at.Local():
 		release.KubeConfig = at.KubeConfig()
@@ -91,7 +94,7 @@ func (c *Connector) Release(app *appv1.App, at delivery.Destination) backend.Rel
 }
 
 // Connect returns the App's release, with a client unless there is an error. It can take long, so the caller should
-// hold no place in the limiter.
+// hold no share of memory.
 func (c *Connector) Connect(ctx context.Context, app *appv1.App, at delivery.Destination) (backend.Release, error) {
 	release := c.Release(app, at)
 	// An empty namespace would have Helm's storage searched in all of them.

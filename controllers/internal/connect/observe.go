@@ -39,7 +39,8 @@ func (c *Connector) observe(ctx context.Context, app *appv1.App, at delivery.Des
 	if seen.ClusterID, err = release.Target.ClusterID(ctx, time.Now().Add(-time.Second)); err != nil {
 		return seen, nil, err
 	}
-	defer c.Computing.Acquire(ctx)()
+	ctx, done := c.Reads.Begin(ctx, c.Turn(app))
+	defer done()
 	seen.Observation, err = c.ObserveUnlessHeld(ctx, release)
 	if err == nil && at.BackendDefaulted {
 		release.Backend, err = c.installedWith(ctx, release, seen.Observation)

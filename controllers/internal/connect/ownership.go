@@ -18,7 +18,7 @@ import (
 // ObserveUnlessHeld observes the release, and returns a Conflict if another App holds it.
 func (c *Connector) ObserveUnlessHeld(ctx context.Context, release backend.Release) (backend.Observation, error) {
 	seen, err := c.Backends[release.Backend].Observe(ctx, release)
-	if err != nil || seen.Owner == (backend.Owner{}) || seen.Owner == release.Owner() {
+	if seen = Brief(seen, c.AdoptOnly); err != nil || seen.Owner == (backend.Owner{}) || seen.Owner == release.Owner() {
 		return seen, err
 	}
 	holder, err := c.holder(ctx, seen.Owner, release.Key)
@@ -28,6 +28,15 @@ func (c *Connector) ObserveUnlessHeld(ctx context.Context, release backend.Relea
 	conflict := obstaclef(appv1.ReasonConflict, "the release %s belongs to App %s; delete one of the two Apps", release.Key, seen.Owner)
 	conflict.Object = appv1.ObjectReference{Kind: "App", Namespace: seen.Owner.Namespace, Name: holder}
 	return seen, conflict
+}
+
+// Brief returns the observation without what is too large to keep for each App.
+func Brief(seen backend.Observation, keepValues bool) backend.Observation {
+	if seen.Manifest = ""; seen.Running != nil && !keepValues {
+		running := *seen.Running
+		running.Values, seen.Running = nil, &running
+	}
+	return seen
 }
 
 // holder returns the name of the App that a release is marked with, if it exists and claims the release. It asks the

@@ -6,7 +6,6 @@ package deployer
 
 import (
 	"context"
-	"runtime"
 	"sync"
 	"time"
 
@@ -31,6 +30,8 @@ import (
 	"strata.dev/strata/controllers/internal/sources"
 	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/internal/memory"
+	"strata.dev/strata/internal/render"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/catalog"
 	"strata.dev/strata/pkg/target"
@@ -38,6 +39,12 @@ import (
 
 // workers is how many Apps are reconciled at once. They spend their time waiting for the API server.
 const workers = 32
+
+// The memory of large work. Operations have their own, because they wait for reads: those of the gates.
+const (
+	operationMemory = 96 << 20
+	readMemory      = 48 << 20
+)
 
 // Options configure a Deployer.
 type Options struct {
@@ -47,6 +54,7 @@ type Options struct {
 	// Namespaces are those that are watched, or nil for all.
 	Namespaces []string
 	Backends   map[appv1.Backend]backend.Backend
+	Renderer   *render.Pool
 	// StateOf returns the status.release.status for a backend's error, if it has one.
 	StateOf   func(error) appv1.ReleaseState
 	Workloads diagnosis.Workloads
@@ -101,13 +109,13 @@ func New(ctx context.Context, mgr manager.Manager, o Options) (*Deployer, error)
 	for name := range o.Backends {
 		operations.InitMetrics(name)
 	}
-	live, computing := mgr.GetAPIReader(), make(work.Limiter, 4*runtime.GOMAXPROCS(0))
+	live, reads := mgr.GetAPIReader(), memory.NewBudget(readMemory)
 	connector := &connect.Connector{
-		Settings: o.Settings, Namespaces: o.Namespaces, Backends: o.Backends, Live: live, Computing: computing,
+		Settings: o.Settings, Namespaces: o.Namespaces, Backends: o.Backends, Live: live, Reads: reads, Renderer: o.Renderer,
 		Clusters: &connect.Pool{Targets: targets, Inputs: o.Inputs, Live: live},
 	}
 	resolver := &resolve.Resolver{
-		Settings: o.Settings, Namespaces: o.Namespaces, Backends: o.Backends, Live: live, Computing: computing,
+		Settings: o.Settings, Namespaces: o.Namespaces, Backends: o.Backends, Live: live, Reads: reads,
 		Inputs: o.Inputs, Charts: catalog.NewCache(catalog.Options{Interval: o.CatalogInterval}), Writer: mgr.GetClient(),
 	}
 	monitors := &monitor.Watcher{Connector: connector, Redact: resolver.Redact, Reading: make(work.Limiter, workers)}
@@ -116,8 +124,10 @@ func New(ctx context.Context, mgr manager.Manager, o Options) (*Deployer, error)
 	return &Deployer{
 		Options: o, log: mgr.GetLogger().WithName("deployer"), cache: mgr.GetCache(), client: mgr.GetClient(), live: live,
 		connector: connector, resolver: resolver,
-		operations: &operations.Runner{Connector: connector, Revisions: resolver, Gates: evidence, Served: o.Served, StateOf: o.StateOf, Clock: o.Clock},
-		monitors:   monitors, gates: evidence, clusterIDs: clusterIDs,
+		operations: &operations.Runner{
+			Connector: connector, Revisions: resolver, Gates: evidence, Served: o.Served, StateOf: o.StateOf, Clock: o.Clock, Memory: memory.NewBudget(operationMemory),
+		},
+		monitors: monitors, gates: evidence, clusterIDs: clusterIDs,
 		pods:  &diagnosis.Reader{Connector: connector, Workloads: o.Workloads, Redactor: resolver.Redactor, Reading: make(work.Limiter, workers)},
 		queue: work.NewQueue("deployer", workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](delivery.MinBackoff, delivery.ClusterBackoff)),
 		apps:  map[types.NamespacedName]*tracked{},

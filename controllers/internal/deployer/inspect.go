@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/controllers/internal/connect"
 	"strata.dev/strata/controllers/internal/gates"
 	"strata.dev/strata/controllers/internal/resolve"
 	"strata.dev/strata/controllers/internal/work"
@@ -34,6 +35,7 @@ func (d *Deployer) inspect(ctx context.Context, m *resolve.Memory, app *appv1.Ap
 			resolved, err = d.resolver.Resolve(ctx, m, app, set, seen)
 		}
 		if err == nil && seen.Known() {
+			seen.Observation = connect.Brief(seen.Observation, false)
 			seen.Unready = d.resolver.Redact(ctx, app, resolved.Redactor.Redact(seen.Unready))
 			seen.ReadyNodes = readyNodes(ctx, cluster, app, seen, resolved)
 		}

@@ -74,13 +74,10 @@ func (r *Reader) read(ctx context.Context, app *appv1.App, record *pods.Record) 
 	if err != nil {
 		return appv1.Diagnosis{}, err
 	}
-	// The first read decodes a record, which takes far more memory than the rest.
-	limit := r.Reading
-	if record.ResourceVersion == "" {
-		limit = r.Computing
-	}
-	defer limit.Acquire(ctx)()
-	if *record, err = r.Workloads(ctx, release.Target, release.Key, *record); err != nil {
+	defer r.Reading.Acquire(ctx)()
+	reading, done := r.Reads.With(ctx, r.Turn(app))
+	*record, err = r.Workloads(reading, release.Target, release.Key, *record)
+	if done(); err != nil {
 		return appv1.Diagnosis{}, err
 	}
 	return diagnose(ctx, release.Target, app, *record)

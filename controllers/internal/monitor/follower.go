@@ -131,7 +131,8 @@ func (f *follower) connect(ctx context.Context) error {
 		return err
 	}
 	if f.running == nil {
-		defer f.Computing.Acquire(ctx)()
+		ctx, done := f.Reads.Begin(ctx, f.Turn(app))
+		defer done()
 		seen, err := f.ObserveUnlessHeld(ctx, to)
 		if err != nil {
 			return err

@@ -37,7 +37,9 @@ func (w *Watcher) Read(ctx context.Context, app *appv1.App) (_ Finding, monitore
 	value, _ := w.releases.Load(app.UID)
 	r, monitored := value.(*release)
 	if monitored = monitored && settled && r.revision == app.Status.DeployedRevision && r.client.Identity() == to.Target.Identity(); !monitored {
-		seen, err := w.Backends[at.Backend].Observe(ctx, to)
+		reading, done := w.Reads.With(ctx, w.Turn(app))
+		seen, err := w.Backends[at.Backend].Observe(reading, to)
+		done()
 		switch {
 		case err != nil:
 			return Fit, false, err

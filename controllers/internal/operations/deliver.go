@@ -41,7 +41,9 @@ func (a *attempt) deliver(ctx context.Context) error {
 		if !a.retry {
 			a.Gates.Prepare(ctx, app, release.Target)
 		}
-		seen, err = a.ObserveUnlessHeld(ctx, release)
+		reading, done := a.Reads.With(ctx, a.Turn(app))
+		defer done()
+		seen, err = a.ObserveUnlessHeld(reading, release)
 		return err
 	}
 	if err := a.begin(ctx, readValues, observe); err != nil {
@@ -53,7 +55,7 @@ func (a *attempt) deliver(ctx context.Context) error {
 	log.FromContext(ctx).V(1).Info("Delivering", "app", client.ObjectKeyFromObject(app).String(), "operation", a.task.Action, "revision", change.Revision, "version", change.Chart.Version)
 	change.Wait, change.Unrecorded = delivery.AwaitsReadiness(a.app), seen.Installation == appv1.InstallationAbsent && seen.Status == ""
 	change.BecameReady, change.HealthChecks = a.becameReady, delivery.HealthChecks(a.app)
-	change.MayBegin = a.mayBegin
+	change.MayBegin, change.Brief = a.mayBegin, true
 	deploying, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go a.awaitReplacement(deploying, a.app, cancel)

@@ -22,6 +22,7 @@ import (
 	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/internal/delivery"
 	"strata.dev/strata/internal/kube"
+	"strata.dev/strata/internal/memory"
 	"strata.dev/strata/internal/objects"
 	"strata.dev/strata/internal/pods"
 	"strata.dev/strata/pkg/backend"
@@ -61,6 +62,7 @@ type Runner struct {
 	// StateOf returns the status.release.status for a backend's error, if it has one.
 	StateOf func(error) appv1.ReleaseState
 	Clock   clock.PassiveClock
+	Memory  *memory.Budget
 
 	releases work.Locks
 }
@@ -78,9 +80,7 @@ type attempt struct {
 	backend  backend.Backend
 	release  backend.Release
 	redactor *values.Redactor
-	// stopComputing gives up the attempt's place in the limiter.
-	stopComputing func()
-	outcome       delivery.Outcome
+	outcome  delivery.Outcome
 }
 
 // Run makes one attempt at the task, and publishes the outcome. After a timeout it goes on watching the objects that
@@ -90,8 +90,9 @@ func (r *Runner) Run(ctx context.Context, job *work.Job[delivery.Operation], app
 	a := r.newAttempt(job, app, task, plan.Retry)
 	a.becameReady = plan.BecameReady
 	finish := measure(a.at.Backend, task.Action)
-	err := work.Recover(func() error { return a.perform(ctx) })
-	a.stopComputing()
+	working, done := r.Memory.With(ctx, r.Turn(app))
+	err := work.Recover(func() error { return a.perform(working) })
+	done()
 	outcome := a.conclude(ctx, err)
 	finish(outcome.Result)
 	job.Publish(func(op *delivery.Operation) { op.Outcome = outcome })
@@ -103,11 +104,12 @@ func (r *Runner) Run(ctx context.Context, job *work.Job[delivery.Operation], app
 }
 
 func (r *Runner) newAttempt(job *work.Job[delivery.Operation], app *appv1.App, task delivery.Task, retry bool) *attempt {
-	return &attempt{Runner: r, job: job, task: task, retry: retry, app: app, at: r.Accepted(app), stopComputing: func() {}}
+	return &attempt{Runner: r, job: job, task: task, retry: retry, app: app, at: r.Accepted(app)}
 }
 
 func (a *attempt) conclude(ctx context.Context, err error) *delivery.Outcome {
 	o := new(a.outcome)
+	o.Release = connect.Brief(o.Release, false)
 	o.Task, o.Obstacle, o.Warnings = a.task, connect.ObstacleIn(err, a.at), a.job.Value().Warnings
 	switch {
 	case err == nil:
@@ -170,7 +172,7 @@ func (a *attempt) perform(ctx context.Context) (err error) {
 func (a *attempt) connect(ctx context.Context) (err error) {
 	a.release, err = a.Connect(ctx, a.app, a.at)
 	a.release.Waiting = func(what string) {
-		a.stopComputing()
+		memory.Release(ctx)
 		a.waitFor(a.redactor.Redact(what))
 	}
 	a.release.Warn = func(w appv1.Warning) {
@@ -195,7 +197,7 @@ func (a *attempt) redact(ctx context.Context, message string) string {
 	return a.Revisions.Redact(ctx, a.app, a.redactor.Redact(message))
 }
 
-// waitFor notes what the attempt waits for, or with "" that it does not. Queueing for a place in the limiter is no
+// waitFor notes what the attempt waits for, or with "" that it does not. Queueing for its turn or for memory is no
 // such wait, or a busy deployer would give itself more status writes to make.
 func (a *attempt) waitFor(what string) {
 	if a.job.Value().Waiting == "" {
@@ -206,10 +208,10 @@ func (a *attempt) waitFor(what string) {
 	a.job.Update(func(op *delivery.Operation) { op.Waiting = what })
 }
 
-// begin waits for a place in the limiter, and then confirms the task. Later layers wait for an operation, so the
+// begin waits for its turn, and then confirms the task. Later layers wait for an operation, so the
 // alongside functions run while it confirms. They must leave the attempt's App and release alone, which confirming replaces.
 func (a *attempt) begin(ctx context.Context, alongside ...func() error) error {
-	a.stopComputing = a.Computing.Acquire(ctx)
+	memory.Admit(ctx)
 	errs := make([]error, len(alongside))
 	var reads sync.WaitGroup
 	for i, read := range alongside {

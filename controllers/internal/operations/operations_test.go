@@ -19,6 +19,7 @@ import (
 	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/internal/delivery"
 	"strata.dev/strata/internal/fakebackend"
+	"strata.dev/strata/internal/memory"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/catalog"
 	"strata.dev/strata/pkg/target"
@@ -89,9 +90,9 @@ func (w *world) run(ctx context.Context) *delivery.Outcome {
 	unsharded, _ := labels.Parse("!" + appv1.ShardLabel)
 	r := &Runner{
 		Connector: &connect.Connector{
-			Backends: map[appv1.Backend]backend.Backend{appv1.BackendHelm: &w.Backend}, Clusters: w, Live: w, Computing: make(work.Limiter, 1),
+			Backends: map[appv1.Backend]backend.Backend{appv1.BackendHelm: &w.Backend}, Clusters: w, Live: w, Reads: memory.NewBudget(0),
 		},
-		Revisions: w, Gates: w, Served: unsharded, StateOf: func(error) appv1.ReleaseState { return "" }, Clock: clock.RealClock{},
+		Revisions: w, Gates: w, Served: unsharded, StateOf: func(error) appv1.ReleaseState { return "" }, Clock: clock.RealClock{}, Memory: memory.NewBudget(0),
 	}
 	group := work.NewGroup(ctx)
 	job := work.Go(group, delivery.Operation{}, func() {}, func(ctx context.Context, job *work.Job[delivery.Operation]) {
@@ -201,7 +202,7 @@ func TestAnOperationEnqueuesItsAppWhenAWaitBegins(t *testing.T) {
 	var a *attempt
 	group := work.NewGroup(t.Context())
 	work.Go(group, delivery.Operation{}, func() { told = append(told, a.job.Value().Waiting) }, func(_ context.Context, job *work.Job[delivery.Operation]) {
-		a = &attempt{Runner: &Runner{Clock: clock.RealClock{}}, job: job}
+		a = &attempt{Runner: &Runner{Clock: clock.RealClock{}, Memory: memory.NewBudget(0)}, job: job}
 		for _, what := range []string{"the chart", "", "a hook", "a Job"} {
 			a.waitFor(what)
 		}

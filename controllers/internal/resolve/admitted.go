@@ -76,8 +76,8 @@ func (r *Resolver) Values(ctx context.Context, app *appv1.App, admitted appv1.Re
 		return &values.Merged{Values: map[string]any{}}, "", err
 	}
 	key := snapshotKey(app, admitted)
-	var secret corev1.Secret
-	if err := r.Live.Get(ctx, key, &secret); apierrors.IsNotFound(err) {
+	secret, _, err := r.readSnapshot(ctx, key)
+	if apierrors.IsNotFound(err) {
 		return nil, "", fmt.Errorf("%w: Secret %s, which held its values, is gone", ErrResolveAgain, key)
 	} else if err != nil {
 		return nil, "", fmt.Errorf("reading Secret %s: %w", key, err)
@@ -89,7 +89,7 @@ func (r *Resolver) Values(ctx context.Context, app *appv1.App, admitted appv1.Re
 	}
 	// Someone has put other values in its place, which would go out past the gate.
 	if secret.Type == snapshotType {
-		if err := r.Writer.Delete(ctx, &secret, client.Preconditions{UID: &secret.UID}); client.IgnoreNotFound(err) != nil {
+		if err := r.Writer.Delete(ctx, secret, client.Preconditions{UID: &secret.UID}); client.IgnoreNotFound(err) != nil {
 			return nil, "", fmt.Errorf("deleting Secret %s, which was altered: %w", key, err)
 		}
 	}
@@ -110,19 +110,26 @@ func (r *Resolver) Redact(ctx context.Context, app *appv1.App, message string) s
 
 // Redactor is Redact for several texts, which reads the values once.
 func (r *Resolver) Redactor(ctx context.Context, app *appv1.App) (func(string) string, error) {
+	ctx, done := r.Reads.With(ctx, r.Turn(app))
+	defer done()
 	var redactors []*values.Redactor
 	s := &app.Status
 	for _, revision := range slices.Compact([]appv1.Revision{s.DeployedRevision, s.AdmittedRevision, s.DesiredRevision}) {
 		if revision == "" {
 			continue
 		}
-		var secret corev1.Secret
-		if err := r.Live.Get(ctx, snapshotKey(app, revision), &secret); client.IgnoreNotFound(err) != nil {
+		secret, free, err := r.readSnapshot(ctx, snapshotKey(app, revision))
+		if apierrors.IsNotFound(err) {
+			continue
+		} else if err != nil {
 			return nil, err
 		}
-		if merged, err := values.Restore(secret.Data[backend.SnapshotKey], secret.Annotations[marksAnnotation]); err == nil {
-			redactors = append(redactors, merged.Redactor)
+		if marks := secret.Annotations[marksAnnotation]; marks != "" {
+			if merged, err := values.Restore(secret.Data[backend.SnapshotKey], marks); err == nil {
+				redactors = append(redactors, merged.Redactor)
+			}
 		}
+		free()
 	}
 	return func(text string) string {
 		for _, redactor := range redactors {

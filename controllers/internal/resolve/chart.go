@@ -11,6 +11,7 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/delivery"
 	"strata.dev/strata/internal/keys"
+	"strata.dev/strata/internal/memory"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/catalog"
 	"strata.dev/strata/pkg/revision"
@@ -93,6 +94,9 @@ func (r *Resolver) pinChart(ctx context.Context, app *appv1.App, source catalog.
 		return keep()
 	}
 
+	// A repository can take minutes.
+	merged.Values = nil
+	memory.Release(ctx)
 	version, err := r.Charts.Resolve(ctx, source, app.Spec.Name, app.Spec.Version, floorOf(app, runs))
 	// A range that still selects the running version needs no chart: the repository may have withdrawn it, or count the pull.
 	if running && isRange && catalog.Matches(version, runs.version) {
@@ -120,6 +124,9 @@ func (r *Resolver) pinChart(ctx context.Context, app *appv1.App, source catalog.
 	}
 	if err == nil {
 		err = r.checkChart(app, chart)
+	}
+	if err == nil {
+		err = reparse(ctx, merged)
 	}
 	if err != nil {
 		return err

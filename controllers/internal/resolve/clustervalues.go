@@ -10,7 +10,6 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/objects"
 	"strata.dev/strata/pkg/inputs"
-	"strata.dev/strata/pkg/values"
 )
 
 // BlameClusterValues adds to a violation of the chart's schema that the implied cluster values hold what is refused,
@@ -21,11 +20,9 @@ func (r *Resolver) BlameClusterValues(ctx context.Context, app *appv1.App, viola
 	if i < 0 {
 		return violation
 	}
-	source, err := r.readValues(ctx, set.Values[i])
-	if err != nil {
-		return violation
-	}
-	merged, err := values.Merge([]values.Source{source})
+	ctx, done := r.Reads.With(ctx, r.Turn(app))
+	defer done()
+	merged, err := r.merge(ctx, set.Values[i:i+1], nil)
 	if err != nil {
 		return violation
 	}

@@ -13,10 +13,10 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/controllers/internal/sources"
-	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/internal/delivery"
 	"strata.dev/strata/internal/judge"
 	"strata.dev/strata/internal/kube"
+	"strata.dev/strata/internal/memory"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/catalog"
 	"strata.dev/strata/pkg/inputs"
@@ -35,9 +35,9 @@ type Resolver struct {
 	Inputs     *sources.Cache
 	Charts     *catalog.Cache
 	// Live reads from the API server, not a cache.
-	Live      client.Reader
-	Writer    client.Writer
-	Computing work.Limiter
+	Live   client.Reader
+	Writer client.Writer
+	Reads  *memory.Budget
 }
 
 // Memory is what the Resolver keeps of one App. Only one call at a time may use it.
@@ -79,6 +79,8 @@ func ProblemIn(err error) *Problem {
 // read. What is wrong with the App or its inputs is no error, but the resolution's Problem.
 func (r *Resolver) Resolve(ctx context.Context, m *Memory, app *appv1.App, set inputs.Set, seen *delivery.Observation) (*delivery.Resolution, error) {
 	resolved := &delivery.Resolution{Generation: app.Generation, Inputs: set.Digest}
+	ctx, done := r.Reads.With(ctx, r.Turn(app))
+	defer done()
 	err := r.resolve(ctx, m, app, set, seen, resolved)
 	if p := ProblemIn(err); p != nil {
 		p.Message, err = resolved.Redactor.Redact(p.Message), nil
@@ -110,6 +112,9 @@ func (r *Resolver) resolve(ctx context.Context, m *Memory, app *appv1.App, set i
 	case !r.AdoptOnly:
 		return r.storeSnapshot(ctx, m, app, into.Revision, merged)
 	case seen.Known():
+		if err := reparse(ctx, merged); err != nil {
+			return err
+		}
 		into.Differences = differences(seen.Running, into.Chart, merged.Values)
 	default:
 		into.Differences = app.Status.Resolution.Differences
@@ -124,7 +129,7 @@ func (r *Resolver) inputProblem(ctx context.Context, m *Memory, app *appv1.App, 
 	}
 	// An object that was created before the App may reach its cache later. That is no cause for a Warning.
 	if m.awaited != set.Digest {
-		defer r.Computing.Acquire(ctx)()
+		memory.Admit(ctx)
 		live := kube.NewInputs(ctx, r.Live, r.Namespaces)
 		if inputs.Of(app, r.Trust, live).Digest != set.Digest && live.Err == nil {
 			m.awaited = set.Digest
@@ -139,7 +144,7 @@ func (r *Resolver) inputProblem(ctx context.Context, m *Memory, app *appv1.App, 
 
 // readInputs reads the data of the very versions that were digested.
 func (r *Resolver) readInputs(ctx context.Context, app *appv1.App, set inputs.Set) (*values.Merged, catalog.Source, error) {
-	defer r.Computing.Acquire(ctx)()
+	memory.Admit(ctx)
 	source := catalog.Source{Catalog: set.Catalog}
 	if set.Credentials != nil {
 		var secret corev1.Secret
@@ -148,30 +153,8 @@ func (r *Resolver) readInputs(ctx context.Context, app *appv1.App, set inputs.Se
 		}
 		source.Secret = secret.Data
 	}
-	all := make([]values.Source, 0, len(set.Values)+1)
-	for _, object := range set.Values {
-		read, err := r.readValues(ctx, object)
-		if err != nil {
-			return nil, source, err
-		}
-		all = append(all, read)
-	}
-	if inline := app.Spec.Values; inline != nil {
-		all = append(all, values.FromInline(inline.Raw))
-	}
-	merged, err := values.Merge(all)
+	merged, err := r.merge(ctx, set.Values, app.Spec.Values)
 	return merged, source, err
-}
-
-func (r *Resolver) readValues(ctx context.Context, object inputs.Object) (values.Source, error) {
-	if object.Key.Kind == inputs.KindSecret {
-		var secret corev1.Secret
-		err := r.readVersion(ctx, object, &secret)
-		return values.FromSecret(&secret), err
-	}
-	var configMap corev1.ConfigMap
-	err := r.readVersion(ctx, object, &configMap)
-	return values.FromConfigMap(&configMap), err
 }
 
 // readVersion refuses any other version than the digested one. The digest would otherwise vouch for values

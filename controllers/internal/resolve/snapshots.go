@@ -17,6 +17,7 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/controllers/internal/sources"
 	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/internal/memory"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/inputs"
 	"strata.dev/strata/pkg/values"
@@ -45,10 +46,10 @@ func snapshotKey(app *appv1.App, revision appv1.Revision) types.NamespacedName {
 
 // storeSnapshot makes sure that the revision's values are stored, unless there are none.
 func (r *Resolver) storeSnapshot(ctx context.Context, m *Memory, app *appv1.App, revision appv1.Revision, merged *values.Merged) error {
-	if len(merged.Values) == 0 {
+	if string(merged.JSON) == "{}" {
 		return nil
 	}
-	defer r.Computing.Acquire(ctx)()
+	memory.Admit(ctx)
 	key := snapshotKey(app, revision)
 	if !slices.Contains(m.stored, revision) {
 		m.stored, m.kept = append(m.stored, revision), nil

@@ -25,6 +25,8 @@ type attempt struct {
 	backend *Backend
 	release backend.Release
 	change  backend.Change
+	// values are the change's, as JSON: as maps they can take twenty times as much, for as long as Flux takes.
+	values  []byte
 	source  source
 	objects *objects.Client
 
@@ -162,7 +164,7 @@ func (a *attempt) confirm(ctx context.Context) (step, error) {
 		a.incomplete = false
 		return step{waitFor: "an upgrade that brings back deleted or edited objects"}, a.forceUpgrade(ctx, false)
 	case delivered:
-		a.warnOfFloats(stored.Manifest)
+		a.warnOfFloats(ctx, stored.Manifest)
 		if err := a.unprotect(ctx, stored.Manifest); err != nil {
 			return step{}, target.Explain(err)
 		}

@@ -2,6 +2,7 @@ package flux
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
@@ -44,8 +45,10 @@ func (b *Backend) deploy(ctx context.Context, release backend.Release, change ba
 	changed, unsubscribe := b.signals.subscribe(append(source.ids(), objectID{helmv2.HelmReleaseKind, helmReleaseKey(release.App)})...)
 	defer unsubscribe()
 
+	values, _ := json.Marshal(change.Values) // They were read from YAML.
+	change.Values = nil
 	a := &attempt{
-		backend: b, release: release, change: change, source: source,
+		backend: b, release: release, change: change, values: values, source: source,
 		objects: &objects.Client{Release: release, Timeout: timeoutOf(release.App)}, takenUp: map[string]bool{},
 	}
 	if a.beginning, err = a.isBeginning(ctx); err != nil {
@@ -110,7 +113,7 @@ func (a *attempt) write(ctx context.Context) error {
 		wanted.Spec.Install.CRDs, wanted.Spec.Upgrade.CRDs = helmv2.Skip, helmv2.Skip
 	}
 	if a.change.Wait {
-		wanted.Spec.HealthCheckExprs = append(wanted.Spec.HealthCheckExprs, healthCheckExprs(textsOf(a.change), a.change.HealthChecks)...)
+		wanted.Spec.HealthCheckExprs = append(wanted.Spec.HealthCheckExprs, healthCheckExprs(a.texts(), a.change.HealthChecks)...)
 	}
 	if err := a.mayBegin(ctx); err != nil {
 		return err

@@ -18,7 +18,6 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/judge"
 	"strata.dev/strata/internal/objects"
-	"strata.dev/strata/pkg/backend"
 )
 
 // Flux waits by kstatus, unless an expression replaces that for a whole kind or group. These say in CEL what
@@ -136,11 +135,8 @@ func choose(condition, then, otherwise string) string {
 	return fmt.Sprintf("%s ? (%s\n) : (%s\n)", condition, then, otherwise)
 }
 
-// textsOf returns what the change's manifest is made from. Only Flux renders it, and only once the HelmRelease is written.
-func textsOf(change backend.Change) [][]byte {
-	values, _ := json.Marshal(change.Values) // They were read from YAML.
-	return appendTexts([][]byte{values}, change.Chart.Helm())
-}
+// texts returns what the change's manifest is made from. Only Flux renders it, and only once the HelmRelease is written.
+func (a *attempt) texts() [][]byte { return appendTexts([][]byte{a.values}, a.change.Chart.Helm()) }
 
 func appendTexts(texts [][]byte, chart *chartv2.Chart) [][]byte {
 	values, _ := json.Marshal(chart.Values)

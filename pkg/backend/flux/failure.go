@@ -3,6 +3,7 @@ package flux
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,7 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/memory"
 	"strata.dev/strata/internal/objects"
+	"strata.dev/strata/internal/render"
 	"strata.dev/strata/pkg/health"
 )
 
@@ -100,7 +103,7 @@ func (a *attempt) makeWay(ctx context.Context, failure error) error {
 	if err != nil {
 		return err
 	}
-	manifest, err := objects.Parse(stored.Manifest)
+	manifest, err := render.Parse(stored.Manifest)
 	if err != nil {
 		return err
 	}
@@ -132,8 +135,12 @@ func (a *attempt) makeWay(ctx context.Context, failure error) error {
 }
 
 // warnOfFloats tells of whole numbers that a template has printed as floats, which is how Flux passes them.
-func (a *attempt) warnOfFloats(manifest string) {
-	if keys := misprinted(a.change.Values, "", manifest); len(keys) > 0 {
+func (a *attempt) warnOfFloats(ctx context.Context, manifest string) {
+	var values map[string]any
+	if _, err := memory.Reserve(ctx, memory.OfText(a.values)); err != nil || json.Unmarshal(a.values, &values) != nil {
+		return
+	}
+	if keys := misprinted(values, "", manifest); len(keys) > 0 {
 		a.objects.Warnf(appv1.WarningBackendLimit, nil, "Flux passes whole numbers to Helm as floats, and the chart has printed these as such: %s; "+
 			"quote them in the values, or use the backend helm", strings.Join(keys, ", "))
 	}

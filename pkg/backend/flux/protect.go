@@ -12,6 +12,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/objects"
+	"strata.dev/strata/internal/render"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/health"
 )
@@ -22,7 +23,7 @@ func declared(ctx context.Context, c *objects.Client, stored backend.Observation
 	if stored.Installation == appv1.InstallationAbsent {
 		return nil, nil
 	}
-	last, err := objects.Parse(stored.Manifest)
+	last, err := render.Parse(stored.Manifest)
 	if err != nil {
 		return nil, fmt.Errorf("reading the manifest of release %s: %w", c.Key, err)
 	}
@@ -93,10 +94,11 @@ func (a *attempt) prepare(ctx context.Context) error {
 // applyCRDs applies crds/ in Flux's place, which would write over any CRD of the same name. Where Strata lacks the
 // right, it leaves them to Flux if there is none that must be left alone.
 func (a *attempt) applyCRDs(ctx context.Context, installed bool) error {
-	crds, err := a.objects.CRDs(a.change)
+	crds, free, err := a.objects.CRDs(ctx, a.change.Chart, a.values)
 	if err != nil || len(crds) == 0 {
 		return err
 	}
+	defer free()
 	chosen, leftAlone, err := a.objects.ChooseCRDs(ctx, crds, installed)
 	if err != nil {
 		return err
@@ -115,7 +117,7 @@ func (a *attempt) unprotect(ctx context.Context, manifest string) error {
 	if err != nil || len(found) == 0 {
 		return err
 	}
-	parsed, err := objects.Parse(manifest)
+	parsed, err := render.Parse(manifest)
 	if err != nil {
 		return err
 	}

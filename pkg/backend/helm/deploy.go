@@ -3,26 +3,26 @@ package helm
 import (
 	"cmp"
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
-	"slices"
+	"maps"
 	"strings"
+	"sync"
 
+	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
 	rcommon "helm.sh/helm/v4/pkg/release/common"
-	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"strata.dev/strata/internal/memory"
 	"strata.dev/strata/internal/objects"
+	"strata.dev/strata/internal/render"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/target"
 )
 
 // firstStepDone is the description that lets the second step of an install follow even after a crash.
 const firstStepDone = "First of two install steps complete"
-
-var errManifest = errors.New("invalid manifest")
 
 // Deploy implements backend.Backend. After a failure it returns what is stored along with the error,
 // or an empty Observation if it could not read that. A wait that ran out yields a *health.NotReadyError.
@@ -40,21 +40,25 @@ func (*Backend) Deploy(ctx context.Context, release backend.Release, change back
 	if h.running == nil {
 		op.Timeout = release.App.Spec.Install.Timeout.Duration()
 	}
+	// As maps, values can take twenty times as much, and an operation can wait long.
+	if op.values, err = json.Marshal(change.Values); err != nil {
+		return backend.Observation{}, fmt.Errorf("encoding the values: %w", err)
+	}
+	change.Values = nil
 	if err = op.deploy(change); err == nil && h.latest().description == firstStepDone {
 		err = op.deploy(change)
 	}
-	observation, observeErr := h.observation()
+	observation, observeErr := h.observation(context.WithoutCancel(ctx), change.Brief)
 	return observation, target.Explain(cmp.Or(err, observeErr))
 }
 
 // deploy brings one Helm revision of the change to its end: the latest if it is the change's and can be, else a new one.
 func (op *operation) deploy(change backend.Change) error {
 	latest := op.history.latest()
-	same, err := latest.holds(change.Revision)
 	r := &rollout{operation: op, change: change}
-	switch {
-	case err != nil:
-		return err
+	op.beforeWait = r.letGo
+	var err error
+	switch same := latest.holds(change.Revision); {
 	case same && latest.status() == rcommon.StatusDeployed && latest.description != firstStepDone:
 		return r.confirm()
 	case same && latest.step() != noStep && latest.release.Info.Deleted.IsZero() && latest.labels[digestLabel] == digestOf(change):
@@ -86,7 +90,8 @@ func (r *rollout) confirm() error {
 	if err := r.history.setMark(r.ctx, r.history.latest(), markOf(r.Release)); err != nil {
 		return err
 	}
-	if err := cmp.Or(r.configureNamespace(r.ctx), r.parse(r.history.latest().release)); err != nil {
+	r.recorded = true
+	if err := r.configureNamespace(r.ctx); err != nil {
 		return err
 	}
 	live, err := r.restore(nil)
@@ -100,7 +105,7 @@ func (r *rollout) confirm() error {
 func (r *rollout) resume() error {
 	latest := r.history.latest()
 	r.step, r.resumed, r.begun = latest.step(), true, true
-	return cmp.Or(r.loadEarlier(latest), r.configureNamespace(r.ctx), r.parse(latest.release))
+	return cmp.Or(r.loadEarlier(latest), r.configureNamespace(r.ctx))
 }
 
 // begin renders the change, and records it as the next Helm revision if its objects are the release's to write.
@@ -118,10 +123,7 @@ func (r *rollout) begin(retry bool) error {
 	if err != nil {
 		return err
 	}
-	next, err := r.render(r.change)
-	if err == nil {
-		err = r.parse(next)
-	}
+	rendered, err := r.render()
 	if err == nil {
 		err = r.claim()
 	}
@@ -134,22 +136,24 @@ func (r *rollout) begin(retry bool) error {
 	if err != nil {
 		return err
 	}
+	next := rendered.release
 	if next.SetStatus(rcommon.StatusPendingUpgrade, "Preparing upgrade"); r.history.running == nil {
 		next.SetStatus(rcommon.StatusPendingInstall, "Initial install underway")
 	}
 	r.step, next.Labels[digestLabel] = stepPreHooks, digestOf(r.change)
 	delete(next.Labels, jobsLabel)
 	r.stamp(next)
-	return r.record(next)
+	return r.record(rendered)
 }
 
 // growCRDs writes the CRDs of crds/ that rendering may need, and returns those that would only take something away.
 // They can wait until the change is known to render.
 func (r *rollout) growCRDs() (shrinking []objects.Found, _ error) {
-	crds, err := r.CRDs(r.change)
+	crds, free, err := r.CRDs(r.ctx, r.change.Chart, r.values)
 	if err != nil {
 		return nil, err
 	}
+	defer free()
 	chosen, _, err := r.ChooseCRDs(r.ctx, crds, r.history.running != nil)
 	if err != nil {
 		return nil, err
@@ -197,40 +201,43 @@ func (r *rollout) closeLatest(retry bool) error {
 	return r.endHooks(latest.release)
 }
 
-func (r *rollout) parse(release *releasev1.Release) (err error) {
-	if r.manifest, err = objects.Parse(release.Manifest); err != nil {
-		return fmt.Errorf("%w: %w", errManifest, err)
-	}
-	r.Label(r.manifest)
-	r.rules = r.RulesOf(r.manifest, r.change.HealthChecks)
-	return nil
-}
-
 // claim refuses a manifest that has a kind which the cluster does not serve, or an object that is someone else's.
 func (r *rollout) claim() (err error) {
 	for _, u := range r.manifest {
 		if _, err := r.Target.Mapping(r.ctx, u.GroupVersionKind()); meta.IsNoMatchError(err) {
-			return fmt.Errorf("%w: %s: %w; its CRD must be installed first", errManifest, objects.Name(u), err)
+			return fmt.Errorf("%w: %s: %w; its CRD must be installed first", render.ErrManifest, objects.Name(u), err)
 		} else if err != nil {
 			return err
 		}
 	}
-	r.noteEarlierCRDs()
+	if r.history.running != nil {
+		r.Shipped = sync.OnceValue(r.earlierCRDs)
+		defer func() { r.Shipped = nil }()
+	}
 	r.found, err = r.Claim(r.ctx, r.manifest, false)
 	return err
 }
 
-// noteEarlierCRDs lets a CRD move from crds/, where the helm command left it unmarked, to the templates.
-func (r *rollout) noteEarlierCRDs() {
-	isCRD := func(u *unstructured.Unstructured) bool { return objects.KindOf(u) == objects.CRDKind }
-	if running := r.history.running; running != nil && slices.ContainsFunc(r.manifest, isCRD) {
-		crds, _ := objects.CRDsOf(running.release.Chart) // What cannot be read was never installed.
-		r.Shipped = r.SetOf(crds)
+// earlierCRDs lets a CRD move from crds/, where the helm command left it unmarked, to the templates. If they cannot be
+// read, the CRD counts as someone else's, and the next attempt looks again.
+func (r *rollout) earlierCRDs() objects.Set {
+	var stored struct{ Chart chartv2.Chart }
+	if running := r.history.running; r.history.takeUp(r.ctx, running) != nil || unmarshal(r.ctx, running.stored, &stored) != nil {
+		return nil
 	}
+	shipped := objects.Set{}
+	for _, crd := range stored.Chart.CRDObjects() {
+		if _, err := memory.Reserve(r.ctx, memory.OfText(crd.File.Data)); err != nil {
+			return nil
+		}
+		parsed, _ := render.Parse(string(crd.File.Data)) // What cannot be read was never installed.
+		maps.Copy(shipped, r.SetOf(parsed))
+	}
+	return shipped
 }
 
 // record creates the revision's record.
-func (r *rollout) record(next *releasev1.Release) error {
+func (r *rollout) record(next *record) error {
 	if err := r.ctx.Err(); err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-// Package helm is the built-in backend. It runs the Helm SDK in the controller's process, and needs nothing else.
+// Package helm is the built-in backend. It renders with the Helm SDK, applies the result itself, and needs nothing else.
 package helm
 
 import (
@@ -8,16 +8,13 @@ import (
 	"strings"
 
 	rcommon "helm.sh/helm/v4/pkg/release/common"
-	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	"strata.dev/strata/internal/judge"
 	"strata.dev/strata/internal/objects"
+	"strata.dev/strata/internal/render"
 	"strata.dev/strata/pkg/backend"
-	"strata.dev/strata/pkg/health"
-	"strata.dev/strata/pkg/revision"
 	"strata.dev/strata/pkg/target"
 )
 
@@ -42,7 +39,7 @@ func Observe(ctx context.Context, client *target.Client, key types.NamespacedNam
 	if err != nil {
 		return backend.Observation{}, target.Explain(err)
 	}
-	return h.observation()
+	return h.observation(ctx, false)
 }
 
 // Adopt implements backend.Backend.
@@ -87,10 +84,18 @@ func abandon(ctx context.Context, release backend.Release) error {
 	return nil
 }
 
-func (h *history) observation() (backend.Observation, error) {
+// observation leaves out the manifest and the values if it is to be brief.
+func (h *history) observation(ctx context.Context, brief bool) (backend.Observation, error) {
 	latest := h.latest()
 	if latest == nil {
 		return backend.Observation{Installation: appv1.InstallationAbsent}, nil
+	}
+	for _, r := range []*record{latest, h.running} {
+		if r != nil && !brief {
+			if err := h.makeWhole(ctx, r); err != nil {
+				return backend.Observation{}, err
+			}
+		}
 	}
 	marked := markIn(latest.labels)
 	o := backend.Observation{
@@ -111,54 +116,22 @@ func (h *history) observation() (backend.Observation, error) {
 	if h.running == nil {
 		return o, nil
 	}
-	var err error
-	o.Running, err = describe(h.running.release)
-	return o, err
-}
-
-func describe(release *releasev1.Release) (*backend.Running, error) {
-	hash, err := revisionOf(release)
+	found, err := h.objectsOf(ctx, h.running)
 	if err != nil {
-		return nil, err
+		return o, err
 	}
-	manifest, err := objects.Parse(release.Manifest)
-	if err != nil {
-		return nil, fmt.Errorf("reading the manifest of release %s: %w", release.Name, err)
-	}
-	identified := make([]health.Object, len(manifest))
-	for i, u := range manifest {
-		identified[i] = health.ObjectOf(u, release.Namespace)
-	}
-	metadata := release.Chart.Metadata
-	return &backend.Running{
-		Revision:   hash,
-		Chart:      metadata.Name,
-		Version:    metadata.Version,
-		AppVersion: metadata.AppVersion,
+	release := h.running.release
+	o.Running = &backend.Running{
+		Revision:   h.running.revision,
+		Chart:      release.Chart.Metadata.Name,
+		Version:    release.Chart.Metadata.Version,
+		AppVersion: release.Chart.Metadata.AppVersion,
 		Values:     release.Config,
-		Objects:    identified,
-		Rules:      judge.RulesOf(manifest),
+		Objects:    found.objects,
+		Rules:      found.rules,
 		Number:     release.Version,
-	}, nil
-}
-
-// holds reports whether the record, which may be nil, is of the revision.
-func (r *record) holds(wanted appv1.Revision) (bool, error) {
-	if r == nil {
-		return false, nil
 	}
-	stored, err := revisionOf(r.release)
-	return stored == wanted, err
-}
-
-func revisionOf(release *releasev1.Release) (appv1.Revision, error) {
-	return revision.Of(revision.Content{
-		Chart:            release.Chart.Metadata.Name,
-		Version:          release.Chart.Metadata.Version,
-		ReleaseName:      release.Name,
-		ReleaseNamespace: release.Namespace,
-		Values:           release.Config,
-	})
+	return o, nil
 }
 
 // StateOf returns the app platform's word for an error of Deploy, or "" if it has none.
@@ -172,7 +145,7 @@ func StateOf(err error) appv1.ReleaseState {
 		return appv1.ReleaseAlreadyExists
 	case strings.Contains(err.Error(), "values don't meet the specifications of the schema"):
 		return appv1.ReleaseValuesSchemaViolation
-	case errors.Is(err, errManifest), strings.Contains(err.Error(), "YAML parse error on"):
+	case errors.Is(err, render.ErrManifest), strings.Contains(err.Error(), "YAML parse error on"):
 		return appv1.ReleaseInvalidManifest
 	}
 	return ""

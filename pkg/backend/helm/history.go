@@ -11,7 +11,6 @@ import (
 
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	rcommon "helm.sh/helm/v4/pkg/release/common"
-	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -137,15 +136,15 @@ func (h *history) read(ctx context.Context, r *record) (found bool, err error) {
 	if r.release != nil {
 		return true, nil
 	}
-	secret, err := h.secrets.Get(ctx, recordName(h.key.Name, r.version), metav1.GetOptions{})
+	secret, stored, err := h.fetch(ctx, r.version, 0)
 	if apierrors.IsNotFound(err) {
 		h.drop(r)
 		return false, nil
 	}
 	if err != nil {
-		return false, fmt.Errorf("reading release %s: %w", h.key, err)
+		return false, err
 	}
-	return true, r.decode(secret)
+	return true, r.decode(ctx, secret, stored)
 }
 
 func (h *history) drop(r *record) {
@@ -153,8 +152,8 @@ func (h *history) drop(r *record) {
 }
 
 // unfinished returns the revisions after the running one, oldest first. Any of their objects may exist.
-func (h *history) unfinished(ctx context.Context) ([]*releasev1.Release, error) {
-	var releases []*releasev1.Release
+func (h *history) unfinished(ctx context.Context) ([]*record, error) {
+	var records []*record
 	for _, r := range slices.Backward(slices.Clone(h.records)) {
 		if r == h.running || r != h.latest() && r.status() == rcommon.StatusSuperseded {
 			break
@@ -164,24 +163,22 @@ func (h *history) unfinished(ctx context.Context) ([]*releasev1.Release, error) 
 			return nil, err
 		}
 		if found {
-			releases = append(releases, r.release)
+			records = append(records, r)
 		}
 	}
-	slices.Reverse(releases)
-	return releases, nil
+	slices.Reverse(records)
+	return records, nil
 }
 
-func (h *history) create(ctx context.Context, release *releasev1.Release) error {
-	secret, err := encodeRecord(release, map[string]string{"createdAt": unixNow()})
+func (h *history) create(ctx context.Context, r *record) error {
+	secret, err := r.encode(map[string]string{"createdAt": unixNow()})
 	if err != nil {
 		return err
 	}
 	if _, err := h.secrets.Create(ctx, secret, metav1.CreateOptions{}); err != nil {
 		return fmt.Errorf("recording release %s: %w", h.key, err)
 	}
-	h.records = append(h.records, &record{
-		version: release.Version, labels: secret.Labels, description: release.Info.Description, release: release,
-	})
+	r.labels, r.description, h.records = secret.Labels, r.release.Info.Description, append(h.records, r)
 	return nil
 }
 
@@ -194,7 +191,10 @@ func (h *history) saveIfUnchanged(ctx context.Context, r *record) error {
 }
 
 func (h *history) update(ctx context.Context, r *record, resourceVersion string) error {
-	secret, err := encodeRecord(r.release, map[string]string{"createdAt": r.labels["createdAt"], "modifiedAt": unixNow()})
+	if err := h.takeUp(ctx, r); err != nil {
+		return err
+	}
+	secret, err := r.encode(map[string]string{"createdAt": r.labels["createdAt"], "modifiedAt": unixNow()})
 	if err != nil {
 		return err
 	}

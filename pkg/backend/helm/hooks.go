@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"strata.dev/strata/internal/objects"
+	"strata.dev/strata/internal/render"
 	"strata.dev/strata/pkg/health"
 )
 
@@ -96,7 +97,7 @@ func (op *operation) runHook(hook *releasev1.Hook) error {
 		hook.LastRun.Phase, hook.LastRun.CompletedAt = releasev1.HookPhaseSucceeded, time.Now()
 	case hasFailed(err):
 		hook.LastRun.Phase, hook.LastRun.CompletedAt = releasev1.HookPhaseFailed, time.Now()
-		if op.HookFailed != nil {
+		if op.HookFailed != nil && op.history.takeUp(op.ctx, op.history.latest()) == nil {
 			op.HookFailed(runningPods(hook, op.Key.Namespace))
 		}
 	}
@@ -114,7 +115,10 @@ func (op *operation) awaitHook(live []*unstructured.Unstructured) error {
 
 // startHook writes a hook's objects, and returns those to wait for.
 func (op *operation) startHook(hook *releasev1.Hook) ([]*unstructured.Unstructured, error) {
-	wanted, err := objects.Parse(hook.Manifest)
+	if err := op.history.takeUp(op.ctx, op.history.latest()); err != nil {
+		return nil, err
+	}
+	wanted, err := render.Parse(hook.Manifest)
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +164,10 @@ func (op *operation) liveHook(hook *releasev1.Hook) ([]*unstructured.Unstructure
 	if hook.LastRun.Phase == "" {
 		return nil, nil
 	}
-	wanted, err := objects.Parse(hook.Manifest)
+	if err := op.history.takeUp(op.ctx, op.history.latest()); err != nil {
+		return nil, err
+	}
+	wanted, err := render.Parse(hook.Manifest)
 	if err != nil {
 		return nil, nil // One that cannot be read was never applied.
 	}

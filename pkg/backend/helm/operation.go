@@ -11,6 +11,7 @@ import (
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 
 	"strata.dev/strata/internal/objects"
+	"strata.dev/strata/internal/render"
 	"strata.dev/strata/pkg/backend"
 )
 
@@ -23,6 +24,12 @@ type operation struct {
 	step    step
 	// becameReady says that what the last attempt timed out on has been seen ready since.
 	becameReady bool
+	// values are the change's, as JSON, for as long as it may be rendered.
+	values []byte
+	// forgotten says that a wait has left only the IDs of the earlier revisions' objects.
+	forgotten bool
+	// beforeWait lets go of what a part of the operation holds.
+	beforeWait func()
 }
 
 // step is what a Helm revision has to do next.
@@ -59,7 +66,16 @@ func (r *record) step() step {
 }
 
 func newOperation(ctx context.Context, release backend.Release, h *history) *operation {
-	op := &operation{Client: &objects.Client{Release: release}, ctx: ctx, history: h}
+	op := &operation{Client: &objects.Client{Release: release}, ctx: ctx, history: h, beforeWait: func() {}}
+	// Any number of releases may wait at once, so one that does keeps only what identifies its objects.
+	op.Waiting = func(what string) {
+		if op.Forget() {
+			op.forgotten = true
+			op.beforeWait()
+		}
+		h.setAside()
+		release.Waiting(what)
+	}
 	// A release keeps its way of applying. Server-side apply cannot remove the fields that another tool,
 	// under another manager's name, set with client-side apply.
 	if latest := h.latest(); latest != nil && latest.status() != rcommon.StatusUninstalled {
@@ -68,41 +84,52 @@ func newOperation(ctx context.Context, release backend.Release, h *history) *ope
 	return op
 }
 
-// loadEarlier reads the revisions whose objects may be on the cluster, but for the one that is being resumed, if any.
-func (op *operation) loadEarlier(resumed *record) error {
-	releases, err := op.history.unfinished(op.ctx)
+// loadEarlier reads the revisions whose objects may be on the cluster, but for the one that is being carried out, if any.
+func (op *operation) loadEarlier(current *record) error {
+	records, err := op.history.unfinished(op.ctx)
 	if err != nil {
 		return err
 	}
-	if resumed != nil {
-		releases = releases[:len(releases)-1]
+	if current != nil {
+		records = records[:len(records)-1]
 	}
 	running := op.history.running
 	if running != nil {
-		releases = append(releases, running.release)
+		records = append(records, running)
 	}
-	op.Running, op.Unfinished, op.Hooks = nil, nil, objects.Set{}
-	for i, release := range releases {
-		if i > 0 && i < len(releases)-1 && release.Manifest == releases[i-1].Manifest {
+	op.Running, op.Unfinished, op.Hooks, op.forgotten = nil, nil, objects.Set{}, false
+	for i, r := range records {
+		if err := op.history.makeWhole(op.ctx, r); err != nil {
+			return err
+		}
+		if i > 0 && i < len(records)-1 && r.release.Manifest == records[i-1].release.Manifest {
 			continue
 		}
-		manifest, err := objects.Parse(release.Manifest)
+		manifest, err := op.history.parse(op.ctx, r)
 		if err != nil {
-			return fmt.Errorf("reading the manifest of revision %d: %w", release.Version, err)
+			return err
 		}
-		if running != nil && release == running.release {
+		if r == running {
 			op.Running = op.SetOf(manifest)
 		} else {
 			op.Unfinished = append(op.Unfinished, op.SetOf(manifest))
 		}
-		for _, hook := range release.Hooks {
+		for _, hook := range r.release.Hooks {
 			if hook.LastRun.Phase != "" {
-				parsed, _ := objects.Parse(hook.Manifest) // One that cannot be read was never applied.
+				parsed, _ := render.Parse(hook.Manifest) // One that cannot be read was never applied.
 				maps.Copy(op.Hooks, op.SetOf(parsed))
 			}
 		}
 	}
 	return nil
+}
+
+// recallEarlier is loadEarlier, if a wait has made that necessary again.
+func (op *operation) recallEarlier(current *record) error {
+	if !op.forgotten {
+		return nil
+	}
+	return op.loadEarlier(current)
 }
 
 // stamp puts on a revision what the operation knows of it.

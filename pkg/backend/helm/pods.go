@@ -15,10 +15,26 @@ import (
 	"strata.dev/strata/pkg/health"
 )
 
-// awaitPods waits until the pods of the deleted workloads among the objects are gone.
-func (op *operation) awaitPods(declared objects.Set) error {
+// workload is one with the labels of its pods.
+type workload struct {
+	health.Object
+	podLabels labels.Set
+}
+
+func (op *operation) workloadsAmong(declared objects.Set) (workloads []workload) {
 	for _, u := range declared {
-		pods, err := op.podsOf(u)
+		podLabels, _, _ := unstructured.NestedStringMap(u.Object, "spec", "template", "metadata", "labels")
+		if objects.KindOf(u).Group == "apps" && len(podLabels) > 0 {
+			workloads = append(workloads, workload{op.Object(u), podLabels})
+		}
+	}
+	return workloads
+}
+
+// awaitPods waits until the pods of those workloads that were deleted are gone.
+func (op *operation) awaitPods(workloads []workload) error {
+	for _, w := range workloads {
+		pods, err := op.podsOf(w.Object, w.podLabels)
 		if err == nil {
 			err = op.Await(op.ctx, func(ctx context.Context) error { return health.WaitGone(ctx, op.Target, pods, op.Waiting) })
 		}
@@ -31,14 +47,9 @@ func (op *operation) awaitPods(declared objects.Set) error {
 
 // podsOf returns the pods that a deleted workload has left for the garbage collector. The next layer to go
 // may hold what they need in order to stop, such as the CNI or a storage driver.
-func (op *operation) podsOf(workload *unstructured.Unstructured) ([]health.Object, error) {
-	o := op.Object(workload)
-	podLabels, _, _ := unstructured.NestedStringMap(workload.Object, "spec", "template", "metadata", "labels")
-	if o.GVK.Group != "apps" || len(podLabels) == 0 {
-		return nil, nil
-	}
+func (op *operation) podsOf(o health.Object, podLabels labels.Set) ([]health.Object, error) {
 	list, err := op.Target.Metadata().Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(o.Namespace).
-		List(op.ctx, metav1.ListOptions{LabelSelector: labels.Set(podLabels).String(), ResourceVersion: "0"})
+		List(op.ctx, metav1.ListOptions{LabelSelector: podLabels.String(), ResourceVersion: "0"})
 	// A tenant need not have the right to see pods, and labels that no selector can hold were never applied.
 	if apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) {
 		return nil, nil

@@ -1,31 +1,35 @@
 package helm
 
 import (
-	"bytes"
-	"compress/gzip"
-	"encoding/base64"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
+	"slices"
 	"strconv"
-	"sync"
 
+	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
 	rcommon "helm.sh/helm/v4/pkg/release/common"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 	"helm.sh/helm/v4/pkg/storage"
 	"helm.sh/helm/v4/pkg/storage/driver"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/helmrecord"
+	"strata.dev/strata/internal/judge"
+	"strata.dev/strata/internal/memory"
+	"strata.dev/strata/pkg/health"
+	"strata.dev/strata/pkg/revision"
 )
 
 // The format of Helm's Secret driver. Tests read and write it with Helm's own.
 const (
 	recordType = "helm.sh/release.v1"
 	recordKey  = "release"
-	// maxRecord bounds a record once it is unpacked: whoever can write to the namespace can write one.
-	maxRecord = 64 << 20
 )
 
 var errUnreadable = errors.New("it does not hold a readable Helm release")
@@ -38,42 +42,52 @@ type record struct {
 	description string
 	// resourceVersion is the one that was listed or read, if the record was.
 	resourceVersion string
-	// release is nil until the record has been read.
-	release *releasev1.Release
+
+	// release is nil until the record has been read. Of its chart it has only the metadata, and its manifest and values
+	// only while whole is set. Its notes and its hooks' manifests go and come back with stored.
+	release  *releasev1.Release
+	whole    bool
+	revision appv1.Revision
+	// stored is nil while the record is set aside, and then sum and size describe it.
+	stored helmrecord.Record
+	sum    helmrecord.Sum
+	size   int64
+	// objects are those of the manifest, once that has been parsed.
+	objects *identified
+}
+
+// identified is what outlasts a record's content. objects and rules are parallel.
+type identified struct {
+	revision appv1.Revision
+	objects  []health.Object
+	rules    []judge.Rules
 }
 
 func (r *record) status() rcommon.Status { return rcommon.Status(r.labels["status"]) }
+
+// holds reports whether the record, which may be nil, is of the revision.
+func (r *record) holds(wanted appv1.Revision) bool { return r != nil && r.revision == wanted }
+
+func (r *record) identify(manifest []*unstructured.Unstructured) {
+	r.objects = &identified{r.revision, make([]health.Object, len(manifest)), judge.RulesOf(manifest)}
+	for i, u := range manifest {
+		r.objects.objects[i] = health.ObjectOf(u, r.release.Namespace)
+	}
+	remember(r)
+}
 
 func recordName(release string, version int) string {
 	return storage.HelmStorageType + "." + release + ".v" + strconv.Itoa(version)
 }
 
-// A compressor takes about 1 MiB to set up, which is more than the rest of a small install.
-var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
-
-// pack spends the time of Helm's best compression only on a record that would not fit into a Secret otherwise.
-func pack(release *releasev1.Release) ([]byte, error) {
-	var packed bytes.Buffer
-	write := func(w *gzip.Writer) error {
-		packed.Reset()
-		w.Reset(&packed)
-		return errors.Join(json.NewEncoder(w).Encode(release), w.Close())
-	}
-	pooled := compressors.Get().(*gzip.Writer)
-	defer compressors.Put(pooled)
-	err := write(pooled)
-	if err == nil && base64.StdEncoding.EncodedLen(packed.Len()) > corev1.MaxSecretSize {
-		best, _ := gzip.NewWriterLevel(nil, gzip.BestCompression) // It fails only on an invalid level.
-		err = write(best)
-	}
-	return base64.StdEncoding.AppendEncode(nil, packed.Bytes()), err
-}
-
-func encodeRecord(release *releasev1.Release, times map[string]string) (*corev1.Secret, error) {
-	packed, err := pack(release)
+// encode returns the record's Secret. The record must not be set aside.
+func (r *record) encode(times map[string]string) (_ *corev1.Secret, err error) {
+	release := r.release
+	stored, err := r.stored.With(release)
 	if err != nil {
 		return nil, fmt.Errorf("encoding release %s: %w", release.Name, err)
 	}
+	r.stored = stored
 	labels := maps.Clone(times)
 	maps.Copy(labels, release.Labels)
 	labels["name"] = release.Name
@@ -83,39 +97,60 @@ func encodeRecord(release *releasev1.Release, times map[string]string) (*corev1.
 	return &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: recordName(release.Name, release.Version), Labels: labels},
 		Type:       recordType,
-		Data:       map[string][]byte{recordKey: packed},
+		Data:       map[string][]byte{recordKey: stored.Encode()},
 	}, nil
 }
 
-// decode fills the record from its Secret. Its error has no detail, which could quote values.
-func (r *record) decode(secret *corev1.Secret) error {
-	release := &releasev1.Release{}
-	data, err := unpack(secret.Data[recordKey])
-	if err != nil || json.Unmarshal(data, release) != nil ||
-		release.Info == nil || release.Chart == nil || release.Chart.Metadata == nil ||
+// decode fills the record from its Secret.
+func (r *record) decode(ctx context.Context, secret *metav1.ObjectMeta, stored helmrecord.Record) error {
+	var read struct {
+		releasev1.Release
+		Chart struct{ Metadata *chartv2.Metadata } `json:"chart"`
+	}
+	release := &read.Release
+	err := unmarshal(ctx, stored, &read)
+	if err == nil && (release.Info == nil || read.Chart.Metadata == nil || slices.Contains(release.Hooks, nil) ||
 		// Helm acts on the name and namespace inside the record, with the rights of whoever reads it.
-		recordName(release.Name, release.Version) != secret.Name || release.Namespace != secret.Namespace {
-		return fmt.Errorf("reading Secret %s/%s: %w", secret.Namespace, secret.Name, errUnreadable)
+		recordName(release.Name, release.Version) != secret.Name || release.Namespace != secret.Namespace) {
+		err = errUnreadable
+	}
+	if err == nil {
+		r.revision, err = revision.Of(revision.Content{
+			Chart: read.Chart.Metadata.Name, Version: read.Chart.Metadata.Version, ReleaseName: release.Name, ReleaseNamespace: release.Namespace, Values: release.Config,
+		})
+	}
+	if err != nil {
+		return fmt.Errorf("reading Secret %s/%s: %w", secret.Namespace, secret.Name, err)
 	}
 	r.labels = map[string]string{}
 	maps.Copy(r.labels, secret.Labels)
 	r.labels["status"] = release.Info.Status.String()
-	release.Labels = maps.Clone(r.labels)
+	release.Chart, release.Labels = &chartv2.Chart{Metadata: read.Chart.Metadata}, maps.Clone(r.labels)
 	for _, key := range driver.GetSystemLabels() {
 		delete(release.Labels, key)
 	}
-	r.release, r.description, r.resourceVersion = release, release.Info.Description, secret.ResourceVersion
+	r.release, r.stored, r.whole = release, stored, true
+	r.description, r.resourceVersion = release.Info.Description, secret.ResourceVersion
 	return nil
 }
 
-func unpack(encoded []byte) ([]byte, error) {
-	data, err := base64.StdEncoding.AppendDecode(nil, encoded)
-	if err != nil || !bytes.HasPrefix(data, []byte{0x1f, 0x8b}) {
-		return data, err
-	}
-	r, err := gzip.NewReader(bytes.NewReader(data))
+// unmarshal decodes a record, and reserves the memory for that and for parsing its manifest. Its error has no detail,
+// which could quote values.
+func unmarshal[T any](ctx context.Context, stored helmrecord.Record, into *T) error {
+	free, err := memory.Reserve(ctx, stored.Size())
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return io.ReadAll(io.LimitReader(r, maxRecord))
+	defer free()
+	text, err := stored.Unpack()
+	if err != nil {
+		return errUnreadable
+	}
+	if _, err := memory.Reserve(ctx, memory.OfText(text)); err != nil {
+		return err
+	}
+	if json.Unmarshal(text, into) != nil {
+		return errUnreadable
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package helm
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"strata.dev/strata/internal/objects"
+	"strata.dev/strata/internal/render"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/health"
 )
@@ -22,7 +24,8 @@ import (
 // rollout carries out the latest record: its hooks, its manifest, and the wait between them.
 type rollout struct {
 	*operation
-	change   backend.Change
+	change backend.Change
+	// manifest is nil before it is needed, and after a wait.
 	manifest []*unstructured.Unstructured
 	rules    objects.Rules
 	// found is what existed of the manifest when it was claimed. It is nil if that may have changed.
@@ -30,18 +33,44 @@ type rollout struct {
 	resumed bool
 	// begun is set if an earlier attempt has recorded the change.
 	begun bool
+	// recorded is set once the latest record is the change's.
+	recorded bool
+}
+
+func (r *rollout) setManifest(manifest []*unstructured.Unstructured) {
+	r.Label(manifest)
+	r.manifest, r.rules = manifest, r.RulesOf(manifest, r.change.HealthChecks)
+}
+
+// loadManifest parses that of the latest record, unless it is at hand.
+func (r *rollout) loadManifest() error {
+	if r.manifest != nil {
+		return nil
+	}
+	manifest, err := r.history.parse(r.ctx, r.history.latest())
+	r.setManifest(manifest)
+	return err
+}
+
+// letGo drops what a wait does not need. The second step of an install is rendered from the same values.
+func (r *rollout) letGo() {
+	r.manifest, r.found = nil, nil
+	if r.recorded && (r.history.running != nil || !r.change.Chart.TwoStep) {
+		r.values = nil
+	}
 }
 
 // run takes the latest record from its step to its end, and stores how that went.
 func (r *rollout) run() error {
 	latest, running := r.history.latest(), r.history.running
 	pre, post, done := releasev1.HookPreUpgrade, releasev1.HookPostUpgrade, "Upgrade complete"
-	switch same, _ := running.holds(r.change.Revision); {
+	r.recorded = true
+	switch {
 	case running == nil && r.change.Chart.TwoStep:
 		pre, post, done = releasev1.HookPreInstall, releasev1.HookPostInstall, firstStepDone
 	case running == nil:
 		pre, post, done = releasev1.HookPreInstall, releasev1.HookPostInstall, "Install complete"
-	case same && running.description == firstStepDone:
+	case running.holds(r.change.Revision) && running.description == firstStepDone:
 		pre, post = "", ""
 	}
 	postHooks := hooksOf(latest.release, post)
@@ -109,12 +138,15 @@ func (r *rollout) proceed(pre, post []*releasev1.Hook, firstStep bool) (err erro
 		}
 		r.step = stepApply
 	}
-	jobs := slices.DeleteFunc(slices.Clone(r.manifest), func(u *unstructured.Unstructured) bool { return objects.KindOf(u) != objects.JobKind })
+	if err := r.loadManifest(); err != nil {
+		return err
+	}
+	jobs := slices.DeleteFunc(slices.Clone(r.history.latest().objects.objects), func(o health.Object) bool { return o.GVK.GroupKind() != objects.JobKind })
 	var live []*unstructured.Unstructured
 	if r.step == stepApply {
 		live, err = r.apply()
 	} else {
-		live, err = r.restore(r.unfinishedAmong(jobs))
+		live, err = r.restore(r.unfinishedJobs())
 	}
 	if err != nil {
 		return err
@@ -136,6 +168,19 @@ func (r *rollout) proceed(pre, post []*releasev1.Hook, firstStep bool) (err erro
 
 // apply writes the manifest, deletes what only earlier revisions have, and returns the server's answers.
 func (r *rollout) apply() (applied []*unstructured.Unstructured, err error) {
+	latest := r.history.latest()
+	if err := cmp.Or(r.recallEarlier(latest), r.history.takeUp(r.ctx, latest)); err != nil {
+		return nil, err
+	}
+	wanted := r.SetOf(r.manifest)
+	for _, hook := range latest.release.Hooks {
+		if hook.Kind == objects.CRDKind.Kind {
+			crds, _ := render.Parse(hook.Manifest) // Helm has read its kind.
+			maps.Copy(wanted, r.SetOf(crds))
+		}
+	}
+	dropped := r.Earlier()
+	maps.DeleteFunc(dropped, func(id objects.ID, _ *unstructured.Unstructured) bool { return wanted[id] != nil })
 	if r.found == nil {
 		if r.found, err = r.Claim(r.ctx, r.manifest, true); err != nil {
 			return nil, err
@@ -144,15 +189,6 @@ func (r *rollout) apply() (applied []*unstructured.Unstructured, err error) {
 	if applied, err = r.Apply(r.ctx, r.found); err != nil {
 		return nil, err
 	}
-	wanted := r.SetOf(r.manifest)
-	for _, hook := range r.history.latest().release.Hooks {
-		if hook.Kind == objects.CRDKind.Kind {
-			crds, _ := objects.Parse(hook.Manifest) // Helm has read its kind.
-			maps.Copy(wanted, r.SetOf(crds))
-		}
-	}
-	dropped := r.Earlier()
-	maps.DeleteFunc(dropped, func(id objects.ID, _ *unstructured.Unstructured) bool { return wanted[id] != nil })
 	removal, err := r.PlanRemoval(r.ctx, dropped, r.change.Chart, applied)
 	if err != nil {
 		return nil, err
@@ -161,15 +197,13 @@ func (r *rollout) apply() (applied []*unstructured.Unstructured, err error) {
 	if err := removal.Run(r.ctx); err != nil {
 		return nil, err
 	}
-	// The wait may be long, and needs none of these.
-	r.found, r.manifest = nil, nil
 	r.step = stepWait
 	return applied, nil
 }
 
 // noteCompleted puts on the record which Jobs had completed when the wait ended with that error. They may be cleaned
 // up before the next attempt, which must not run them again.
-func (r *rollout) noteCompleted(jobs []*unstructured.Unstructured, err error) {
+func (r *rollout) noteCompleted(jobs []health.Object, err error) {
 	var unready []health.Object
 	if late, ok := errors.AsType[*health.NotReadyError](err); ok {
 		unready = late.Objects
@@ -180,7 +214,7 @@ func (r *rollout) noteCompleted(jobs []*unstructured.Unstructured, err error) {
 	}
 	digits := bytes.Repeat([]byte("1"), min(len(jobs), validation.LabelValueMaxLength))
 	for i := range digits {
-		if job := r.Object(jobs[i]); slices.ContainsFunc(unready, func(o health.Object) bool {
+		if job := jobs[i]; slices.ContainsFunc(unready, func(o health.Object) bool {
 			return o.GVK == job.GVK && o.Namespace == job.Namespace && o.Name == job.Name
 		}) {
 			digits[i] = '0'
@@ -191,11 +225,12 @@ func (r *rollout) noteCompleted(jobs []*unstructured.Unstructured, err error) {
 	}
 }
 
-// unfinishedAmong returns the Jobs that no attempt has seen complete.
-func (r *rollout) unfinishedAmong(jobs []*unstructured.Unstructured) objects.Set {
+// unfinishedJobs returns the manifest's Jobs that no attempt has seen complete.
+func (r *rollout) unfinishedJobs() objects.Set {
 	if r.step != stepWait || r.becameReady {
 		return nil
 	}
+	jobs := slices.DeleteFunc(slices.Clone(r.manifest), func(u *unstructured.Unstructured) bool { return objects.KindOf(u) != objects.JobKind })
 	unfinished := r.SetOf(jobs)
 	for i, digit := range r.history.latest().labels[jobsLabel] {
 		if digit == '1' && i < len(jobs) {
@@ -208,7 +243,10 @@ func (r *rollout) unfinishedAmong(jobs []*unstructured.Unstructured) objects.Set
 // restore applies again what someone has deleted since the manifest was applied, and a workload that someone has edited.
 // No wait would bring either back.
 func (r *rollout) restore(unfinished objects.Set) ([]*unstructured.Unstructured, error) {
-	if err := r.RestoreCRDs(r.ctx, r.change); err != nil {
+	if err := r.RestoreCRDs(r.ctx, r.change.Chart, r.values); err != nil {
+		return nil, err
+	}
+	if err := r.loadManifest(); err != nil {
 		return nil, err
 	}
 	missing, live, err := r.Missing(r.ctx, r.manifest, unfinished)

@@ -35,6 +35,7 @@ func (op *operation) uninstall() error {
 	if err := op.loadEarlier(nil); err != nil {
 		return err
 	}
+	workloads := op.workloadsAmong(op.Earlier())
 	var err error
 	if latest.status() == rcommon.StatusUninstalled {
 		err = op.deleteObjects(false)
@@ -43,7 +44,7 @@ func (op *operation) uninstall() error {
 	}
 	// Pods of the last layer to go may never end: the CNI that they need for that may have gone beside them.
 	if err == nil && !op.App.Status.Admission.LastToGo {
-		err = op.awaitPods(op.Earlier())
+		err = op.awaitPods(workloads)
 	}
 	if err != nil {
 		return err
@@ -99,6 +100,9 @@ func (op *operation) runUninstall(latest *record) error {
 // Only the first time does an object without Helm's annotations call for a warning. Later, a controller may have
 // created it in the place of one that was deleted.
 func (op *operation) deleteObjects(first bool) error {
+	if err := op.recallEarlier(nil); err != nil {
+		return err
+	}
 	removal, err := op.PlanRemoval(op.ctx, op.Earlier(), nil, nil)
 	if err != nil {
 		return err

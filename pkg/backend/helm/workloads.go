@@ -2,14 +2,19 @@ package helm
 
 import (
 	"context"
+	"crypto/sha256"
+	"runtime"
 	"slices"
+	"sync"
+	"weak"
 
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 	"k8s.io/apimachinery/pkg/types"
+	crclient "sigs.k8s.io/controller-runtime/pkg/client"
 
-	"strata.dev/strata/internal/judge"
-	"strata.dev/strata/internal/objects"
+	"strata.dev/strata/internal/helmrecord"
 	"strata.dev/strata/internal/pods"
+	"strata.dev/strata/internal/render"
 	"strata.dev/strata/pkg/health"
 	"strata.dev/strata/pkg/target"
 )
@@ -25,10 +30,19 @@ func Workloads(ctx context.Context, client *target.Client, key types.NamespacedN
 	if latest.resourceVersion == last.ResourceVersion {
 		return last, nil
 	}
-	if found, err := h.read(ctx, latest); !found || err != nil {
+	secret, stored, err := h.fetch(ctx, latest.version, 0)
+	if err != nil {
+		return pods.Record{}, crclient.IgnoreNotFound(err)
+	}
+	if latest.objects = recall(key, stored); latest.objects != nil {
+		latest.release, err = stored.State()
+	} else if err = latest.decode(ctx, secret, stored); err == nil {
+		_, err = h.parse(ctx, latest)
+	}
+	if err != nil {
 		return pods.Record{}, err
 	}
-	r := pods.Record{ResourceVersion: latest.resourceVersion, Pending: latest.status().IsPending()}
+	r := pods.Record{ResourceVersion: secret.ResourceVersion, Revision: latest.objects.revision, Pending: latest.release.Info.Status.IsPending()}
 	for _, hook := range latest.release.Hooks {
 		if hook.LastRun.Phase == "" || succeeded(hook) || slices.Contains(hook.Events, releasev1.HookTest) {
 			continue
@@ -38,26 +52,43 @@ func Workloads(ctx context.Context, client *target.Client, key types.NamespacedN
 			r.DeleteHooks = append(r.DeleteHooks, runningPods(hook, key.Namespace)...)
 		}
 	}
-	manifest, err := objects.Parse(latest.release.Manifest)
-	if err != nil {
-		return pods.Record{}, err
-	}
-	for i, rules := range judge.RulesOf(manifest) {
-		if o := health.ObjectOf(manifest[i], key.Namespace); o.Name != "" && pods.Runs(o.GVK.GroupKind()) {
-			o.Rules = rules
+	for i, o := range latest.objects.objects {
+		if o.Rules = latest.objects.rules[i]; o.Name != "" && pods.Runs(o.GVK.GroupKind()) {
 			r.Workloads = append(r.Workloads, o)
 		}
 	}
-	r.Revision, err = revisionOf(latest.release)
-	return r, err
+	return r, nil
 }
 
 // runningPods returns the hook's object, if that is a Job or a Pod whose name is known.
 func runningPods(hook *releasev1.Hook, namespace string) []health.Object {
-	manifest, _ := objects.Parse(hook.Manifest) // One that cannot be read was never applied.
+	manifest, _ := render.Parse(hook.Manifest) // One that cannot be read was never applied.
 	if len(manifest) != 1 || !runsToEnd(hook) || hook.Name == "" {
 		return nil
 	}
 	manifest[0].SetName(hook.Name)
 	return []health.Object{health.ObjectOf(manifest[0], namespace)}
+}
+
+// inUse maps a content to a weak pointer to what an operation has identified of it. Workloads is mostly asked about a
+// release that an operation waits for, and so need not parse its manifest again.
+var inUse sync.Map
+
+type content struct {
+	release types.NamespacedName
+	digest  [sha256.Size]byte
+}
+
+func remember(r *record) {
+	if r.stored.Sum() != (helmrecord.Sum{}) {
+		key, pointer := content{types.NamespacedName{Namespace: r.release.Namespace, Name: r.release.Name}, r.stored.Digest()}, weak.Make(r.objects)
+		inUse.Store(key, pointer)
+		runtime.AddCleanup(r.objects, func(key content) { inUse.CompareAndDelete(key, pointer) }, key)
+	}
+}
+
+func recall(release types.NamespacedName, stored helmrecord.Record) *identified {
+	value, _ := inUse.Load(content{release, stored.Digest()})
+	pointer, _ := value.(weak.Pointer[identified])
+	return pointer.Value()
 }
