@@ -31,8 +31,8 @@ import (
 )
 
 const (
-	// maxAge is how old a reading may be when a change begins.
-	maxAge = 5 * time.Second
+	// maxAge is how old a reading may be when a change begins, so that nothing in it is older than 5 s.
+	maxAge = 5*time.Second - monitor.Reuse
 	// timeout bounds a reading.
 	timeout = 30 * time.Second
 	// parallelMembers is how many releases one reading reads at once.
@@ -67,7 +67,7 @@ func InCluster(cluster types.NamespacedName) client.ListOption {
 }
 
 // readingKey is equal for the changes that one pass of the scheduler has admitted behind the same gates. They share a
-// reading, which so is never older than their admission.
+// reading, which so never begins before their admission.
 type readingKey struct {
 	cluster           types.NamespacedName
 	namespace, secret string

@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"context"
+	"time"
 
 	rcommon "helm.sh/helm/v4/pkg/release/common"
 
@@ -20,6 +21,27 @@ const (
 	Changing  Finding = "someone else is changing its release"
 	Unhealthy Finding = "unhealthy"
 )
+
+// Reuse is how long what was read for one gate serves the next ones, while watches follow it. Each gate reads all earlier
+// layers, so short layers would otherwise cost the square of their number.
+const Reuse = time.Second
+
+func (r *release) readForGate(ctx context.Context) error {
+	began, state := time.Now(), r.summary()
+	r.mu.Lock()
+	recent := r.record.watched && began.Sub(r.gateReadAt) < Reuse
+	r.mu.Unlock()
+	if recent && state.watched && !state.stale && state.problems == (problems{}) {
+		return nil
+	}
+	err := r.read(ctx, func(*source) bool { return true })
+	if err == nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.gateReadAt = began
+	}
+	return err
+}
 
 // Read reads an App's release and its objects on the target now. It also reports whether a monitor of this process has
 // learnt what it found.
@@ -52,7 +74,7 @@ func (w *Watcher) Read(ctx context.Context, app *appv1.App) (_ Finding, monitore
 		}
 		r = newRelease(app, to, seen.Running, func() {})
 	}
-	if err := r.read(ctx, func(*source) bool { return true }); err != nil {
+	if err := r.readForGate(ctx); err != nil {
 		return Fit, monitored, err
 	}
 	state := r.summary()

@@ -51,6 +51,8 @@ type release struct {
 	// loss among them was seen.
 	since  problems
 	lostAt time.Time
+	// gateReadAt is when the last read for a gate began.
+	gateReadAt time.Time
 }
 
 // source is how the state of an object or a record is learnt.
