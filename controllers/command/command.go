@@ -4,6 +4,7 @@ package command
 import (
 	"errors"
 	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -88,6 +89,10 @@ func (f *flags) complete(cmd *cobra.Command, _ []string) error {
 
 func (f *flags) run(cmd *cobra.Command, _ []string) error {
 	routeLibraries(f.Logger)
+	// The controller mostly waits for API servers, and memory is what its Pod is short of.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
 	restConfig, err := kube.Config(f.kubeconfig, f.context)
 	if err != nil {
 		return err

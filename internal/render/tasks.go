@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 
 	chart "helm.sh/helm/v4/pkg/chart/v2"
@@ -32,6 +33,12 @@ func (w *worker) perform(r *request) *result {
 	if k.chart, err = w.charts.get(r.Digest, func() []byte { return w.ask(fromWorker{WantsChart: true}).Data }); err == nil && r.Task != readCRDs {
 		err = json.Unmarshal(r.Values, &values)
 	}
+	// A worker's heap is mostly what every package of the program has set up, which a small chart need not double.
+	percent := 100
+	if err == nil && k.chart.size+int64(len(r.Values)) < 256<<10 {
+		percent = 40
+	}
+	debug.SetGCPercent(percent)
 	switch {
 	case err != nil:
 	case r.Task == renderRelease:

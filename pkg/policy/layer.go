@@ -70,7 +70,7 @@ type Layers []Layer
 
 // For returns the layers of a cluster.
 func (s Set) For(cluster string) Layers {
-	var layers Layers
+	layers := make(Layers, 0, len(s)+1)
 	globs := 0
 	for _, p := range s {
 		order := globs + max(glob.Index(p.spec.Clusters, cluster), 0)

@@ -34,6 +34,8 @@ type pass struct {
 	// undecided holds the Apps that may yet turn out to be in conflict.
 	undecided map[int]bool
 	platform  *pass
+	// earlier is the memory of the last gate.
+	earlier []earlierLayer
 }
 
 // memberState is how a member counts towards its layer.

@@ -28,8 +28,9 @@ type earlierLayer struct {
 	closed bool
 }
 
+// gateOf returns a gate that is valid until the next call. With one for each layer, they would take the square of their number.
 func (p *pass) gateOf(layer int) gate {
-	var g gate
+	g := gate{earlier: p.earlier[:0]}
 	own := &p.Layers[layer]
 	for _, q := range [...]*pass{p.platform, p} {
 		for j := 0; q != nil && j < len(q.Layers) && q.Layers[j].Rank < own.Rank; j++ {
@@ -42,6 +43,7 @@ func (p *pass) gateOf(layer int) gate {
 			}
 		}
 	}
+	p.earlier = g.earlier
 	return g
 }
 
