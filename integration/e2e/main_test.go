@@ -33,6 +33,7 @@ func TestRealPods(t *testing.T) {
 		{"core dies and recovers", loseCore},
 		{"a webhook that is down does not take Strata with it", loseWebhook},
 		{"each wait names its cause", nameCauses},
+		{"runaway templates fail by name within the Pod's memory", outlastRunaways},
 		{"removing Strata leaves the releases running", removeStrata},
 		{"the last release is upgraded to split components, at the restricted level", upgradeStrata},
 		{"the other ways to install work as written", installAsDocumented},

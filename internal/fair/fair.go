@@ -96,7 +96,9 @@ func (t *Ticket) Resize(ctx context.Context, size int64) error {
 }
 
 func (t *Ticket) try(size int64) bool {
-	t.open()
+	if t.open(); size == t.size {
+		return true
+	}
 	if t.wanted = size; !t.grantable() {
 		return false
 	}

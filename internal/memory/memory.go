@@ -36,9 +36,14 @@ func NewBudget(bytes int64) *Budget {
 
 // share is what one piece of work holds.
 type share struct {
-	mu           sync.Mutex
-	place, bytes *fair.Ticket
-	parts        map[*part]int64
+	places *fair.Queue
+	key    fair.Key
+
+	mu    sync.Mutex
+	bytes *fair.Ticket
+	parts map[*part]int64
+	// leavePlace may be called many times.
+	leavePlace func()
 }
 
 // part is one of the things that a share holds.
@@ -49,7 +54,7 @@ type contextKey struct{}
 // With returns a context that has a new share, which holds nothing yet, and its Release. Work that holds a share must not
 // wait for another share of the same Budget.
 func (b *Budget) With(ctx context.Context, key fair.Key) (_ context.Context, release func()) {
-	ctx = context.WithValue(ctx, contextKey{}, &share{place: b.places.Ticket(key), bytes: b.bytes.Ticket(key), parts: map[*part]int64{}})
+	ctx = context.WithValue(ctx, contextKey{}, &share{places: b.places, key: key, bytes: b.bytes.Ticket(key), parts: map[*part]int64{}, leavePlace: func() {}})
 	return ctx, func() { Release(ctx) }
 }
 
@@ -63,8 +68,10 @@ func (b *Budget) Begin(ctx context.Context, key fair.Key) (_ context.Context, re
 // Admit waits for the work's turn to begin. It also returns when ctx ends, which the caller's next request will notice.
 func Admit(ctx context.Context) {
 	locked(shareOf(ctx), func(s *share) {
-		if s.place.Resize(ctx, 1) == nil {
-			time.AfterFunc(maxPlace, func() { locked(s, func(s *share) { s.place.Try(0) }) })
+		s.leavePlace()
+		if place := s.places.Ticket(s.key); place.Resize(ctx, 1) == nil {
+			s.leavePlace = sync.OnceFunc(func() { place.Try(0) })
+			time.AfterFunc(maxPlace, s.leavePlace)
 		}
 	})
 }
@@ -73,7 +80,7 @@ func Admit(ctx context.Context) {
 func Release(ctx context.Context) {
 	locked(shareOf(ctx), func(s *share) {
 		clear(s.parts)
-		s.place.Try(0)
+		s.leavePlace()
 		s.bytes.Try(0)
 	})
 }
@@ -138,7 +145,7 @@ func (p *part) resize(ctx context.Context, size int64) (err error) {
 			return
 		}
 		if total > 0 {
-			s.place.Try(0) // Large work may wait long, and is bounded by its size.
+			s.leavePlace() // Large work may wait long, and is bounded by its size.
 		}
 		if err = s.bytes.Resize(ctx, total); err == nil {
 			s.parts[p] = size
