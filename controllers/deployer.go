@@ -43,6 +43,7 @@ func (p *process) newDeployer(ctx context.Context) (manager.Runnable, error) {
 		Selector:   selector,
 		Namespaces: p.options.namespaces(),
 		Backends:   map[appv1.Backend]backend.Backend{appv1.BackendHelm: builtIn, appv1.BackendFlux: throughFlux},
+		Settle:     p.options.Settle,
 		Renderer:   renderer,
 		StateOf:    helm.StateOf,
 		Workloads:  helm.Workloads,

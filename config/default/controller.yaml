@@ -63,6 +63,8 @@ spec:
             - --stall-after=15m
             - --log-level=info
             - --log-format=json
+            - --render-timeout=30s
+            - --render-memory=512Mi
             - --metrics-bind-address=:8080
             - --health-probe-bind-address=:8081
           env:

@@ -16,6 +16,9 @@ backend: helm
 settle: 2s
 catalogInterval: 5m
 stallAfter: 15m
+renderTimeout: 30s
+# renderMemory needs 512Mi beside it in the limit of the Pod that deploys.
+renderMemory: 512Mi
 adoptOnly: false
 appSelector: ""
 # trustedNamespaces are globs. Whoever can write an App there has the controller's rights.

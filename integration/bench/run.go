@@ -238,9 +238,12 @@ func (b *bench) steerWorkloads(ctx context.Context) {
 	if b.load == heavy {
 		simulator.Hold(releaseNamespace, "")
 		go func() {
-			for len(b.workloads().written) < charts.HeavyWorkloads*b.apps && times.Sleep(ctx, 200*time.Millisecond) {
+			for times.Sleep(ctx, 200*time.Millisecond) {
+				if len(b.workloads().written) == charts.HeavyWorkloads*b.apps {
+					simulator.Recover(releaseNamespace, "")
+					return
+				}
 			}
-			simulator.Recover(releaseNamespace, "")
 		}()
 	}
 }

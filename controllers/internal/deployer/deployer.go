@@ -54,6 +54,7 @@ type Options struct {
 	// Namespaces are those that are watched, or nil for all.
 	Namespaces []string
 	Backends   map[appv1.Backend]backend.Backend
+	Settle     time.Duration
 	Renderer   *render.Pool
 	// StateOf returns the status.release.status for a backend's error, if it has one.
 	StateOf   func(error) appv1.ReleaseState
@@ -118,7 +119,7 @@ func New(ctx context.Context, mgr manager.Manager, o Options) (*Deployer, error)
 		Settings: o.Settings, Namespaces: o.Namespaces, Backends: o.Backends, Live: live, Reads: reads,
 		Inputs: o.Inputs, Charts: catalog.NewCache(catalog.Options{Interval: o.CatalogInterval}), Writer: mgr.GetClient(),
 	}
-	monitors := &monitor.Watcher{Connector: connector, Redact: resolver.Redact, Reading: make(work.Limiter, workers)}
+	monitors := &monitor.Watcher{Connector: connector, Redact: resolver.Redact, Settle: o.Settle, Reading: make(work.Limiter, workers)}
 	evidence := &gates.Reader{Watcher: monitors, Cache: mgr.GetCache(), Selector: o.Selector, Writer: mgr.GetClient()}
 	clusterIDs, _ := lru.New[types.NamespacedName, types.UID](4096) // It fails only on a size below 1.
 	return &Deployer{

@@ -32,7 +32,7 @@ import (
 
 const (
 	// maxAge is how old a reading may be when a change begins, so that nothing in it is older than 5 s.
-	maxAge = 5*time.Second - monitor.Reuse
+	maxAge = 5*time.Second - monitor.MaxReuse
 	// timeout bounds a reading.
 	timeout = 30 * time.Second
 	// parallelMembers is how many releases one reading reads at once.

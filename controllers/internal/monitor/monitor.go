@@ -22,6 +22,8 @@ type Watcher struct {
 	Redact func(context.Context, *appv1.App, string) string
 	// Reading bounds the reads of all monitors, which come all at once after a restart or an outage.
 	Reading work.Limiter
+	// Settle is the least time from an edit to its admission. No gate rests on a read from before the edit.
+	Settle time.Duration
 
 	streams streams
 	// releases holds the *release that each App's monitor follows, by the App's UID.

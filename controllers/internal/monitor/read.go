@@ -22,14 +22,15 @@ const (
 	Unhealthy Finding = "unhealthy"
 )
 
-// Reuse is how long what was read for one gate serves the next ones, while watches follow it. Each gate reads all earlier
-// layers, so short layers would otherwise cost the square of their number.
-const Reuse = time.Second
+// MaxReuse is how long what was read for one gate may serve the next ones.
+const MaxReuse = time.Second
 
-func (r *release) readForGate(ctx context.Context) error {
+// readForGate reads all of the release, unless it was read for a gate within that time and watches have followed it since.
+// Each gate reads all earlier layers, so short layers would otherwise cost the square of their number.
+func (r *release) readForGate(ctx context.Context, reuse time.Duration) error {
 	began, state := time.Now(), r.summary()
 	r.mu.Lock()
-	recent := r.record.watched && began.Sub(r.gateReadAt) < Reuse
+	recent := r.record.watched && began.Sub(r.gateReadAt) < reuse
 	r.mu.Unlock()
 	if recent && state.watched && !state.stale && state.problems == (problems{}) {
 		return nil
@@ -74,7 +75,7 @@ func (w *Watcher) Read(ctx context.Context, app *appv1.App) (_ Finding, monitore
 		}
 		r = newRelease(app, to, seen.Running, func() {})
 	}
-	if err := r.readForGate(ctx); err != nil {
+	if err := r.readForGate(ctx, min(w.Settle, MaxReuse)); err != nil {
 		return Fit, monitored, err
 	}
 	state := r.summary()

@@ -5,6 +5,12 @@
       (printf "--stall-after=%s" .Values.stallAfter)
       (printf "--log-level=%s" .Values.logLevel)
       (printf "--log-format=%s" .Values.logFormat) }}
+{{- with .Values.renderTimeout }}
+  {{- $flags = append $flags (printf "--render-timeout=%s" .) }}
+{{- end }}
+{{- with .Values.renderMemory }}
+  {{- $flags = append $flags (printf "--render-memory=%s" .) }}
+{{- end }}
 {{- with .Values.trustedNamespaces }}
   {{- $flags = append $flags (printf "--trusted-namespaces=%s" (join "," .)) }}
 {{- end }}
