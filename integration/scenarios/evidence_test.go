@@ -75,6 +75,26 @@ func TestASilentWatchIsNoEvidence(t *testing.T) {
 	}
 }
 
+func TestWhatWasReadForOneGateDoesNotServeALaterEdit(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		far, relay := s.NewRelayedTarget("far")
+		s.StandardLayers()
+		s.Create(far.App("cni", Core))
+		far.AwaitUp()
+		s.Create(far.App("blog", Customer))
+		far.AwaitWorkload(Start, "blog", localcluster.Created)
+		mark := far.Mark()
+
+		relay.Mute()
+		takeDown(far, "cni")
+		s.Create(far.App("shop", Customer))
+		far.AwaitHeld(mark, "shop", "cni")
+		relay.Unmute()
+		far.Recover("cni")
+		far.AwaitDeployed("shop")
+	}, Only(appv1.BackendHelm))
+}
+
 func TestAnEarlierLayerInAnotherNamespaceIsReadToo(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
 		far, relay := s.NewRelayedTarget("far")

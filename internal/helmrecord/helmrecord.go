@@ -22,16 +22,20 @@ import (
 	"github.com/klauspost/compress/gzip"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 	corev1 "k8s.io/api/core/v1"
+
+	"strata.dev/strata/internal/memory"
 )
 
-// MaxSize bounds a record's JSON: whoever can write to the namespace can write one.
-const MaxSize = 64 << 20
-
-// Copies is how often a record is in memory while it is written: as itself, in base64, in the request and in the answer.
-const Copies = 6
+// Whoever can write to the namespace can write a record.
+const (
+	// MaxSize bounds its JSON.
+	MaxSize = 64 << 20
+	// maxDecoded bounds memory.OfText of that, and so is about 5 million elements.
+	maxDecoded = 512 << 20
+)
 
 // ErrTooLarge refuses a record that could not be read again.
-var ErrTooLarge = fmt.Errorf("the release is too large: its chart without subcharts, its values and its manifest are limited to %d MiB as Helm stores them", MaxSize>>20)
+var ErrTooLarge = fmt.Errorf("the release is too large: its chart without subcharts, its values and its manifest are limited to %d MiB and about 5 million elements as Helm stores them", MaxSize>>20)
 
 // magic is a gzip header, up to the data of its one extra field, which is a Sum.
 const magic = "\x1f\x8b\x08\x04\x00\x00\x00\x00\x00\xff\x10\x00St\x0c\x00"
@@ -63,6 +67,16 @@ func (r Record) Size() int64 {
 	return min(int64(binary.LittleEndian.Uint32(r[len(r)-4:])), MaxSize)
 }
 
+// Memory is what saving the record takes. It is there as itself, in base64, in the request and in the answer, and its
+// state as JSON and decoded.
+func (r Record) Memory() int64 {
+	size := 6 * int64(len(r))
+	if sum := r.Sum(); sum != (Sum{}) {
+		size += 4 * max(r.Size()-int64(sum.Size), 0)
+	}
+	return size
+}
+
 // Unpack returns the record's JSON.
 func (r Record) Unpack() ([]byte, error) {
 	if !r.gzipped() {
@@ -75,6 +89,14 @@ func (r Record) Unpack() ([]byte, error) {
 	text := make([]byte, r.Size())
 	_, err = io.ReadFull(unzipped, text)
 	return text, err
+}
+
+// Weigh returns what decoding a record's JSON takes, or refuses it.
+func Weigh(text []byte) (int64, error) {
+	if size := memory.OfText(text); size <= maxDecoded {
+		return size, nil
+	}
+	return 0, ErrTooLarge
 }
 
 // Sum returns that of the record's content, or the zero Sum if another program has written the record.
@@ -181,7 +203,13 @@ func (w *Writer) Write(chart, values []byte, manifest string, state *releasev1.R
 	record, err := w.content.append(text, flate.DefaultCompression).With(state)
 	// Helm's best compression is worth its time only for a record that might not fit into a Secret, once its state has grown.
 	if base64.StdEncoding.EncodedLen(len(record)) > corev1.MaxSecretSize*9/10 {
-		return Content{}.append(slices.Concat([]byte(opening), chart, text), flate.BestCompression).With(state)
+		record, err = Content{}.append(slices.Concat([]byte(opening), chart, text), flate.BestCompression).With(state)
+	}
+	// Only a long record can have too many elements.
+	if err == nil && record.Size() > maxDecoded/100 {
+		if text, err = record.Unpack(); err == nil {
+			_, err = Weigh(text)
+		}
 	}
 	return record, err
 }

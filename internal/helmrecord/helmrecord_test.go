@@ -78,8 +78,16 @@ func TestARecordOfHelmKeepsItsContent(t *testing.T) {
 }
 
 func TestARecordThatCouldNotBeReadIsNotWritten(t *testing.T) {
-	_, err := new(Writer).Write([]byte("{}"), nil, strings.Repeat("x", MaxSize), example())
-	NewWithT(t).Expect(err).To(MatchError(ErrTooLarge))
+	for _, manifest := range []string{strings.Repeat("x", MaxSize), strings.Repeat(",", 6<<20)} {
+		_, err := new(Writer).Write([]byte("{}"), nil, manifest, example())
+		NewWithT(t).Expect(err).To(MatchError(ErrTooLarge))
+	}
+}
+
+func TestLongNotesCountThoughTheyCompressWell(t *testing.T) {
+	g, release := NewWithT(t), example()
+	release.Info.Notes = strings.Repeat("x", 1<<20)
+	g.Expect(write(g, new(Writer), release).Memory()).To(BeNumerically(">", 4<<20))
 }
 
 func FuzzRecord(f *testing.F) {

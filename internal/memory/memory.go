@@ -4,7 +4,6 @@ package memory
 
 import (
 	"context"
-	"fmt"
 	"runtime"
 	"sync"
 	"time"
@@ -16,8 +15,6 @@ const (
 	// small is the size up to which work does not queue for memory. Large work that hangs on a dead cluster keeps its
 	// memory, and must not stop all other work.
 	small = 512 << 10
-	// largest is more than anything takes that Strata has stored itself, and more than a Pod of 1 GiB has to spare.
-	largest = 512 << 20
 	// maxPlace is how long small work counts as computing. After that it is taken to hang, and no longer delays others.
 	maxPlace = time.Second
 )
@@ -105,11 +102,19 @@ func Load[T any](ctx context.Context, guess int64, read func() (_ T, size int64,
 			p.free()
 			return value, p.free, err
 		}
-		if guess <= largest && p.try(guess) {
+		if p.try(guess) {
 			return value, p.free, nil
 		}
 		guess += guess / 8 // It may have grown by then.
 	}
+}
+
+// Turn returns whose work it is.
+func Turn(ctx context.Context) (key fair.Key) {
+	if s := shareOf(ctx); s != nil {
+		key = s.key
+	}
+	return key
 }
 
 func shareOf(ctx context.Context) *share {
@@ -140,10 +145,6 @@ func (p *part) try(size int64) bool {
 func (p *part) resize(ctx context.Context, size int64) (err error) {
 	locked(p.share, func(s *share) {
 		total := p.totalWith(size)
-		if size > largest {
-			err = fmt.Errorf("it would take %d MiB of memory, and the limit is %d MiB", size>>20, largest>>20)
-			return
-		}
 		if total > 0 {
 			s.leavePlace() // Large work may wait long, and is bounded by its size.
 		}

@@ -36,8 +36,6 @@ func TestLargeWorkKeepsItsMemoryAndSmallWorkPasses(t *testing.T) {
 		g.Expect(err).NotTo(HaveOccurred())
 		free()
 		g.Expect(Reserve(first, large)).NotTo(BeNil())
-		_, err = Reserve(first, largest+1)
-		g.Expect(err).To(MatchError(ContainSubstring("the limit is 512 MiB")))
 	})
 }
 

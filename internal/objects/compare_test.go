@@ -35,7 +35,7 @@ func TestCompare(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
 			crd := func(versions string) *unstructured.Unstructured {
-				parsed, err := render.Parse("apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nspec: {versions: [" + versions + "]}")
+				parsed, err := render.Parse(t.Context(), "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nspec: {versions: ["+versions+"]}")
 				g.Expect(err).NotTo(HaveOccurred())
 				return parsed[0]
 			}

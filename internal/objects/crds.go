@@ -10,8 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	"strata.dev/strata/internal/fair"
-	"strata.dev/strata/internal/memory"
 	"strata.dev/strata/internal/render"
 	"strata.dev/strata/pkg/catalog"
 	"strata.dev/strata/pkg/health"
@@ -19,7 +17,7 @@ import (
 
 // Job returns one for the release's Renderer. The values are JSON.
 func (c *Client) Job(chart *catalog.Chart, values []byte) render.Job {
-	return render.Job{For: fair.Key{Namespace: c.App.Namespace, Cluster: c.KubeConfig.String()}, Chart: chart, Values: values, Waiting: c.Waiting}
+	return render.Job{Chart: chart, Values: values, Waiting: c.Waiting}
 }
 
 // CRDs returns the objects of the crds/ folders of a chart, and of the subcharts that its values enable. It reserves
@@ -28,12 +26,7 @@ func (c *Client) CRDs(ctx context.Context, chart *catalog.Chart, values []byte) 
 	if c.App.Spec.Install.SkipCRDs {
 		return nil, func() {}, nil
 	}
-	crds, err := c.Renderer.CRDs(ctx, c.Job(chart, values))
-	if err != nil {
-		return nil, nil, err
-	}
-	free, err = memory.Reserve(ctx, 2*crds.Size)
-	return crds.Objects, free, err
+	return c.Renderer.CRDs(ctx, c.Job(chart, values))
 }
 
 // ChooseCRDs returns the CRDs that are the release's to write, and warns of the others where they differ. installed

@@ -30,3 +30,13 @@ func (c *Client) SetOf(objects []*unstructured.Unstructured) Set {
 	}
 	return set
 }
+
+// HadCRDs reports whether an earlier revision's manifest has one.
+func (c *Client) HadCRDs() bool {
+	for id := range c.Earlier() {
+		if id.kind == CRDKind {
+			return true
+		}
+	}
+	return false
+}

@@ -58,8 +58,8 @@ func (c *Client) PlanRemoval(ctx context.Context, declared Set, next *catalog.Ch
 	r := &Removal{Client: c, going: sets.New[types.UID](), uninstall: next == nil}
 	if !r.uninstall {
 		r.nextCRDs = sync.OnceValues(func() (Set, error) {
-			crds, err := c.Renderer.CRDs(ctx, c.Job(next, nil))
-			return c.SetOf(crds.Objects), err
+			crds, _, err := c.Renderer.CRDs(ctx, c.Job(next, nil))
+			return c.SetOf(crds), err
 		})
 	}
 	for _, f := range found {

@@ -114,6 +114,7 @@ func (c *Client) patchClientSide(at *resource.Info, wanted *unstructured.Unstruc
 		written, _ := to.Object.(*unstructured.Unstructured)
 		return written, err
 	}
+	// An earlier form is forgotten only for a hook, or for an object that is applied again as it was.
 	id := c.ID(wanted)
 	var last *unstructured.Unstructured
 	for _, manifest := range c.Unfinished {

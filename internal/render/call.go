@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"strata.dev/strata/internal/fair"
+	"strata.dev/strata/internal/memory"
 )
 
 // Any worker may spend this much on a render, which is several times what the largest common charts need. Only one render
@@ -35,21 +36,21 @@ type call struct {
 	take     func(*result)
 }
 
-func (p *Pool) newCall(job Job, r request, take func(*result)) *call {
+func (p *Pool) newCall(ctx context.Context, job Job, r request, take func(*result)) *call {
 	r.Digest, r.Values, r.MaxDecoded = job.Chart.Digest, job.Values, p.limits.Memory/8
-	return &call{Pool: p, Job: job, request: r, costly: p.costlyPlace.Ticket(job.For), take: take}
+	return &call{Pool: p, Job: job, request: r, costly: p.costlyPlace.Ticket(memory.Turn(ctx)), take: take}
 }
 
 // run carries out the request in an ordinary worker if it can, and otherwise again as the one costly render.
 func (c *call) run(ctx context.Context) error {
-	for memory := min(ordinaryMemory, c.limits.Memory); ; {
-		switch err := c.runWith(ctx, memory); {
+	for limit := min(ordinaryMemory, c.limits.Memory); ; {
+		switch err := c.runWith(ctx, limit); {
 		case errors.Is(err, errEndedIdle):
 			continue
-		case errors.Is(err, errMemory) && memory == c.limits.Memory:
-			return fmt.Errorf("rendering the chart was stopped at the limit --render-memory=%s", quantity(memory))
+		case errors.Is(err, errMemory) && limit == c.limits.Memory:
+			return fmt.Errorf("rendering the chart was stopped at the limit --render-memory=%s", quantity(limit))
 		case errors.Is(err, errMemory):
-			memory = c.limits.Memory
+			limit = c.limits.Memory
 		case !errors.Is(err, errSlow):
 			return err
 		}
@@ -62,14 +63,14 @@ func (c *call) run(ctx context.Context) error {
 	}
 }
 
-func (c *call) runWith(ctx context.Context, memory int64) (err error) {
+func (c *call) runWith(ctx context.Context, limit int64) (err error) {
 	// A large worker takes the places of all others but one.
-	large, places := memory > ordinaryMemory, 1
+	large, places := limit > ordinaryMemory, 1
 	if large {
 		places = c.size - 1
 	}
 	for range places {
-		place := c.places.Ticket(c.For)
+		place := c.places.Ticket(memory.Turn(ctx))
 		if err := place.Resize(ctx, 1); err != nil {
 			return err
 		}
@@ -85,7 +86,7 @@ func (c *call) runWith(ctx context.Context, memory int64) (err error) {
 		worker = c.reuse()
 	}
 	if worker == nil {
-		if worker, err = start(memory); err != nil {
+		if worker, err = start(limit); err != nil {
 			return err
 		}
 	}

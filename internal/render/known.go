@@ -33,6 +33,14 @@ type crdFolders struct {
 	inSubcharts bool
 }
 
+// needed allows for the live CRDs, and for the answers to writing them. f may be nil.
+func (f *crdFolders) needed() int64 {
+	if f == nil {
+		return 0
+	}
+	return 2 * f.size
+}
+
 type decodedFile struct {
 	objects []*unstructured.Unstructured
 	err     error

@@ -1,20 +1,29 @@
 package render
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"strata.dev/strata/internal/memory"
+	"strata.dev/strata/internal/safeyaml"
 )
 
-// Parse returns a manifest's objects, with lists flattened as Helm flattens them.
-func Parse(manifest string) ([]*unstructured.Unstructured, error) {
+// Parse returns a manifest's objects, with lists flattened as Helm flattens them. It reserves the memory for that.
+func Parse(ctx context.Context, manifest string) ([]*unstructured.Unstructured, error) {
+	if err := reserveFor(ctx, manifest); err != nil {
+		return nil, err
+	}
 	var objects []*unstructured.Unstructured
 	decoder := yaml.NewYAMLOrJSONDecoder(strings.NewReader(manifest), 512)
 	for {
@@ -41,6 +50,30 @@ func Parse(manifest string) ([]*unstructured.Unstructured, error) {
 		}
 		objects = append(objects, flat...)
 	}
+}
+
+var anchor, alias = regexp.MustCompile(`&[\w-]+`), regexp.MustCompile(`\*[\w-]+`)
+
+func hasAlias(text string) bool {
+	anchors := sets.New(anchor.FindAllString(text, -1)...)
+	return len(anchors) > 0 && slices.ContainsFunc(alias.FindAllString(text, -1), func(name string) bool { return anchors.Has("&" + name[1:]) })
+}
+
+func reserveFor(ctx context.Context, manifest string) error {
+	const maxExpanded, perExpanded, most = 64 << 20, 40, 256 << 20
+	if _, err := memory.Reserve(ctx, 3*memory.OfText(manifest)); err != nil {
+		return err
+	}
+	// Both signs are common in scripts, and measuring aliases costs as much as parsing.
+	if !hasAlias(manifest) {
+		return nil
+	}
+	expanded, err := safeyaml.Check([]byte(manifest), maxExpanded)
+	if errors.Is(err, safeyaml.ErrTooLarge) {
+		return err
+	}
+	_, err = memory.Reserve(ctx, min(perExpanded*int64(max(expanded-len(manifest), 0)), most))
+	return err
 }
 
 func flatten(u *unstructured.Unstructured) (objects []*unstructured.Unstructured) {

@@ -63,10 +63,8 @@ func (p *Pool) Start(ctx context.Context) error {
 	return nil
 }
 
-// Job is a chart to work on.
+// Job is a chart to work on. It takes the turn of its context's share of memory.
 type Job struct {
-	// For says whose turn the job takes.
-	For   fair.Key
 	Chart *catalog.Chart
 	// Values are JSON.
 	Values []byte

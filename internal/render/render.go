@@ -27,7 +27,7 @@ const copies = 4
 func (p *Pool) Release(ctx context.Context, job Job, revision Revision, cluster *rest.Config) (helmrecord.Record, []*unstructured.Unstructured, error) {
 	p = cmp.Or(p, shared)
 	var taken *result
-	c := p.newCall(job, request{Task: renderRelease, Revision: revision}, func(done *result) { taken = done })
+	c := p.newCall(ctx, job, request{Task: renderRelease, Revision: revision}, func(done *result) { taken = done })
 	c.cluster = cluster
 	defer c.costly.Try(0)
 	// Another cluster's manifest is mostly of the same size, and a wrong guess may cost a second render.
@@ -36,7 +36,7 @@ func (p *Pool) Release(ctx context.Context, job Job, revision Revision, cluster 
 			return nil, 0, err
 		}
 		done, taken = taken, nil
-		needed := copies*done.Size + int64(len(done.Objects)) + helmrecord.Copies*int64(len(done.Record))
+		needed := copies*done.Size + int64(len(done.Objects)) + helmrecord.Record(done.Record).Memory()
 		p.known.update(job.Chart.Digest, func(c *knownChart) { c.needed = needed + needed/16 })
 		return done, needed, nil
 	})
@@ -47,49 +47,43 @@ func (p *Pool) Release(ctx context.Context, job Job, revision Revision, cluster 
 	return done.Record, manifest, err
 }
 
-// CRDs are the objects of crds/ folders.
-type CRDs struct {
-	// Objects share all but their metadata with other callers, and must not be modified beyond that.
-	Objects []*unstructured.Unstructured
-	// Size is what one copy of them takes at most.
-	Size int64
-}
-
-// CRDs returns those of the chart, and of the subcharts that the job's values enable, or of all if it has no values.
-func (p *Pool) CRDs(ctx context.Context, job Job) (CRDs, error) {
+// CRDs returns the objects in crds/ of the chart, and of the subcharts that the job's values enable, or of all if it has
+// none. They are shared, so only their metadata may be modified. It reserves the memory for reading and writing them.
+func (p *Pool) CRDs(ctx context.Context, job Job) (_ []*unstructured.Unstructured, free func(), _ error) {
 	p = cmp.Or(p, shared)
-	folders, err := p.crdFolders(ctx, job)
-	if err != nil {
-		return CRDs{}, err
-	}
-	files := folders.files
-	if folders.inSubcharts && job.Values != nil {
-		files = nil
-		c := p.newCall(job, request{Task: chooseCRDs}, func(done *result) {
-			for _, i := range done.Chosen {
-				files = append(files, folders.files[i])
+	return memory.Load(ctx, p.known.get(job.Chart.Digest).crds.needed(), func() (crds []*unstructured.Unstructured, _ int64, _ error) {
+		folders, err := p.crdFolders(ctx, job)
+		if err != nil {
+			return nil, 0, err
+		}
+		files := folders.files
+		if folders.inSubcharts && job.Values != nil {
+			files = nil
+			c := p.newCall(ctx, job, request{Task: chooseCRDs}, func(done *result) {
+				for _, i := range done.Chosen {
+					files = append(files, folders.files[i])
+				}
+			})
+			defer c.costly.Try(0)
+			if err := c.run(ctx); err != nil {
+				return nil, 0, err
 			}
-		})
-		defer c.costly.Try(0)
-		if err := c.run(ctx); err != nil {
-			return CRDs{}, err
 		}
-	}
-	var crds CRDs
-	for _, file := range files {
-		if file.err != nil {
-			return CRDs{}, file.err
+		for _, file := range files {
+			if file.err != nil {
+				return nil, 0, file.err
+			}
+			for _, u := range file.objects {
+				crds = append(crds, WithOwnMetadata(u))
+			}
 		}
-		for _, u := range file.objects {
-			crds.Objects, crds.Size = append(crds.Objects, WithOwnMetadata(u)), folders.size
-		}
-	}
-	return crds, nil
+		return crds, folders.needed(), nil
+	})
 }
 
 // crdFolders reads a chart's crds/ once for all clusters.
 func (p *Pool) crdFolders(ctx context.Context, job Job) (folders *crdFolders, _ error) {
-	c := p.newCall(job, request{Task: readCRDs}, func(done *result) {
+	c := p.newCall(ctx, job, request{Task: readCRDs}, func(done *result) {
 		folders = &crdFolders{size: done.Size, files: make([]decodedFile, len(done.Files))}
 		for i, file := range done.Files {
 			if folders.inSubcharts = folders.inSubcharts || file.InSubchart; file.Error != "" {

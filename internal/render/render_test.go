@@ -162,8 +162,8 @@ func TestCRDsAreReadOnceAndChosenByTheValues(t *testing.T) {
 		With("Chart.yaml", `{apiVersion: v2, name: web, version: 1.0.0, dependencies: [
 			{name: db, version: 1.0.0, alias: store, condition: store.enabled}, {name: broken, version: 1.0.0, condition: broken.enabled}]}`)
 	read := func(values string) ([]*unstructured.Unstructured, error) {
-		crds, err := f.CRDs(f.ctx, f.job(chart, values))
-		return crds.Objects, err
+		crds, _, err := f.CRDs(f.ctx, f.job(chart, values))
+		return crds, err
 	}
 	first, err := read(`{"store": {"enabled": false}}`)
 	f.Expect(first, err).To(HaveExactElements(HaveField("GetName()", "sites.example.com")))
@@ -175,4 +175,12 @@ func TestCRDsAreReadOnceAndChosenByTheValues(t *testing.T) {
 
 	_, err = read(`{"broken": {"enabled": true}}`)
 	f.Expect(err).To(MatchError(ContainSubstring("reading web/charts/broken/crds/a.yaml")))
+}
+
+func TestAStoredManifestsAliasesAreMeasured(t *testing.T) {
+	g := NewWithT(t)
+	manifest := "{kind: ConfigMap, a: &long " + strings.Repeat("x", 100_000) + ", b: [%s]}"
+	g.Expect(Parse(t.Context(), fmt.Sprintf(manifest, "*long"))).To(HaveLen(1))
+	_, err := Parse(t.Context(), fmt.Sprintf(manifest, strings.Repeat("*long,", 1000)))
+	g.Expect(err).To(MatchError(ContainSubstring("aliases expand to more than 64 MiB")))
 }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -71,13 +72,13 @@ func (k *work) render(values map[string]any, w *worker) error {
 	if err != nil {
 		return err
 	}
-	manifest, err := Parse(release.Manifest)
+	manifest, err := Parse(context.Background(), release.Manifest)
 	if err != nil {
 		k.InvalidManifest = true
 		return err
 	}
 	for _, hook := range release.Hooks {
-		objects, _ := Parse(hook.Manifest) // One that cannot be read fails only if it is run.
+		objects, _ := Parse(context.Background(), hook.Manifest) // One that cannot be read fails only if it is run.
 		if err := k.count(objects); err != nil {
 			return err
 		}
@@ -100,7 +101,7 @@ func (k *work) render(values map[string]any, w *worker) error {
 func (k *work) readCRDs() error {
 	for _, crd := range k.chart.CRDObjects() {
 		file := crdFile{InSubchart: !slices.Contains(k.chart.Files, crd.File)}
-		if objects, err := Parse(string(crd.File.Data)); err != nil {
+		if objects, err := Parse(context.Background(), string(crd.File.Data)); err != nil {
 			file.Error = fmt.Sprintf("reading %s: %v", crd.Filename, err)
 		} else if file.Objects, err = k.encode(objects); err != nil {
 			return err

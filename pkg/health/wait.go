@@ -129,7 +129,7 @@ func WaitFrom(ctx context.Context, c *target.Client, objects []Seen, waiting fun
 		readAgain(ctx, c, early)
 	}
 	respecified = !slices.EqualFunc(trackers, generations, func(t *tracker, first int64) bool { return t.generation == first })
-	return respecified, awaitDiscovery(ctx, c, kinds)
+	return respecified, awaitDiscovery(ctx, c, kinds, waiting)
 }
 
 // readAgain leaves an object that it cannot read to a watch, which knows what to do about each error.
@@ -165,7 +165,7 @@ func WaitHooks(ctx context.Context, c *target.Client, applied []*unstructured.Un
 	if err := await(ctx, c, trackers, waiting); err != nil {
 		return err
 	}
-	return awaitDiscovery(ctx, c, kinds)
+	return awaitDiscovery(ctx, c, kinds, waiting)
 }
 
 // WaitGone is like Wait, and returns once the objects do not exist. Apps are not waited for.
@@ -274,15 +274,18 @@ func definedKinds(u *unstructured.Unstructured) []schema.GroupVersionKind {
 }
 
 // awaitDiscovery polls, because discovery cannot be watched. It trails an established CRD by milliseconds.
-func awaitDiscovery(ctx context.Context, c *target.Client, kinds []schema.GroupVersionKind) error {
+func awaitDiscovery(ctx context.Context, c *target.Client, kinds []schema.GroupVersionKind, waiting func(string)) error {
 	for delay := 5 * time.Millisecond; len(kinds) > 0; {
 		_, err := c.Mapping(ctx, kinds[0])
 		if err == nil {
 			kinds = kinds[1:]
 			continue
 		}
+		problem := fmt.Sprintf("the kind %s is not served yet", kinds[0].GroupKind())
+		if waiting != nil && delay >= minReconnect {
+			waiting(problem)
+		}
 		if !times.Sleep(ctx, delay) {
-			problem := fmt.Sprintf("the kind %s is not served yet", kinds[0].GroupKind())
 			if !meta.IsNoMatchError(err) && !errors.Is(err, ctx.Err()) {
 				problem += fmt.Sprintf(" (%v)", err)
 			}

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/memory"
 	"strata.dev/strata/internal/objects"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/target"
@@ -70,6 +71,7 @@ func (a *attempt) follow(ctx context.Context, changed <-chan struct{}) (backend.
 			reported = next.waitFor
 			a.release.Waiting(fmt.Sprintf("HelmRelease %s: %s", a.hr.Name, reported))
 		}
+		memory.Release(ctx)
 		var timer <-chan time.Time
 		if next.within > 0 {
 			timer = time.After(next.within)

@@ -10,6 +10,8 @@ import (
 	"errors"
 	"fmt"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"golang.org/x/sync/errgroup"
@@ -59,6 +61,9 @@ type Backend struct {
 	charts       *fluxwatch.Cache[*sourcev1.HelmChart]
 	artifacts    *fluxwatch.Cache[*sourcev1.ExternalArtifact]
 
+	// chartWords holds wordsIn of each chart, by its digest.
+	chartWords *lru.Cache[string, func() [][]byte]
+
 	signals signals
 	// sourceLocks keeps the Apps of a layer from all creating one source, and the sweep from removing it meanwhile.
 	// It is held only across requests to Strata's own cluster, so no repository or target can delay an App that shares a hash.
@@ -75,7 +80,9 @@ var (
 
 // New returns a Backend. It works once it has been started, and whenever Flux's CRDs are served.
 func New(options Options) (*Backend, error) {
+	chartWords, _ := lru.New[string, func() [][]byte](256) // It fails only on a size below 1.
 	b := &Backend{
+		chartWords:  chartWords,
 		options:     options,
 		releases:    options.HelmReleases,
 		sourceLocks: keymutex.NewHashed(sourceLockCount),

@@ -9,10 +9,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/fluxcd/pkg/apis/kustomize"
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
@@ -136,7 +138,35 @@ func choose(condition, then, otherwise string) string {
 }
 
 // texts returns what the change's manifest is made from. Only Flux renders it, and only once the HelmRelease is written.
-func (a *attempt) texts() [][]byte { return appendTexts([][]byte{a.values}, a.change.Chart.Helm()) }
+// Of the chart it has only the words that matter, because a chart can unpack to 100 MiB.
+func (a *attempt) texts() [][]byte {
+	chart, read := a.change.Chart, a.backend.chartWords
+	first := sync.OnceValue(func() [][]byte { return wordsIn(appendTexts(nil, chart.Helm())) })
+	words, known, _ := read.PeekOrAdd(chart.Digest, first)
+	if !known {
+		words = first
+	}
+	return append([][]byte{a.values}, words()...)
+}
+
+// wordsIn returns those parts of the texts that healthCheckExprs looks for.
+func wordsIn(texts [][]byte) (words [][]byte) {
+	found := sets.New[string]()
+	for _, text := range texts {
+		for _, word := range misjudged {
+			if bytes.Contains(text, []byte(word)) {
+				found.Insert(word)
+			}
+		}
+		for _, match := range namedGroup.FindAll(text, -1) {
+			found.Insert(string(match))
+		}
+	}
+	for word := range found {
+		words = append(words, []byte(word))
+	}
+	return words
+}
 
 func appendTexts(texts [][]byte, chart *chartv2.Chart) [][]byte {
 	values, _ := json.Marshal(chart.Values)

@@ -103,7 +103,7 @@ func (a *attempt) makeWay(ctx context.Context, failure error) error {
 	if err != nil {
 		return err
 	}
-	manifest, err := render.Parse(stored.Manifest)
+	manifest, err := render.Parse(ctx, stored.Manifest)
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ func declared(ctx context.Context, c *objects.Client, stored backend.Observation
 	if stored.Installation == appv1.InstallationAbsent {
 		return nil, nil
 	}
-	last, err := render.Parse(stored.Manifest)
+	last, err := render.Parse(ctx, stored.Manifest)
 	if err != nil {
 		return nil, fmt.Errorf("reading the manifest of release %s: %w", c.Key, err)
 	}
@@ -117,7 +117,7 @@ func (a *attempt) unprotect(ctx context.Context, manifest string) error {
 	if err != nil || len(found) == 0 {
 		return err
 	}
-	parsed, err := render.Parse(manifest)
+	parsed, err := render.Parse(ctx, manifest)
 	if err != nil {
 		return err
 	}

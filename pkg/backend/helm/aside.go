@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -30,7 +29,7 @@ func (h *history) setAside() {
 		}
 		r.release.Manifest, r.release.Config, r.whole = "", nil, false
 		if len(r.stored) > keptPacked || r.stored.Size() > keptUnpacked {
-			r.stored, r.sum, r.size, r.release.Info.Notes = nil, r.stored.Sum(), int64(len(r.stored)), ""
+			r.stored, r.sum, r.size, r.release.Info.Notes = nil, r.stored.Sum(), r.stored.Memory(), ""
 			for _, hook := range r.release.Hooks {
 				hook.Manifest = ""
 			}
@@ -38,23 +37,21 @@ func (h *history) setAside() {
 	}
 }
 
-// fetch reads a record's Secret. size is what it is expected to hold.
-func (h *history) fetch(ctx context.Context, version int, size int64) (*metav1.ObjectMeta, helmrecord.Record, error) {
-	secret, _, err := memory.Load(ctx, helmrecord.Copies*size, func() (*corev1.Secret, int64, error) {
-		secret, err := h.secrets.Get(ctx, recordName(h.key.Name, version), metav1.GetOptions{})
+// fetch reads a record's Secret. size is what its Memory is expected to be.
+func (h *history) fetch(ctx context.Context, version int, size int64) (secret *metav1.ObjectMeta, _ helmrecord.Record, _ error) {
+	stored, _, err := memory.Load(ctx, size, func() (helmrecord.Record, int64, error) {
+		read, err := h.secrets.Get(ctx, recordName(h.key.Name, version), metav1.GetOptions{})
 		if err != nil {
-			return nil, 0, err
+			return nil, 0, fmt.Errorf("reading release %s: %w", h.key, err)
 		}
-		return secret, helmrecord.Copies * int64(len(secret.Data[recordKey])) * 3 / 4, nil
+		stored, err := helmrecord.Decode(read.Data[recordKey])
+		if err != nil {
+			return nil, 0, fmt.Errorf("reading Secret %s/%s: %w", read.Namespace, read.Name, errUnreadable)
+		}
+		secret = new(read.ObjectMeta)
+		return stored, stored.Memory(), nil
 	})
-	if err != nil {
-		return nil, nil, fmt.Errorf("reading release %s: %w", h.key, err)
-	}
-	stored, err := helmrecord.Decode(secret.Data[recordKey])
-	if err != nil {
-		return nil, nil, fmt.Errorf("reading Secret %s/%s: %w", secret.Namespace, secret.Name, errUnreadable)
-	}
-	return new(secret.ObjectMeta), stored, nil
+	return secret, stored, err
 }
 
 // takeUp makes a record that has been read fit to be saved, and its hooks to be run.
@@ -110,7 +107,7 @@ func (h *history) parse(ctx context.Context, r *record) ([]*unstructured.Unstruc
 	if err := h.makeWhole(ctx, r); err != nil {
 		return nil, err
 	}
-	manifest, err := render.Parse(r.release.Manifest)
+	manifest, err := render.Parse(ctx, r.release.Manifest)
 	if err != nil {
 		return nil, fmt.Errorf("%w of revision %d of release %s: %w", render.ErrManifest, r.version, h.key, err)
 	}

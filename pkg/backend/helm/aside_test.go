@@ -60,18 +60,20 @@ func TestARecordThatWasReplacedDuringAWaitIsLeftAlone(t *testing.T) {
 	f.Expect(f.firstRecord().Config).To(HaveKeyWithValue("marker", "theirs"))
 }
 
-func TestAWaitingReleaseDoesNotKeepItsValues(t *testing.T) {
+func TestAWaitingReleaseKeepsNeitherItsValuesNorItsChart(t *testing.T) {
 	f := newFixture(t)
 	cluster.Simulator.Hold(f.namespace, "web")
 	var list weak.Pointer[any]
+	var archive weak.Pointer[byte]
 	done, _ := f.start(" web ", func(ctx context.Context) error {
 		change := f.change(web, "list: [a, b, c]")
-		list = weak.Make(&change.Values["list"].([]any)[0])
+		list, archive = weak.Make(&change.Values["list"].([]any)[0]), weak.Make(&change.Chart.Archive()[0])
 		_, err := helm.New().Deploy(ctx, f.release, change)
 		return err
 	})
 	runtime.GC()
 	f.Expect(list.Value()).To(BeNil())
+	f.Expect(archive.Value()).To(BeNil())
 	cluster.Simulator.Recover(f.namespace, "web")
 	f.Eventually(done).Should(Receive(Succeed()))
 }

@@ -14,7 +14,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 
-	"strata.dev/strata/internal/memory"
 	"strata.dev/strata/internal/objects"
 	"strata.dev/strata/internal/render"
 	"strata.dev/strata/pkg/backend"
@@ -44,7 +43,7 @@ func (*Backend) Deploy(ctx context.Context, release backend.Release, change back
 	if op.values, err = json.Marshal(change.Values); err != nil {
 		return backend.Observation{}, fmt.Errorf("encoding the values: %w", err)
 	}
-	change.Values = nil
+	op.chart, change.Chart, change.Values = change.Chart, nil, nil
 	if err = op.deploy(change); err == nil && h.latest().description == firstStepDone {
 		err = op.deploy(change)
 	}
@@ -61,11 +60,11 @@ func (op *operation) deploy(change backend.Change) error {
 	switch same := latest.holds(change.Revision); {
 	case same && latest.status() == rcommon.StatusDeployed && latest.description != firstStepDone:
 		return r.confirm()
-	case same && latest.step() != noStep && latest.release.Info.Deleted.IsZero() && latest.labels[digestLabel] == digestOf(change):
+	case same && latest.step() != noStep && latest.release.Info.Deleted.IsZero() && latest.labels[digestLabel] == r.digest():
 		err = r.resume()
 	default:
 		// A chart that was published again is as good as a new revision.
-		err = r.begin(same && cmp.Or(latest.labels[digestLabel], digestOf(change)) == digestOf(change))
+		err = r.begin(same && cmp.Or(latest.labels[digestLabel], r.digest()) == r.digest())
 	}
 	if err != nil {
 		return err
@@ -73,8 +72,8 @@ func (op *operation) deploy(change backend.Change) error {
 	return r.run()
 }
 
-func digestOf(change backend.Change) string {
-	digest := strings.TrimPrefix(change.Chart.Digest, "sha256:")
+func (r *rollout) digest() string {
+	digest := strings.TrimPrefix(r.chart.Digest, "sha256:")
 	return digest[:min(len(digest), 20)]
 }
 
@@ -140,7 +139,7 @@ func (r *rollout) begin(retry bool) error {
 	if next.SetStatus(rcommon.StatusPendingUpgrade, "Preparing upgrade"); r.history.running == nil {
 		next.SetStatus(rcommon.StatusPendingInstall, "Initial install underway")
 	}
-	r.step, next.Labels[digestLabel] = stepPreHooks, digestOf(r.change)
+	r.step, next.Labels[digestLabel] = stepPreHooks, r.digest()
 	delete(next.Labels, jobsLabel)
 	r.stamp(next)
 	return r.record(rendered)
@@ -149,7 +148,7 @@ func (r *rollout) begin(retry bool) error {
 // growCRDs writes the CRDs of crds/ that rendering may need, and returns those that would only take something away.
 // They can wait until the change is known to render.
 func (r *rollout) growCRDs() (shrinking []objects.Found, _ error) {
-	crds, free, err := r.CRDs(r.ctx, r.change.Chart, r.values)
+	crds, free, err := r.CRDs(r.ctx, r.chart, r.values)
 	if err != nil {
 		return nil, err
 	}
@@ -227,10 +226,7 @@ func (r *rollout) earlierCRDs() objects.Set {
 	}
 	shipped := objects.Set{}
 	for _, crd := range stored.Chart.CRDObjects() {
-		if _, err := memory.Reserve(r.ctx, memory.OfText(crd.File.Data)); err != nil {
-			return nil
-		}
-		parsed, _ := render.Parse(string(crd.File.Data)) // What cannot be read was never installed.
+		parsed, _ := render.Parse(r.ctx, string(crd.File.Data)) // What cannot be read was never installed.
 		maps.Copy(shipped, r.SetOf(parsed))
 	}
 	return shipped

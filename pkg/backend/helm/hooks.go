@@ -98,7 +98,7 @@ func (op *operation) runHook(hook *releasev1.Hook) error {
 	case hasFailed(err):
 		hook.LastRun.Phase, hook.LastRun.CompletedAt = releasev1.HookPhaseFailed, time.Now()
 		if op.HookFailed != nil && op.history.takeUp(op.ctx, op.history.latest()) == nil {
-			op.HookFailed(runningPods(hook, op.Key.Namespace))
+			op.HookFailed(runningPods(op.ctx, hook, op.Key.Namespace))
 		}
 	}
 	if err != nil {
@@ -118,7 +118,7 @@ func (op *operation) startHook(hook *releasev1.Hook) ([]*unstructured.Unstructur
 	if err := op.history.takeUp(op.ctx, op.history.latest()); err != nil {
 		return nil, err
 	}
-	wanted, err := render.Parse(hook.Manifest)
+	wanted, err := render.Parse(op.ctx, hook.Manifest)
 	if err != nil {
 		return nil, err
 	}
@@ -167,9 +167,9 @@ func (op *operation) liveHook(hook *releasev1.Hook) ([]*unstructured.Unstructure
 	if err := op.history.takeUp(op.ctx, op.history.latest()); err != nil {
 		return nil, err
 	}
-	wanted, err := render.Parse(hook.Manifest)
+	wanted, err := render.Parse(op.ctx, hook.Manifest)
 	if err != nil {
-		return nil, nil // One that cannot be read was never applied.
+		return nil, op.ctx.Err() // One that cannot be read was never applied.
 	}
 	if len(wanted) == 1 {
 		wanted[0].SetName(hook.Name)

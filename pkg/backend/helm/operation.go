@@ -13,6 +13,7 @@ import (
 	"strata.dev/strata/internal/objects"
 	"strata.dev/strata/internal/render"
 	"strata.dev/strata/pkg/backend"
+	"strata.dev/strata/pkg/catalog"
 )
 
 // operation is one attempt to deploy or uninstall a release. How far it has got is kept in Helm's latest record, so
@@ -24,7 +25,8 @@ type operation struct {
 	step    step
 	// becameReady says that what the last attempt timed out on has been seen ready since.
 	becameReady bool
-	// values are the change's, as JSON, for as long as it may be rendered.
+	// chart and values, as JSON, are the change's for as long as it may be rendered.
+	chart  *catalog.Chart
 	values []byte
 	// forgotten says that a wait has left only the IDs of the earlier revisions' objects.
 	forgotten bool
@@ -116,7 +118,7 @@ func (op *operation) loadEarlier(current *record) error {
 		}
 		for _, hook := range r.release.Hooks {
 			if hook.LastRun.Phase != "" {
-				parsed, _ := render.Parse(hook.Manifest) // One that cannot be read was never applied.
+				parsed, _ := render.Parse(op.ctx, hook.Manifest) // One that cannot be read was never applied.
 				maps.Copy(op.Hooks, op.SetOf(parsed))
 			}
 		}

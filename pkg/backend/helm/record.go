@@ -48,7 +48,7 @@ type record struct {
 	release  *releasev1.Release
 	whole    bool
 	revision appv1.Revision
-	// stored is nil while the record is set aside, and then sum and size describe it.
+	// stored is nil while the record is set aside, and then sum is its Sum, and size its Memory.
 	stored helmrecord.Record
 	sum    helmrecord.Sum
 	size   int64
@@ -134,7 +134,7 @@ func (r *record) decode(ctx context.Context, secret *metav1.ObjectMeta, stored h
 	return nil
 }
 
-// unmarshal decodes a record, and reserves the memory for that and for parsing its manifest. Its error has no detail,
+// unmarshal decodes a record, and reserves the memory for that. Its error has no detail,
 // which could quote values.
 func unmarshal[T any](ctx context.Context, stored helmrecord.Record, into *T) error {
 	free, err := memory.Reserve(ctx, stored.Size())
@@ -146,7 +146,11 @@ func unmarshal[T any](ctx context.Context, stored helmrecord.Record, into *T) er
 	if err != nil {
 		return errUnreadable
 	}
-	if _, err := memory.Reserve(ctx, memory.OfText(text)); err != nil {
+	size, err := helmrecord.Weigh(text)
+	if err != nil {
+		return fmt.Errorf("%w: %w", errUnreadable, err)
+	}
+	if _, err := memory.Reserve(ctx, size); err != nil {
 		return err
 	}
 	if json.Unmarshal(text, into) != nil {

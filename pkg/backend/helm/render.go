@@ -33,7 +33,7 @@ func (r *rollout) render() (*record, error) {
 		revision.Upgrade, revision.FirstDeployed = true, running.release.Info.FirstDeployed
 		maps.Copy(labels, r.history.latest().release.Labels)
 	}
-	chart := r.change.Chart
+	chart := r.chart
 	stored, manifest, err := r.Renderer.Release(r.ctx, r.Job(chart, r.values), revision, r.Target.Config())
 	if err != nil {
 		return nil, err

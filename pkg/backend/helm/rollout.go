@@ -18,6 +18,7 @@ import (
 	"strata.dev/strata/internal/objects"
 	"strata.dev/strata/internal/render"
 	"strata.dev/strata/pkg/backend"
+	"strata.dev/strata/pkg/catalog"
 	"strata.dev/strata/pkg/health"
 )
 
@@ -52,11 +53,15 @@ func (r *rollout) loadManifest() error {
 	return err
 }
 
-// letGo drops what a wait does not need. The second step of an install is rendered from the same values.
+// letGo drops what a wait does not need. The second step of an install is rendered from the same chart and values.
 func (r *rollout) letGo() {
 	r.manifest, r.found = nil, nil
-	if r.recorded && (r.history.running != nil || !r.change.Chart.TwoStep) {
-		r.values = nil
+	if !r.recorded || r.history.running == nil && r.chart.TwoStep {
+		return
+	}
+	// Pruning a CRD must know whether the chart ships it in crds/.
+	if r.values = nil; r.step != stepPreHooks || !r.HadCRDs() {
+		r.chart = &catalog.Chart{}
 	}
 }
 
@@ -66,7 +71,7 @@ func (r *rollout) run() error {
 	pre, post, done := releasev1.HookPreUpgrade, releasev1.HookPostUpgrade, "Upgrade complete"
 	r.recorded = true
 	switch {
-	case running == nil && r.change.Chart.TwoStep:
+	case running == nil && r.chart.TwoStep:
 		pre, post, done = releasev1.HookPreInstall, releasev1.HookPostInstall, firstStepDone
 	case running == nil:
 		pre, post, done = releasev1.HookPreInstall, releasev1.HookPostInstall, "Install complete"
@@ -175,7 +180,7 @@ func (r *rollout) apply() (applied []*unstructured.Unstructured, err error) {
 	wanted := r.SetOf(r.manifest)
 	for _, hook := range latest.release.Hooks {
 		if hook.Kind == objects.CRDKind.Kind {
-			crds, _ := render.Parse(hook.Manifest) // Helm has read its kind.
+			crds, _ := render.Parse(r.ctx, hook.Manifest) // Helm has read its kind.
 			maps.Copy(wanted, r.SetOf(crds))
 		}
 	}
@@ -189,7 +194,7 @@ func (r *rollout) apply() (applied []*unstructured.Unstructured, err error) {
 	if applied, err = r.Apply(r.ctx, r.found); err != nil {
 		return nil, err
 	}
-	removal, err := r.PlanRemoval(r.ctx, dropped, r.change.Chart, applied)
+	removal, err := r.PlanRemoval(r.ctx, dropped, r.chart, applied)
 	if err != nil {
 		return nil, err
 	}
@@ -243,7 +248,7 @@ func (r *rollout) unfinishedJobs() objects.Set {
 // restore applies again what someone has deleted since the manifest was applied, and a workload that someone has edited.
 // No wait would bring either back.
 func (r *rollout) restore(unfinished objects.Set) ([]*unstructured.Unstructured, error) {
-	if err := r.RestoreCRDs(r.ctx, r.change.Chart, r.values); err != nil {
+	if err := r.RestoreCRDs(r.ctx, r.chart, r.values); err != nil {
 		return nil, err
 	}
 	if err := r.loadManifest(); err != nil {

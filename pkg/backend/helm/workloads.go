@@ -47,9 +47,9 @@ func Workloads(ctx context.Context, client *target.Client, key types.NamespacedN
 		if hook.LastRun.Phase == "" || succeeded(hook) || slices.Contains(hook.Events, releasev1.HookTest) {
 			continue
 		}
-		r.Hooks, r.HookFailed = append(r.Hooks, runningPods(hook, key.Namespace)...), r.HookFailed || failed(hook)
+		r.Hooks, r.HookFailed = append(r.Hooks, runningPods(ctx, hook, key.Namespace)...), r.HookFailed || failed(hook)
 		if slices.Contains(hook.Events, releasev1.HookPreDelete) || slices.Contains(hook.Events, releasev1.HookPostDelete) {
-			r.DeleteHooks = append(r.DeleteHooks, runningPods(hook, key.Namespace)...)
+			r.DeleteHooks = append(r.DeleteHooks, runningPods(ctx, hook, key.Namespace)...)
 		}
 	}
 	for i, o := range latest.objects.objects {
@@ -61,8 +61,8 @@ func Workloads(ctx context.Context, client *target.Client, key types.NamespacedN
 }
 
 // runningPods returns the hook's object, if that is a Job or a Pod whose name is known.
-func runningPods(hook *releasev1.Hook, namespace string) []health.Object {
-	manifest, _ := render.Parse(hook.Manifest) // One that cannot be read was never applied.
+func runningPods(ctx context.Context, hook *releasev1.Hook, namespace string) []health.Object {
+	manifest, _ := render.Parse(ctx, hook.Manifest) // One that cannot be read was never applied.
 	if len(manifest) != 1 || !runsToEnd(hook) || hook.Name == "" {
 		return nil
 	}
