@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -156,6 +157,30 @@ func TestAnUnusedConnectionIsReleased(t *testing.T) {
 		return len(pool.remotes)
 	}).Should(BeZero())
 	g.Expect(held.Reachable(t.Context())).To(Succeed())
+}
+
+func TestAConnectionKeepsNothingOfAnOversizedRequest(t *testing.T) {
+	g := NewWithT(t)
+	record := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "record"}, Data: map[string][]byte{"release": make([]byte, 900<<10)}}
+	heap := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC() // The second empties sync.Pools.
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	clients := make([]*Client, 20)
+	for i := range clients {
+		clients[i] = connect(g, newTestPool(g), "1", cluster.Config)
+		g.Expect(clients[i].Reachable(t.Context())).To(Succeed())
+	}
+	before := heap()
+	for _, client := range clients {
+		g.Expect(client.Core().Secrets("default").Create(t.Context(), record, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})).
+			To(HaveField("Data", record.Data))
+	}
+	g.Expect((heap() - before) / len(clients)).To(BeNumerically("<", 64<<10))
+	runtime.KeepAlive(clients)
 }
 
 func TestReachabilityFollowsTheCluster(t *testing.T) {

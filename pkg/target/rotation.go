@@ -34,6 +34,7 @@ func (p *Pool) credentialsIn(secret *corev1.Secret) (*rest.Config, *credentials,
 		// This is the default, but naming it keeps the transport out of client-go's process-wide cache.
 		config.Proxy = http.ProxyFromEnvironment
 	}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return smallFrames{next} })
 	transport, err := rest.TransportFor(config)
 	if err != nil {
 		return nil, nil, refuse(secret, "its certificates or key cannot be used")
