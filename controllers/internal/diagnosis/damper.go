@@ -6,8 +6,13 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 )
 
-// rewordInterval is how often a diagnosis changes at most for an error that differs with every try.
-const rewordInterval = time.Minute
+const (
+	// rewordInterval is how often a diagnosis changes at most for an error that differs with every try.
+	rewordInterval = time.Minute
+	// readsPerSecond is what all Apps together tend to, as far as longestPause allows.
+	readsPerSecond = 10
+	longestPause   = time.Minute
+)
 
 // damper keeps one lasting fault from costing a status write at each read. It never hides a new fault.
 type damper struct {
@@ -31,11 +36,13 @@ func (d damper) with(found appv1.Diagnosis, now time.Time) damper {
 	return d
 }
 
-// pause returns how long to wait for the next read.
-func (d damper) pause() time.Duration {
+// pause returns how long to wait for the next read, while that many Apps are being read.
+func (d damper) pause(apps int, now time.Time) time.Duration {
+	least := 4 * time.Second
 	// A fault may stand for days, on a whole fleet.
 	if d.shown.IsFault() && !d.doubted {
-		return 8 * time.Second
+		least *= 2
 	}
-	return 4 * time.Second
+	// When a fleet waits, these reads would slow the deliveries that it waits for. Those that find nothing new give way.
+	return max(least, min(time.Duration(apps)*time.Second/readsPerSecond, now.Sub(d.shownAt), longestPause))
 }

@@ -28,7 +28,23 @@ func TestWhatIsShownOfSuccessiveReads(t *testing.T) {
 		for i, letter := range found {
 			d = d.with(diagnoses[letter], now.Add(time.Duration(i)*20*time.Second))
 			g.Expect(d.shown).To(Equal(diagnoses[rune(shown[i])]), "read %d of %s", i+1, found)
-			g.Expect(d.pause()).To(BeNumerically("<", 10*time.Second))
+			g.Expect(d.pause(1, now.Add(time.Hour))).To(BeNumerically("<", 10*time.Second))
 		}
+	}
+}
+
+func TestOnlyInACrowdAreUnchangedPodsReadLessOften(t *testing.T) {
+	now := time.Now()
+	for _, c := range []struct {
+		apps            int
+		unchanged, want time.Duration
+	}{
+		{40, time.Hour, 4 * time.Second},
+		{300, time.Second, 4 * time.Second},
+		{300, 10 * time.Second, 10 * time.Second},
+		{300, time.Hour, 30 * time.Second},
+		{10_000, time.Hour, time.Minute},
+	} {
+		NewWithT(t).Expect(damper{shownAt: now.Add(-c.unchanged)}.pause(c.apps, now)).To(Equal(c.want), "%+v", c)
 	}
 }

@@ -3,6 +3,7 @@ package diagnosis
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -34,14 +35,18 @@ type Reader struct {
 	Redactor func(context.Context, *appv1.App) (func(string) string, error)
 	// Reading bounds the reads of all Apps.
 	Reading work.Limiter
+
+	running atomic.Int32
 }
 
 // Run publishes each new diagnosis until ctx ends. It polls, because the cause can lie in Pods, ReplicaSets or events,
 // and three more watches for each App that waits would cost more. Nothing is ordered by it.
 func (r *Reader) Run(ctx context.Context, job *work.Job[appv1.Diagnosis], app *appv1.App) {
+	r.running.Add(1)
+	defer r.running.Add(-1)
 	var record pods.Record
 	state := damper{shown: job.Value(), shownAt: time.Now()}
-	for pause := time.Duration(0); times.Sleep(ctx, pause); pause = state.pause() {
+	for pause := time.Duration(0); times.Sleep(ctx, pause); pause = state.pause(int(r.running.Load()), time.Now()) {
 		// What cannot be read any more is not known any more.
 		var found appv1.Diagnosis
 		if err := work.Recover(func() (err error) {
