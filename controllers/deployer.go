@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 
 	"golang.org/x/sync/errgroup"
@@ -38,6 +39,7 @@ func (p *process) newDeployer(ctx context.Context) (manager.Runnable, error) {
 	d, err := deployer.New(ctx, p.manager, deployer.Options{
 		Settings: delivery.Settings{
 			Trust: p.options.trust(), DefaultBackend: p.options.Backend, CatalogInterval: p.options.CatalogInterval, AdoptOnly: p.options.AdoptOnly,
+			DriftInterval: cmp.Or(p.options.DriftInterval, DefaultOptions().DriftInterval),
 		},
 		Served:     p.served,
 		Selector:   selector,

@@ -45,6 +45,8 @@ type Options struct {
 	TrustedNamespaces []string
 	// CatalogInterval is how often version ranges are resolved again.
 	CatalogInterval time.Duration
+	// DriftInterval is how often the objects of an App that asks for it are compared with its manifest. 0 is the default.
+	DriftInterval time.Duration
 	// StallAfter is how long a layer may hold something before the cluster counts as stalled.
 	StallAfter time.Duration
 	// RenderTimeout and RenderMemory, in bytes, end the rendering of a chart. 0 is the default.
@@ -79,6 +81,7 @@ func DefaultOptions() Options {
 		Backend:                appv1.BackendHelm,
 		Settle:                 2 * time.Second,
 		CatalogInterval:        5 * time.Minute,
+		DriftInterval:          10 * time.Minute,
 		StallAfter:             15 * time.Minute,
 		RenderTimeout:          render.DefaultLimits.Timeout,
 		RenderMemory:           render.DefaultLimits.Memory,
@@ -102,6 +105,7 @@ func (o Options) Validate() error {
 	check(o.Backend == appv1.BackendHelm || o.Backend == appv1.BackendFlux, "backend", o.Backend, "helm or flux")
 	check(o.Settle >= 0, "settle", o.Settle, "0 or more")
 	check(o.CatalogInterval > 0, "catalog-interval", o.CatalogInterval, "more than 0")
+	check(o.DriftInterval >= 0, "drift-interval", o.DriftInterval, "more than 0")
 	check(o.StallAfter > 0, "stall-after", o.StallAfter, "more than 0")
 	check(o.RenderTimeout >= 0, "render-timeout", o.RenderTimeout, "more than 0")
 	check(o.RenderMemory == 0 || o.RenderMemory >= 64<<20, "render-memory", resource.NewQuantity(o.RenderMemory, resource.BinarySI), "64Mi or more")

@@ -63,7 +63,7 @@ spec:
             properties:
               allowOverride:
                 description: AllowOverride lets an App's override annotation pass
-                  this layer's gate and batches. The default is true.
+                  this layer's gate, batches and stages. The default is true.
                 type: boolean
               clusters:
                 description: |-
@@ -72,6 +72,14 @@ spec:
                 items:
                   type: string
                 type: array
+              drift:
+                description: Drift is that of the members that set none. The default
+                  is Ignore.
+                enum:
+                - Ignore
+                - Warn
+                - Correct
+                type: string
               expect:
                 description: Expect keeps the layer incomplete until these exist.
                 properties:
@@ -341,6 +349,13 @@ spec:
                   type: object
                 maxItems: 1000
                 type: array
+              onFailure:
+                description: OnFailure is that of the members that set none. The default
+                  is Retry.
+                enum:
+                - Retry
+                - Rollback
+                type: string
               paused:
                 description: Paused stops installs, upgrades and uninstalls of this
                   layer on every cluster that the policy applies to.
@@ -358,7 +373,8 @@ spec:
                 pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$
                 type: string
               strategy:
-                description: Strategy limits how many upgrades run at once.
+                description: Strategy limits how many upgrades run at once, and where
+                  they run first.
                 properties:
                   batchSize:
                     anyOf:
@@ -384,6 +400,30 @@ spec:
                     - message: must be a number of at least 1, or a percentage from
                         1% to 100%
                       rule: 'type(self) == int ? self >= 1 && self <= 1000000 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                  stages:
+                    description: Stages promote an upgrade through the fleet. A cluster
+                      belongs to the first that matches it, else to a last one.
+                    items:
+                      description: Stage is a group of clusters that run an upgrade
+                        before those of later stages get it.
+                      properties:
+                        clusters:
+                          description: Clusters are globs of the clusters' names.
+                          items:
+                            type: string
+                          minItems: 1
+                          type: array
+                        soak:
+                          description: Soak is how long each of them must have been
+                            Healthy with it. The default is 0.
+                          maxLength: 32
+                          pattern: ^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$
+                          type: string
+                      required:
+                      - clusters
+                      type: object
+                    maxItems: 32
+                    type: array
                   type:
                     description: Type is AllAtOnce, the default, or InBatches.
                     enum:

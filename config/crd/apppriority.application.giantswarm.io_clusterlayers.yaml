@@ -322,7 +322,7 @@ spec:
                             type: string
                           kind:
                             description: |-
-                              Kind is App, HelmRelease, Cluster or Policy; Missing for an App that does not exist, Misplaced for one in a later
+                              Kind is App, HelmRelease, Cluster, Policy or ChangeWindow; Missing for an App that does not exist, Misplaced for one in a later
                               layer, MinApps for a lack of members, and Resource for an expected object on the target cluster.
                             type: string
                           name:

@@ -63,6 +63,7 @@ spec:
             - --stall-after=15m
             - --log-level=info
             - --log-format=json
+            - --drift-interval=10m
             - --render-timeout=30s
             - --render-memory=512Mi
             - --metrics-bind-address=:8080

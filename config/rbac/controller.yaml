@@ -9,7 +9,7 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 rules:
   - apiGroups: [apppriority.application.giantswarm.io]
-    resources: [apppriorities]
+    resources: [apppriorities, changewindows]
     verbs: [get, list, watch]
   # To say that a policy cannot be read.
   - apiGroups: [apppriority.application.giantswarm.io]

@@ -12,7 +12,7 @@ rules:
     resources: [apps, catalogs]
     verbs: [get, list, watch]
   - apiGroups: [apppriority.application.giantswarm.io]
-    resources: [apppriorities, clusterlayers]
+    resources: [apppriorities, changewindows, clusterlayers]
     verbs: [get, list, watch]
   - apiGroups: [helm.toolkit.fluxcd.io]
     resources: [helmreleases]
@@ -34,7 +34,7 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 rules:
   - apiGroups: [apppriority.application.giantswarm.io]
-    resources: [apppriorities]
+    resources: [apppriorities, changewindows]
     verbs: [get, list, watch]
   # To tell whether Strata runs, and so whether the statuses are current.
   - apiGroups: [coordination.k8s.io]
@@ -56,7 +56,7 @@ rules:
     resources: [apps, catalogs]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   - apiGroups: [apppriority.application.giantswarm.io]
-    resources: [apppriorities, clusterlayers]
+    resources: [apppriorities, changewindows, clusterlayers]
     verbs: [get, list, watch]
   - apiGroups: [helm.toolkit.fluxcd.io]
     resources: [helmreleases]
@@ -75,7 +75,7 @@ rules:
     resources: [apps, catalogs]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   - apiGroups: [apppriority.application.giantswarm.io]
-    resources: [apppriorities]
+    resources: [apppriorities, changewindows]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   # To pause and resume a cluster.
   - apiGroups: [apppriority.application.giantswarm.io]

@@ -52,6 +52,7 @@ func (f *flags) declare(set *pflag.FlagSet) {
 	set.DurationVar(&f.Settle, "settle", f.Settle, "how long a cluster's Apps, inputs and policies must be unchanged before a change is admitted")
 	set.StringSliceVar(&f.TrustedNamespaces, "trusted-namespaces", nil, "globs of the namespaces whose Apps act with Strata's rights (default: Strata's own)")
 	set.DurationVar(&f.CatalogInterval, "catalog-interval", f.CatalogInterval, "how often version ranges are resolved again")
+	set.DurationVar(&f.DriftInterval, "drift-interval", f.DriftInterval, "how often the objects of Apps with drift: Warn or Correct are compared with their manifests")
 	set.DurationVar(&f.StallAfter, "stall-after", f.StallAfter, "how long a layer may hold something before its cluster is Stalled")
 	set.DurationVar(&f.RenderTimeout, "render-timeout", f.RenderTimeout, "how long rendering a chart may take")
 	f.renderMemory.Quantity = *resource.NewQuantity(f.RenderMemory, resource.BinarySI)

@@ -16,6 +16,7 @@ backend: helm
 settle: 2s
 catalogInterval: 5m
 stallAfter: 15m
+driftInterval: 10m
 renderTimeout: 30s
 # renderMemory needs 512Mi beside it in the limit of the Pod that deploys.
 renderMemory: 512Mi

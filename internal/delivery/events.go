@@ -31,7 +31,7 @@ func (s State) Events(before, after *appv1.AppStatus) (events []Event) {
 			events = append(events, Event{corev1.EventTypeWarning, string(w.Reason), w.Message})
 		}
 	}
-	events = slices.Concat(events, healthEvent(before, after), diagnosisEvent(before, after))
+	events = slices.Concat(events, healthEvent(before, after), diagnosisEvent(before, after), s.driftEvent(before, after))
 	switch is := after.Ready(); {
 	case is.Reason == before.Ready().Reason && !newTrouble(before, after):
 	// Should a new App settle for long, the scheduler tells of it.

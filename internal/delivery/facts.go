@@ -22,6 +22,7 @@ type Settings struct {
 	// DefaultBackend delivers the Apps that name none.
 	DefaultBackend  appv1.Backend
 	CatalogInterval time.Duration
+	DriftInterval   time.Duration
 	AdoptOnly       bool
 }
 
@@ -42,6 +43,8 @@ type Facts struct {
 	Health *Health
 	// Diagnosis is the latest of the diagnosis that runs, if one does.
 	Diagnosis appv1.Diagnosis
+	// Drift is set once the last drift check that was started has ended.
+	Drift *DriftReport
 	// Expected answers the App's expectations, as far as that can be done yet.
 	Expected []appv1.ExpectedResource
 
@@ -59,6 +62,8 @@ type Operation struct {
 	WaitingSince time.Time
 	// Warnings are those that it has given so far.
 	Warnings []appv1.Warning
+	// RolledBack is what the Pods said of the upgrade that it rolls back.
+	RolledBack appv1.Diagnosis
 	// Outcome is set once it has stopped writing.
 	Outcome *Outcome
 	// BecameReady is set once the objects that it timed out on are ready after all.
@@ -101,6 +106,8 @@ type Outcome struct {
 	Failure string
 	State   appv1.ReleaseState
 	Refusal appv1.Refusal
+	// Untried is set if it ended before the backend could touch the release.
+	Untried bool
 	// FailedHook is what the Pods said of a hook that has failed.
 	FailedHook appv1.Diagnosis
 	// ResolveAgain is set if a new resolution may fix the failure, and InRepository if the chart could not be fetched.

@@ -23,7 +23,9 @@ type Evidence struct {
 }
 
 // Allows reports whether the App's admitted change may begin.
-func (e Evidence) Allows(s *appv1.AppStatus) bool { return e.Hold == nil && !Replaced(s, e.ClusterID) }
+func (e Evidence) Allows(s *appv1.AppStatus, now time.Time) bool {
+	return e.Hold == nil && !Replaced(s, e.ClusterID) && (s.Admission.StartBy == nil || now.Before(s.Admission.StartBy.Time))
+}
 
 // Replaced reports whether the cluster of that ID is another than the one that the status speaks of.
 func Replaced(s *appv1.AppStatus, id types.UID) bool {
@@ -100,7 +102,7 @@ func applyHold(s *appv1.AppStatus, found *appv1.Hold, now time.Time) {
 	switch was := s.Delivery.Held; {
 	case found == nil:
 		s.Delivery.Held = nil
-	case was == nil || was.Layer != found.Layer || was.Blocker.Name != found.Blocker.Name:
+	case was == nil || was.Layer != found.Layer || was.Stage != found.Stage || was.Blocker.Name != found.Blocker.Name:
 		s.Delivery.Held = found.DeepCopy()
 		if s.Delivery.Held.Since = *times.Micro(now); was != nil {
 			s.Delivery.Held.Since = was.Since

@@ -27,6 +27,8 @@ type Health struct {
 	WasReady            bool
 	// RecoveredAt is kept apart, so that a short failure counts even if no reconcile saw it.
 	RecoveredAt time.Time
+	// WorkloadGone is set while a workload does not exist.
+	WorkloadGone bool
 	// Superseded is set once Helm's storage holds something else than the revision.
 	Superseded bool
 	// Watching is set while every workload's watch works. If it has not for a while, WatchError says why.
@@ -138,8 +140,8 @@ func (f *Facts) connection() connection {
 // monitored is what a monitor was started for.
 type monitored struct {
 	connection
-	waits  bool
-	checks []appv1.HealthCheck
+	waits, corrects bool
+	checks          []appv1.HealthCheck
 }
 
 // takeHealth has a release read again that the monitor has seen someone else change.
@@ -164,9 +166,9 @@ func (s *State) planMonitor(p *Plan, f *Facts, now time.Time) {
 		p.wakeAt(s.nextSupersession)
 	}
 	// A monitor is kept where it can be, because a new one would forget how many Pods there have been.
-	wanted, was := monitored{f.connection(), AwaitsReadiness(f.App), HealthChecks(f.App)}, s.monitored
+	wanted, was := monitored{f.connection(), AwaitsReadiness(f.App), WatchesAllWorkloads(f.App), HealthChecks(f.App)}, s.monitored
 	p.StopMonitor = h != nil && (!needed || !h.describes(status) || was == nil || was.connection != wanted.connection ||
-		was.waits != wanted.waits || !slices.Equal(was.checks, wanted.checks))
+		was.waits != wanted.waits || was.corrects != wanted.corrects || !slices.Equal(was.checks, wanted.checks))
 	if !s.allStored() || !s.inspected(f, now) || s.recheck {
 		return
 	}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/backend"
@@ -21,7 +23,7 @@ const (
 
 // Plan is what the deployer does next for an App. The zero Plan leaves everything as it is.
 type Plan struct {
-	CancelOperation, CancelInspection, StopMonitor, StopExpecting, StopDiagnosis bool
+	CancelOperation, CancelInspection, StopMonitor, StopExpecting, StopDiagnosis, StopDrift, StopSuspending bool
 
 	// Operate, unless it is zero, is the task to start an operation at. Retry says that the last one failed.
 	Operate Task
@@ -38,6 +40,8 @@ type Plan struct {
 	// Diagnose starts reading the Pods of what is not ready.
 	Diagnose bool
 
+	// CheckDrift starts a drift check, and Suspend keeps the backend from retrying by itself.
+	CheckDrift, Suspend bool
 	// Keep, if set, has all other values snapshots deleted.
 	Keep *Snapshots
 	// Finish, if set, has the App's snapshots and finalizer removed. It says what became of the release.
@@ -66,7 +70,7 @@ func (i *Inspection) outdated(f *Facts, now time.Time) bool {
 
 // Snapshots names the values snapshots that are still needed.
 type Snapshots struct {
-	Revisions [4]appv1.Revision
+	Revisions [5]appv1.Revision
 	// Name is that of the one that the backend refers to.
 	Name string
 }
@@ -88,10 +92,12 @@ func (s State) Next(f *Facts, now time.Time) (State, Plan) {
 	s.planMonitor(&p, f, now)
 	s.planExpectations(&p, f)
 	s.planDiagnosis(&p, f, now)
+	s.planDrift(&p, f, now)
+	s.planSuspension(&p, f, now)
 
 	// An operation may be handing its snapshot to the backend, and an inspection may be storing one.
 	if status := &f.App.Status; !f.AdoptOnly && s.idle() && s.inspected(f, now) && s.backendSnapshot != nil {
-		needed := [...]appv1.Revision{status.DesiredRevision, status.AdmittedRevision, status.DeployedRevision, s.resolution.Revision}
+		needed := [...]appv1.Revision{status.DesiredRevision, status.AdmittedRevision, status.DeployedRevision, s.resolution.Revision, ptr.Deref(status.LastGood, appv1.LastGood{}).Revision}
 		p.Keep = &Snapshots{needed, *s.backendSnapshot}
 	}
 	return s, p
@@ -161,6 +167,12 @@ func (s *State) planOperation(p *Plan, f *Facts, t Task, now time.Time) {
 	if s.operating && f.Operation.Waiting != "" && p.Operate.Action == None {
 		p.wakeAt(s.progressDue(f))
 	}
+}
+
+// planSuspension has the backend stopped while a change is in flight that no attempt may be made at.
+func (s *State) planSuspension(p *Plan, f *Facts, now time.Time) {
+	wanted := f.App.Status.InFlight() && isSuspended(f.App, now) && !s.operating && !f.AdoptOnly
+	p.Suspend, p.StopSuspending, s.suspended = wanted && !s.suspended, !wanted && s.suspended, wanted
 }
 
 // nextAttempt returns when the backoff ends.

@@ -53,6 +53,7 @@ func applyDelivery(app *appv1.App, s *appv1.AppStatus, o *Outcome, current bool,
 		// These are the revision and the admission that the operation ran for, so a newer admission stays in flight.
 		s.DeployedRevision, s.Delivery.Fulfilled = o.Task.Revision, o.App.Status.Admission.At
 		s.Delivery.Installation, s.Delivery.Owned = appv1.InstallationComplete, true
+		s.Delivery.Redeployed = cmp.Or(o.App.Status.Admission.Redeploy, s.Delivery.Redeployed)
 		s.Delivery.DeployedAt, s.Delivery.Unhealthy = times.Micro(now), ""
 		s.Delivery.Failure, s.Delivery.Progress = "", ""
 	case o.Result == Declined:
@@ -71,6 +72,7 @@ func applyDelivery(app *appv1.App, s *appv1.AppStatus, o *Outcome, current bool,
 		s.Delivery.Progress = ""
 	case o.Result == Failed && current:
 		s.Delivery.Failure, s.Delivery.Refusal, s.Delivery.Progress = text.ForStatus(o.Failure), o.Refusal, ""
+		s.Delivery.Untried = o.Untried
 		if s.Delivery.Installation == appv1.InstallationAbsent {
 			s.Release.Status = cmp.Or(o.State, appv1.ReleaseNotInstalled)
 		}

@@ -31,6 +31,8 @@ func setReady(app *appv1.App, s *appv1.AppStatus, now time.Time) {
 		ready = facts.OfRunning()
 		ready.Cause = member.CauseApproval
 		ready.Set(s, now)
+	// The condition keeps its generation until the scheduler has said whether the change is held.
+	case was == appv1.ReasonDeployed && facts.Running() && s.Admission.MayHold:
 	case was != "" && was != appv1.ReasonDeployed && facts.Desired == app.Status.DesiredRevision && saysMoreThanFacts(&app.Status):
 		keep()
 	default:

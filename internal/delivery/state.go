@@ -75,6 +75,10 @@ type State struct {
 
 	removedApproval, removedOverride bool
 
+	drift driftState
+	// suspended is set while the backend is kept from retrying.
+	suspended bool
+
 	// outcome and observation are kept until they are in the status, so that a failed write loses neither.
 	outcome     *Outcome
 	observation *Observation
@@ -118,13 +122,14 @@ func (s State) Update(f *Facts, now time.Time) State {
 	s.recheck = s.recheck || f.Recheck || !maps.Equal(s.annotations, f.App.Annotations) || !recheckAt.Equal(s.recheckAt)
 	s.annotations, s.recheckAt = f.App.Annotations, recheckAt
 	s.takeHealth(f, now)
+	s.takeDrift(f)
 	s.noteRemovedConsents(f.App)
 	return s
 }
 
 // Reported notes that the App's status is what Status returned.
 func (s State) Reported() State {
-	s.outcome, s.observation, s.removedApproval, s.removedOverride = nil, nil, false, false
+	s.outcome, s.observation, s.drift.report, s.removedApproval, s.removedOverride = nil, nil, nil, false, false
 	return s
 }
 

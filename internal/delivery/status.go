@@ -30,6 +30,9 @@ func (s State) Status(f *Facts, now time.Time) (*appv1.AppStatus, bool) {
 	if s.operating && s.task == TaskOf(app) {
 		status.Delivery.Warnings = withWarnings(status.Delivery.Warnings, f.Operation.Warnings)
 	}
+	if found := f.Operation.RolledBack; found.IsFault() && status.RolledBack != nil && s.task == TaskOf(app) {
+		status.RolledBack.Diagnosis = found
+	}
 	if f.AbandonErr != nil {
 		applyOutcome(app, status, &Outcome{Task: TaskOf(app), Result: Failed, Failure: f.AbandonErr.Error()}, now)
 	}
@@ -46,6 +49,7 @@ func (s State) Status(f *Facts, now time.Time) (*appv1.AppStatus, bool) {
 	s.applyDiagnosis(f, status)
 	if app.DeletionTimestamp == nil {
 		setHealthy(app, status, f.Health, now)
+		s.applyDrift(app, status, now)
 		applyExpected(status, f.Expected)
 		s.spendConsents(app, status)
 	}
@@ -63,7 +67,7 @@ func (s State) Status(f *Facts, now time.Time) (*appv1.AppStatus, bool) {
 	applyFinalizerRefusal(f, status)
 	status.Delivery.WasReady = status.Delivery.WasReady && status.Delivery.Unhealthy != ""
 	if status.Delivery.Failure == "" {
-		status.Delivery.Refusal = appv1.Refusal{}
+		status.Delivery.Refusal, status.Delivery.Untried = appv1.Refusal{}, false
 	}
 	if equality.Semantic.DeepEqual(&app.Status, status) {
 		return status, false
@@ -102,6 +106,10 @@ func (s *State) applyResolution(f *Facts, status *appv1.AppStatus) {
 		status.KubeConfigSecret = at.KubeConfigSecret
 	}
 	status.Resolution.AdoptOnly, status.Resolution.Differences = f.AdoptOnly, r.Differences
+	// A request that is there before the App has a release, as after a restore from backup, asks for nothing.
+	if status.Resolution.Redeploy = f.App.RedeployRequest(); status.AdmittedRevision == "" {
+		status.Delivery.Redeployed = status.Resolution.Redeploy
+	}
 	status.Resolution.Warnings = withWarnings(nil, r.Warnings)
 	if !status.InFlight() {
 		status.Delivery.Failure, status.Delivery.Progress = "", ""

@@ -67,11 +67,15 @@ func (t Task) mayStart(app *appv1.App, now time.Time) bool {
 	if t.Action == Abandon {
 		return true
 	}
-	if app.Status.Admission.Suspended || pause.Of(app.Annotations).Holds(now) {
+	if isSuspended(app, now) {
 		return false
 	}
 	// Observing goes on meanwhile, and ends the obstacle. A deleted App is no longer observed.
 	return t.Action == Uninstall || app.Status.Delivery.Obstacle == nil
+}
+
+func isSuspended(app *appv1.App, now time.Time) bool {
+	return app.Status.Admission.Suspended || pause.Of(app.Annotations).Holds(now)
 }
 
 // StillWanted reports whether an attempt that began on a cached App may write, given the API server's copy. A cache

@@ -42,6 +42,7 @@ func NewClient(config *rest.Config, options client.Options) (client.Client, erro
 	}
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("Namespace"), meta.RESTScopeRoot)
 	mapper.Add(priorityv1.GroupVersion.WithKind("AppPriority"), meta.RESTScopeRoot)
+	mapper.Add(priorityv1.GroupVersion.WithKind("ChangeWindow"), meta.RESTScopeRoot)
 	layers := priorityv1.GroupVersion.WithResource("clusterlayers")
 	mapper.AddSpecific(priorityv1.GroupVersion.WithKind("ClusterLayers"), layers, layers, meta.RESTScopeNamespace)
 	return client.New(config, options)

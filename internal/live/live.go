@@ -23,7 +23,7 @@ import (
 	"strata.dev/strata/internal/view"
 )
 
-// Feed holds the Apps, ClusterLayers, policies and HelmReleases that one reader may see.
+// Feed holds the Apps, ClusterLayers, policies, ChangeWindows and HelmReleases that one reader may see.
 type Feed struct {
 	config     *rest.Config
 	httpClient *http.Client
@@ -31,6 +31,7 @@ type Feed struct {
 	apps         *store[*appv1.App]
 	layers       *store[*priorityv1.ClusterLayers]
 	policies     *store[*priorityv1.AppPriority]
+	windows      *store[*priorityv1.ChangeWindow]
 	helmReleases *store[*helmv2.HelmRelease]
 
 	leases rest.Interface
@@ -59,7 +60,7 @@ func Open(ctx context.Context, config *rest.Config, namespace string) (*Feed, er
 		return nil, err
 	}
 	// One after the other, so that no ClusterLayers is older than the Apps.
-	for _, list := range []func(context.Context) error{f.layers.list, f.policies.list, f.helmReleases.list} {
+	for _, list := range []func(context.Context) error{f.layers.list, f.policies.list, f.windows.list, f.helmReleases.list} {
 		if err := list(ctx); err != nil {
 			return nil, err
 		}
@@ -84,6 +85,7 @@ func (f *Feed) connect() (err error) {
 	}
 	f.layers = &store[*priorityv1.ClusterLayers]{source: sourceOf(priorityv1.GroupVersion, "clusterlayers", "ClusterLayers", mayBeHidden)}
 	f.policies = &store[*priorityv1.AppPriority]{source: sourceOf(priorityv1.GroupVersion, "apppriorities", "AppPriority policies", mayBeHidden)}
+	f.windows = &store[*priorityv1.ChangeWindow]{source: sourceOf(priorityv1.GroupVersion, "changewindows", "ChangeWindows", mayBeAbsent)}
 	f.helmReleases = &store[*helmv2.HelmRelease]{
 		source: sourceOf(helmv2.GroupVersion, "helmreleases", "HelmReleases", mayBeAbsent),
 		trim: func(release *helmv2.HelmRelease) {
@@ -96,7 +98,7 @@ func (f *Feed) connect() (err error) {
 // Follow keeps the feed up to date until the context ends.
 func (f *Feed) Follow(ctx context.Context) {
 	var group sync.WaitGroup
-	for _, follow := range []func(context.Context){f.apps.follow, f.layers.follow, f.policies.follow, f.helmReleases.follow, f.followLeases} {
+	for _, follow := range []func(context.Context){f.apps.follow, f.layers.follow, f.policies.follow, f.windows.follow, f.helmReleases.follow, f.followLeases} {
 		group.Go(func() { follow(ctx) })
 	}
 	group.Wait()
@@ -119,8 +121,8 @@ func (f *Feed) Objects() (view.Objects, error) {
 	}
 	return view.Objects{
 		Namespace: f.apps.namespace, Vacant: f.vacant,
-		Apps: f.apps.all(), ClusterLayers: f.layers.all(), Policies: f.policies.all(), HelmReleases: f.helmReleases.all(),
-		ClusterLayersHidden: f.layers.hidden, PoliciesHidden: f.policies.hidden, HelmReleasesHidden: f.helmReleases.hidden,
+		Apps: f.apps.all(), ClusterLayers: f.layers.all(), Policies: f.policies.all(), Windows: f.windows.all(), HelmReleases: f.helmReleases.all(),
+		ClusterLayersHidden: f.layers.hidden, PoliciesHidden: f.policies.hidden, WindowsHidden: f.windows.hidden, HelmReleasesHidden: f.helmReleases.hidden,
 	}, err
 }
 
@@ -132,7 +134,7 @@ func (f *Feed) Err() error {
 }
 
 func (f *Feed) err() error {
-	errs := []error{f.apps.err, f.layers.err, f.policies.err, f.helmReleases.err}
+	errs := []error{f.apps.err, f.layers.err, f.policies.err, f.windows.err, f.helmReleases.err}
 	if i := slices.IndexFunc(errs, Denied); i >= 0 {
 		return errs[i]
 	}

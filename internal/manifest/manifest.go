@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 )
@@ -62,13 +64,23 @@ type Policy struct {
 	Source
 }
 
+// Window is a ChangeWindow and its source.
+type Window struct {
+	*priorityv1.ChangeWindow
+	Source
+}
+
 // Set is what some files hold, in the order read. An object with faults is kept, less the fields at fault, so
 // that one mistake is not reported again as a missing App.
 type Set struct {
 	Apps     []App
 	Policies []Policy
+	Windows  []Window
 	Peers    []Peer
-	Problems Problems
+	// Inputs are the Catalogs, ConfigMaps and Secrets. Unreadable says where those are that an API server would refuse.
+	Inputs     []client.Object
+	Unreadable map[client.Object]Position
+	Problems   Problems
 }
 
 // Read reads files, folders and standard input. Folders are searched for .yaml, .yml and .json files, hidden ones

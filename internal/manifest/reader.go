@@ -7,9 +7,11 @@ import (
 	"path/filepath"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
@@ -21,12 +23,14 @@ const (
 	appKind     = "App"
 	catalogKind = "Catalog"
 	policyKind  = "AppPriority"
+	windowKind  = "ChangeWindow"
 )
 
 var apiVersions = map[string]string{
 	appKind:     appv1.GroupVersion.String(),
 	catalogKind: appv1.GroupVersion.String(),
 	policyKind:  priorityv1.GroupVersion.String(),
+	windowKind:  priorityv1.GroupVersion.String(),
 }
 
 // reader sorts documents into a Set.
@@ -82,6 +86,10 @@ func (r *reader) document(source Source) {
 		r.list(source.file, root.get("items"))
 	case kind != "" && group != "" && peerGroups[PeerKind(kind)] == group:
 		r.peer(PeerKind(kind), source)
+	case apiVersion == "v1" && kind == "ConfigMap":
+		r.values(source, &corev1.ConfigMap{})
+	case apiVersion == "v1" && kind == "Secret":
+		r.values(source, &corev1.Secret{})
 	case apiVersions[kind] == "":
 		r.unknownKind(source, apiVersion, kind)
 	case apiVersions[kind] == apiVersion:
@@ -105,7 +113,7 @@ func (r *reader) unknownKind(source Source, apiVersion, kind string) {
 	if apiVersion != apiVersions[appKind] && apiVersion != apiVersions[policyKind] {
 		return
 	}
-	switch meant := text.Closest(kind, []string{appKind, catalogKind, policyKind}); {
+	switch meant := text.Closest(kind, []string{appKind, catalogKind, policyKind, windowKind}); {
 	case kind == "":
 		r.Problems.Errorf(source.At(), "kind is missing")
 	case meant != "" && kind != "AppCatalog":
@@ -142,8 +150,31 @@ func (r *reader) object(kind string, source Source) {
 		if policy := (&priorityv1.AppPriority{}); c.decode(source, content, policy, "") && spec["priority"] != nil {
 			r.Policies = define(r, r.Policies, Policy{policy, source}, identity{kind, "", policy.Name}, source)
 		}
+	case windowKind:
+		if window := (&priorityv1.ChangeWindow{}); c.decode(source, content, window, "") {
+			r.Windows = define(r, r.Windows, Window{window, source}, identity{kind, "", window.Name}, source)
+		}
 	case catalogKind:
-		c.decode(source, content, &appv1.Catalog{}, r.namespace)
+		if catalog := (&appv1.Catalog{}); c.decode(source, content, catalog, r.namespace) {
+			r.Inputs = append(r.Inputs, catalog)
+		}
+	}
+}
+
+// values keeps an object that may hold values. Most are other programs' business, so only who uses one hears of its faults.
+func (r *reader) values(source Source, into client.Object) {
+	encoded, err := json.Marshal(source.root.plain())
+	if err == nil {
+		err = json.Unmarshal(encoded, into)
+	}
+	into.SetName(source.root.textAt("metadata", "name"))
+	into.SetNamespace(cmp.Or(source.root.textAt("metadata", "namespace"), r.namespace))
+	// The error could quote a secret.
+	if r.Inputs = append(r.Inputs, into); err != nil {
+		if r.Unreadable == nil {
+			r.Unreadable = map[client.Object]Position{}
+		}
+		r.Unreadable[into] = source.At()
 	}
 }
 

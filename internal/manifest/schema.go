@@ -79,6 +79,10 @@ var schemas = sync.OnceValue(func() map[string]*schema {
 		byKind[catalogKind].Properties["spec"].Properties[display].prose = true
 	}
 	byKind[appKind].Properties["spec"].Properties["namespaceConfig"].Properties["annotations"].Additional.prose = true
+	byKind[appKind].Properties["spec"].Properties["patches"].Items.Properties["patch"].prose = true
+	for _, list := range []string{"allow", "deny"} {
+		byKind[windowKind].Properties["spec"].Properties[list].Items.Properties["reason"].prose = true
+	}
 	return byKind
 })
 

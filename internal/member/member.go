@@ -5,6 +5,7 @@ package member
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,6 +32,8 @@ type Facts struct {
 	// RevisedAt is when the request last changed, if it has.
 	RevisedAt time.Time
 	Problem   *appv1.Problem
+	// Redeploy is set while the member asks for Desired again, and RedeployAdmitted once that has been admitted.
+	Redeploy, RedeployAdmitted bool
 	// AdoptOnly is set while no release may be changed. Differences then lists what would change.
 	AdoptOnly   bool
 	Differences []string
@@ -44,8 +47,14 @@ type Facts struct {
 	Suspended, AfterFailure bool
 	RetryAfter              time.Time
 	Removal                 appv1.Removal
-	// Progress and Failure describe the last attempt.
+	// StartBy is until when the change may begin.
+	StartBy time.Time
+	// LastGood is what an upgrade would be rolled back to, and RolledBack one that has been.
+	LastGood   *appv1.LastGood
+	RolledBack *appv1.RolledBack
+	// Progress and Failure describe the last attempt. Untried says that it did not reach the release.
 	Progress, Failure string
+	Untried           bool
 	// Refusal is the cause of Failure, if that is one.
 	Refusal *appv1.Refusal
 	// Diagnosis is what the Pods say of the attempt, or of Unhealthy.
@@ -65,7 +74,8 @@ type Facts struct {
 	WasReady     bool
 	WatchedUntil time.Time
 	// Health is the status of the condition Healthy, or empty.
-	Health metav1.ConditionStatus
+	Health          metav1.ConditionStatus
+	HealthChangedAt time.Time
 	// Held is why the last admission was withdrawn.
 	Held *appv1.Hold
 	// ClusterID is the cluster that the release was last read on.
@@ -89,13 +99,20 @@ func (f *Facts) Read(s *appv1.AppStatus) {
 	f.Progress, f.Failure, f.Installation, f.Obstacle, f.Owned = d.Progress, d.Failure, d.Installation, d.Obstacle, d.Owned
 	f.Deployed, f.Version, f.DeployedAt, f.RecoveredAt = s.DeployedRevision, s.Version, times.Of(d.DeployedAt), times.Of(d.RecoveredAt)
 	f.Unhealthy, f.WatchedUntil, f.ReadyNodes = d.Unhealthy, times.Of(d.WatchedUntil), d.ReadyNodes
-	f.WasReady, f.Health, f.Held, f.ClusterID = d.WasReady, s.Healthy().Status, d.Held, d.ClusterID
-	f.Diagnosis = d.Diagnosis
+	healthy := s.Healthy()
+	f.WasReady, f.Health, f.HealthChangedAt, f.Held, f.ClusterID = d.WasReady, healthy.Status, healthy.LastTransitionTime.Time, d.Held, d.ClusterID
+	f.Diagnosis, f.Untried, f.StartBy, f.LastGood, f.RolledBack = d.Diagnosis, d.Untried, times.Of(a.StartBy), s.LastGood, s.RolledBack
+	f.Redeploy = r.Redeploy != "" && r.Redeploy != d.Redeployed
+	f.RedeployAdmitted = f.Redeploy && r.Redeploy == a.Redeploy
 	if f.Refusal = nil; d.Refusal.Reason != "" {
 		f.Refusal = &d.Refusal
 	}
 	if s.InFlight() {
 		f.Operation = cmp.Or(a.Operation, appv1.OperationInstall)
+	}
+	// A rollback is over once its release is gone, or is what the member asks for.
+	if f.RolledBack != nil && (f.Deployed == "" || f.State() == Current) {
+		f.RolledBack = nil
 	}
 }
 
@@ -112,6 +129,8 @@ const (
 	Delivering
 	// Current runs its desired revision.
 	Current
+	// RolledBack has given its desired revision up, and runs or is returning to the last good one.
+	RolledBack
 )
 
 // State sums the facts up.
@@ -119,10 +138,12 @@ func (f *Facts) State() State {
 	switch {
 	case f.Problem != nil:
 		return Unresolvable
-	case f.Running() && f.Deployed == f.Desired:
+	case f.Running() && f.Deployed == f.Desired && !f.Redeploy:
 		return Current
-	case f.InFlight() && f.Admitted == f.Desired:
+	case f.InFlight() && f.Admitted == f.Desired && (!f.Redeploy || f.RedeployAdmitted):
 		return Delivering
+	case f.RolledBack != nil && f.RolledBack.Revision == f.Desired && !f.Redeploy:
+		return RolledBack
 	}
 	return Outdated
 }
@@ -149,13 +170,26 @@ func (f *Facts) UpgradeFailed() bool {
 	if f.Upgrading() {
 		return f.Failure != "" || f.AfterFailure
 	}
-	return f.Deployed != "" && f.Installation == appv1.InstallationIncomplete
+	return f.RolledBack != nil || f.Deployed != "" && f.Installation == appv1.InstallationIncomplete
+}
+
+// IsReturn reports whether deploying the revision only goes back to what was last deployed, or last good.
+func (f *Facts) IsReturn(to appv1.Revision) bool {
+	return to == f.Deployed || f.LastGood != nil && to == f.LastGood.Revision && f.Deployed == WithoutPrefix(f.Deployed)
+}
+
+// UnmanagedPrefix marks the revision of a release that its backend must upgrade once to take over.
+const UnmanagedPrefix = "unmanaged-"
+
+// WithoutPrefix returns the revision that a release has, whether its backend has taken it over or not.
+func WithoutPrefix(r appv1.Revision) appv1.Revision {
+	return appv1.Revision(strings.TrimPrefix(string(r), UnmanagedPrefix))
 }
 
 // NeedsApproval reports whether a member that upgrades only on approval has a change that lacks it. Going back to
 // the deployed revision after a failed upgrade is no such change.
 func (f *Facts) NeedsApproval(approved appv1.Revision) bool {
-	return f.Deployed != "" && f.State() != Delivering && f.Desired != f.Deployed && f.Desired != approved
+	return f.Deployed != "" && f.State() != Delivering && !f.IsReturn(f.Desired) && f.Desired != approved
 }
 
 // NeverReady reports whether the release succeeded in someone else's hands, and has yet to become ready.

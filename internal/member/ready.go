@@ -12,12 +12,13 @@ import (
 
 // The causes that a member's own facts can give. The scheduler knows more, which lie in other members and in policies.
 const (
-	CauseProblem   appv1.Cause = "Problem"
-	CauseObstacle  appv1.Cause = "Obstacle"
-	CauseDelivery  appv1.Cause = "Delivery"
-	CauseUnhealthy appv1.Cause = "Unhealthy"
-	CauseApproval  appv1.Cause = "Approval"
-	CauseSettle    appv1.Cause = "Settle"
+	CauseProblem    appv1.Cause = "Problem"
+	CauseObstacle   appv1.Cause = "Obstacle"
+	CauseDelivery   appv1.Cause = "Delivery"
+	CauseUnhealthy  appv1.Cause = "Unhealthy"
+	CauseApproval   appv1.Cause = "Approval"
+	CauseSettle     appv1.Cause = "Settle"
+	CauseRolledBack appv1.Cause = "RolledBack"
 )
 
 // Ready is a Ready condition with its cause. The scheduler and the deployer both take it from this package wherever
@@ -37,6 +38,8 @@ func (f *Facts) Ready() (Ready, bool) {
 	switch state := f.State(); {
 	case state == Unresolvable:
 		return f.OfProblem(), true
+	case state == RolledBack && (f.Obstacle == nil || f.Running()):
+		return f.OfRollback(), true
 	// A member with nothing to change has no need of its cluster.
 	case f.Obstacle != nil && (f.Obstacle.Reason == appv1.ReasonConflict || state != Current):
 		return f.OfObstacle(), true
@@ -89,6 +92,18 @@ func (f *Facts) OfDelivery() Ready {
 		doing += ": " + wait
 	}
 	return Ready{appv1.ReasonDeploying, doing, CauseDelivery}
+}
+
+// OfRollback describes the RolledBack, which must be set.
+func (f *Facts) OfRollback() Ready {
+	upgrade, cause := "the upgrade to "+f.RolledBack.Version, Explained(f.RolledBack.Cause, f.RolledBack.Diagnosis)
+	switch {
+	case !f.InFlight():
+		return Ready{appv1.ReasonRolledBack, upgrade + " was rolled back to " + f.Version + ": " + cause, CauseRolledBack}
+	case f.Failure != "":
+		cause += "; the rollback failed and will be retried: " + Explained(f.Failure, f.Diagnosis)
+	}
+	return Ready{appv1.ReasonFailed, upgrade + " is being rolled back to " + f.AdmittedChart.Version + ": " + cause, CauseRolledBack}
 }
 
 // OfRemoval describes a deleted member whose turn has come.

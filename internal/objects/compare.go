@@ -94,6 +94,22 @@ func compare(live, wanted *unstructured.Unstructured) (differs bool, lost string
 	return differs, ""
 }
 
+// Specs returns a CRD of crds/ as it is, or nil, and as the chart has it, each reduced to what can be compared.
+func (f Found) Specs() (live, wanted *unstructured.Unstructured) {
+	reduce := func(u *unstructured.Unstructured) *unstructured.Unstructured {
+		spec := u.Object["spec"]
+		if crd, err := typed(u); err == nil && KindOf(u) == CRDKind {
+			crd.Spec.Conversion = nil // Operators fill it in on the live CRD.
+			spec, _ = runtime.DefaultUnstructuredConverter.ToUnstructured(&crd.Spec)
+		}
+		return &unstructured.Unstructured{Object: map[string]any{"kind": u.GetKind(), "metadata": map[string]any{"name": u.GetName()}, "spec": spec}}
+	}
+	if f.Live == nil {
+		return nil, f.Wanted
+	}
+	return reduce(f.Live), reduce(f.Wanted)
+}
+
 // conversionOf returns where the CRD's conversion webhook is, or "".
 func conversionOf(crd *apiextensionsv1.CustomResourceDefinition) string {
 	webhook := crd.Spec.Conversion.Webhook

@@ -47,7 +47,7 @@ func (c *Client) Protect(ctx context.Context, declared Set, next *catalog.Chart)
 // Unprotect undoes Protect. The policy stays if the new manifest's object, which may be nil, sets one itself.
 func (c *Client) Unprotect(ctx context.Context, live, shipped *unstructured.Unstructured) error {
 	annotations := map[string]any{protectedAnnotation: nil}
-	if shipped == nil || !isKept(shipped) {
+	if shipped == nil || !IsKept(shipped) {
 		annotations[kube.ResourcePolicyAnno] = nil
 	}
 	return c.patch(ctx, live, withAnnotations(annotations))

@@ -67,7 +67,7 @@ func (c *Client) PlanRemoval(ctx context.Context, declared Set, next *catalog.Ch
 		switch {
 		case live == nil, slices.ContainsFunc(staying, func(u *unstructured.Unstructured) bool { return u.GetUID() == live.GetUID() }):
 		// As with Helm, only an uninstall goes by the manifest.
-		case isKept(live), r.uninstall && isKept(f.Wanted):
+		case IsKept(live), r.uninstall && IsKept(f.Wanted):
 			r.kept = append(r.kept, live)
 		case heldBy(live) == c.Key.String():
 			if r.going.Insert(live.GetUID()); goesFirst(live) {
@@ -115,7 +115,8 @@ func goesFirst(live *unstructured.Unstructured) bool {
 		len(live.GetFinalizers()) > 0 && (kind == "Service" || kind == "Ingress")
 }
 
-func isKept(u *unstructured.Unstructured) bool {
+// IsKept reports whether the object's resource policy keeps it from being deleted.
+func IsKept(u *unstructured.Unstructured) bool {
 	annotations := u.GetAnnotations()
 	return strings.EqualFold(strings.TrimSpace(annotations[kube.ResourcePolicyAnno]), kube.KeepPolicy) && annotations[protectedAnnotation] == ""
 }

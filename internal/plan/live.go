@@ -25,6 +25,7 @@ import (
 type Live struct {
 	Apps         []appv1.App
 	Policies     []priorityv1.AppPriority
+	Windows      []priorityv1.ChangeWindow
 	HelmReleases []metav1.PartialObjectMetadata
 }
 
@@ -46,6 +47,12 @@ func Over(live Live, set *manifest.Set, settings priorityv1.Settings) (*Plan, er
 	trust := snapshot.TrustOf(settings)
 
 	merged := &manifest.Set{Peers: set.Peers, Problems: slices.Clone(set.Problems), Policies: overlayPolicies(live.Policies, set.Policies)}
+	merged.Windows = slices.Clone(set.Windows)
+	for i := range live.Windows {
+		if w := &live.Windows[i]; !slices.ContainsFunc(set.Windows, func(written manifest.Window) bool { return written.Name == w.Name }) {
+			merged.Windows = append(merged.Windows, manifest.Window{ChangeWindow: w})
+		}
+	}
 	var before []*appv1.App
 	apps := map[types.NamespacedName]manifest.App{}
 	for i := range live.Apps {
@@ -57,7 +64,7 @@ func Over(live Live, set *manifest.Set, settings priorityv1.Settings) (*Plan, er
 	}
 	for _, written := range set.Apps {
 		existing := apps[keys.Of(written.App)].App
-		applied := manifest.App{App: overlay(existing, written.App), Source: written.Source}
+		applied := manifest.App{App: Overlay(existing, written.App), Source: written.Source}
 		if refusal := refusedChange(existing, applied.App, trust); refusal != "" {
 			merged.Problems.Errorf(written.At(), "App %s: %s; create a new App instead", written.Name, refusal)
 		}
@@ -89,8 +96,8 @@ func overlayPolicies(live []priorityv1.AppPriority, written []manifest.Policy) [
 	return policies
 }
 
-// overlay returns an App as kubectl apply would leave it: labels and annotations that others have set stay.
-func overlay(existing, written *appv1.App) *appv1.App {
+// Overlay returns an App as kubectl apply would leave it: labels and annotations that others have set stay.
+func Overlay(existing, written *appv1.App) *appv1.App {
 	applied := *written
 	if existing == nil {
 		// A new App loses a conflict to every App that exists.

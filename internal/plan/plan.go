@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/Masterminds/semver/v3"
 	"k8s.io/apimachinery/pkg/types"
@@ -39,6 +40,8 @@ type Cluster struct {
 type Layer struct {
 	*policy.Layer
 	Apps []App
+	// Windows names the ChangeWindows that cover it.
+	Windows string
 }
 
 // App is a member of a layer.
@@ -67,13 +70,14 @@ func Of(set *manifest.Set, settings priorityv1.Settings) *Plan {
 // build takes HelmReleases beside those of the Set: whether each is Strata's own, by key.
 func build(set *manifest.Set, releases map[types.NamespacedName]bool, settings priorityv1.Settings) *Plan {
 	p := &Plan{Problems: slices.Clone(set.Problems)}
-	if len(set.Apps)+len(set.Policies)+len(set.Problems) == 0 {
+	if len(set.Apps)+len(set.Policies)+len(set.Windows)+len(set.Problems) == 0 {
 		p.Problems.Warnf(manifest.Position{}, "the input holds no App and no AppPriority")
 	}
 	for _, app := range set.Apps {
 		checkVersion(app, &p.Problems)
 		checkNulls(app, &p.Problems)
 		checkHealthChecks(app, &p.Problems)
+		checkPatches(app, &p.Problems)
 		refusal := placement.Requested(app.App, snapshot.TrustOf(settings)).Refusal()
 		if refusal != "" && !app.Faulty("metadata", "name") && (app.Spec.ReleaseName == "" || !app.Faulty("spec", "releaseName")) && !app.Faulty("spec", "namespace") {
 			p.Problems.Errorf(app.At(), "App %s: %s", app.Name, refusal)
@@ -84,6 +88,7 @@ func build(set *manifest.Set, releases map[types.NamespacedName]bool, settings p
 	shadows := newShadows(r.world.Policies, r.policies)
 	for _, compiled := range r.world.Policies {
 		checkPolicy(r.policies[compiled.Name], compiled.Err, &p.Problems)
+		r.checkStages(compiled, &p.Problems)
 	}
 	r.run()
 	for _, key := range r.fleet.Clusters() {
@@ -93,6 +98,8 @@ func build(set *manifest.Set, releases map[types.NamespacedName]bool, settings p
 		r.review(key)
 	}
 	shadows.report(&p.Problems)
+	now := time.Now()
+	p.checkCoverage(checkWindows(r.world.Windows, set.Windows, now, &p.Problems), set.Windows, now, &r.findings)
 	p.Problems = append(p.Problems, r.findings.problems()...).Sorted()
 	return p
 }
@@ -140,7 +147,7 @@ func layOut(s *scheduler.Snapshot, apps []*appv1.App) Cluster {
 		layers[app.Layer].Apps = append(layers[app.Layer].Apps, App{app.Key, apps[i].Spec.Version, app.Policy})
 	}
 	for i := range layers {
-		layers[i].Layer = &s.Layers[i]
+		layers[i].Layer, layers[i].Windows = &s.Layers[i], namesOf(s.Windows.ForLayer(&s.Layers[i]))
 		slices.SortStableFunc(layers[i].Apps, func(a, b App) int { return cmp.Compare(a.Key.Name, b.Key.Name) })
 	}
 	return Cluster{s.Cluster, slices.DeleteFunc(layers, func(l Layer) bool {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"unicode"
@@ -33,7 +34,7 @@ func (p *Plan) WriteTable(w io.Writer, terminal console.Terminal) error {
 		}
 		writeRows(&b, rows)
 		for _, layer := range cluster.Layers {
-			if settings := settingsOf(layer.Layer); len(settings) > 0 {
+			if settings := settingsOf(layer, cluster.Key.Name); len(settings) > 0 {
 				fmt.Fprintln(&b, " ", terminal.Paint(console.Faint, console.Line(layer.Name+": "+strings.Join(settings, "; "))))
 			}
 		}
@@ -79,8 +80,8 @@ func priority(l *policy.Layer) string {
 
 func title(l *policy.Layer) string { return fmt.Sprintf("%s (%s)", l.Name, priority(l)) }
 
-// settingsOf lists how a layer differs from the default in holding later ones.
-func settingsOf(l *policy.Layer) (settings []string) {
+// settingsOf lists how a layer differs from the default.
+func settingsOf(l Layer, cluster string) (settings []string) {
 	add := func(applies bool, format string, args ...any) {
 		if applies {
 			settings = append(settings, fmt.Sprintf(format, args...))
@@ -95,6 +96,12 @@ func settingsOf(l *policy.Layer) (settings []string) {
 	add(l.Bootstrap, "holds only until it is first stable")
 	add(l.MaxWait > 0, "holds for at most %s", l.MaxWait)
 	add(len(l.Batch)+len(l.Clusters) > 0, "upgrades in batches")
+	if i := slices.IndexFunc(l.Policies, (*policy.Policy).Staged); i >= 0 {
+		add(true, "upgrades in stage %d", l.Policies[i].StageOf(cluster)+1)
+	}
+	add(l.Windows != "", "upgrades within the ChangeWindows %s", l.Windows)
+	add(l.OnFailure != "", "rolls failed upgrades back")
+	add(l.Drift != "", "drift: %s", l.Drift)
 	return settings
 }
 

@@ -10,6 +10,7 @@ import (
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/keys"
 	"strata.dev/strata/internal/manifest"
+	"strata.dev/strata/internal/window"
 	"strata.dev/strata/pkg/pause"
 	"strata.dev/strata/pkg/placement"
 	"strata.dev/strata/pkg/policy"
@@ -82,6 +83,7 @@ func newSimulation(set *manifest.Set, releases map[types.NamespacedName]bool, se
 	}
 	r.world = snapshot.World{
 		Policies:      policy.Compile(policies),
+		Windows:       window.Compile(convert(set.Windows, func(w manifest.Window) priorityv1.ChangeWindow { return *w.ChangeWindow })),
 		Settings:      priorityv1.Settings{Namespace: settings.Namespace, TrustedNamespaces: settings.TrustedNamespaces},
 		ClusterLayers: func(cluster types.NamespacedName) *priorityv1.ClusterLayers { return r.memory[cluster] },
 	}

@@ -11,6 +11,7 @@ import (
 
 	"strata.dev/strata/internal/fair"
 	"strata.dev/strata/internal/memory"
+	"strata.dev/strata/internal/patches"
 )
 
 // Any worker may spend this much on a render, which is several times what the largest common charts need. Only one render
@@ -108,6 +109,8 @@ func (c *call) runWith(ctx context.Context, limit int64) (err error) {
 	switch {
 	case done.InvalidManifest:
 		return fmt.Errorf("%w: %s", ErrManifest, done.Error)
+	case done.BadPatch:
+		return &patches.Error{Message: done.Error}
 	case done.Error != "":
 		return errors.New(done.Error)
 	}

@@ -8,23 +8,29 @@ import (
 	"helm.sh/helm/v4/pkg/chart/common"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	kubefake "helm.sh/helm/v4/pkg/kube/fake"
+	"helm.sh/helm/v4/pkg/postrenderer"
 	"helm.sh/helm/v4/pkg/release"
 	rcommon "helm.sh/helm/v4/pkg/release/common"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 	"helm.sh/helm/v4/pkg/storage"
 	"helm.sh/helm/v4/pkg/storage/driver"
 	"k8s.io/client-go/rest"
+
+	"strata.dev/strata/internal/patches"
 )
 
 // dryRun returns a Helm revision from a dry run of Helm's install or upgrade, which modifies the chart and the values.
 // Carrying the revision out is left to the deployer, because Helm's actions can neither be resumed nor cancelled.
-func dryRun(c *chart.Chart, values map[string]any, r Revision, cluster http.RoundTripper) (*releasev1.Release, error) {
+func dryRun(c *chart.Chart, values map[string]any, r Revision, patch patches.PostRenderer, cluster http.RoundTripper) (*releasev1.Release, error) {
 	config := action.NewConfiguration()
 	config.RESTClientGetter = lookups{config: &rest.Config{Host: "http://cluster", Transport: cluster, QPS: -1}}
 	config.KubeClient = &kubefake.PrintingKubeClient{Out: io.Discard}
 	config.Releases = storage.Init(driver.NewMemory())
 	config.Capabilities = &common.Capabilities{APIVersions: r.APIVersions, KubeVersion: r.KubeVersion, HelmVersion: common.DefaultCapabilities.HelmVersion}
-	makeIntegers(values)
+	var post postrenderer.PostRenderer
+	if len(patch) > 0 {
+		post = patch
+	}
 
 	var rendered release.Releaser
 	var err error
@@ -38,11 +44,12 @@ func dryRun(c *chart.Chart, values map[string]any, r Revision, cluster http.Roun
 		}
 		upgrade := action.NewUpgrade(config)
 		upgrade.Namespace, upgrade.DryRunStrategy, upgrade.ResetValues = r.Namespace, action.DryRunServer, true
+		upgrade.PostRenderer = post
 		rendered, err = upgrade.Run(r.Name, c, values)
 	} else {
 		install := action.NewInstall(config)
 		install.ReleaseName, install.Namespace = r.Name, r.Namespace
-		install.DryRunStrategy, install.SkipCRDs = action.DryRunServer, true
+		install.DryRunStrategy, install.SkipCRDs, install.PostRenderer = action.DryRunServer, true, post
 		rendered, err = install.Run(c, values)
 	}
 	if err != nil {

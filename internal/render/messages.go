@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"helm.sh/helm/v4/pkg/chart/common"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
 )
 
 // The deployer and a worker take turns, in gob over the worker's standard input and output. The deployer sends a
@@ -32,6 +34,8 @@ type request struct {
 	Digest   string
 	Values   []byte
 	Revision Revision
+	Patches  []appv1.Patch
+	Floats   bool
 	// MaxDecoded bounds the result's Size.
 	MaxDecoded int64
 }
@@ -56,8 +60,8 @@ type lookup struct{ Path, Accept string }
 
 type result struct {
 	Error string
-	// InvalidManifest says that Error is about what was rendered.
-	InvalidManifest bool
+	// InvalidManifest says that Error is about what was rendered, and BadPatch that it is about the patches.
+	InvalidManifest, BadPatch bool
 	// Size is what the objects take once they are decoded.
 	Size int64
 

@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/fair"
 	"strata.dev/strata/pkg/catalog"
 )
@@ -68,6 +69,10 @@ type Job struct {
 	Chart *catalog.Chart
 	// Values are JSON.
 	Values []byte
+	// Patches are applied to what is rendered.
+	Patches []appv1.Patch
+	// Floats passes whole numbers as Flux does.
+	Floats bool
 	// Waiting is called before the job waits for other slow or large ones, which can take minutes.
 	Waiting func(what string)
 }

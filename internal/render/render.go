@@ -27,7 +27,7 @@ const copies = 4
 func (p *Pool) Release(ctx context.Context, job Job, revision Revision, cluster *rest.Config) (helmrecord.Record, []*unstructured.Unstructured, error) {
 	p = cmp.Or(p, shared)
 	var taken *result
-	c := p.newCall(ctx, job, request{Task: renderRelease, Revision: revision}, func(done *result) { taken = done })
+	c := p.newCall(ctx, job, request{Task: renderRelease, Revision: revision, Patches: job.Patches, Floats: job.Floats}, func(done *result) { taken = done })
 	c.cluster = cluster
 	defer c.costly.Try(0)
 	// Another cluster's manifest is mostly of the same size, and a wrong guess may cost a second render.

@@ -11,9 +11,11 @@ import (
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"strata.dev/strata/internal/helmrecord"
 	"strata.dev/strata/internal/memory"
+	"strata.dev/strata/internal/patches"
 )
 
 // maxObjects bounds a release's manifest with its hooks, and apart from them its crds/ folders.
@@ -50,11 +52,15 @@ func (w *worker) perform(r *request) *result {
 		err = k.chooseCRDs(values)
 	}
 	if err != nil {
+		refused, badPatch := errors.AsType[*patches.Error](err)
+		if badPatch {
+			err = refused
+		}
 		// A template can fail with a message of any length. Cut, it might end in half a secret, which no redaction finds.
 		if len(err.Error()) > 1<<20 {
 			err = errors.New("rendering failed, with a message of more than 1 MiB")
 		}
-		return &result{Error: err.Error(), InvalidManifest: k.InvalidManifest}
+		return &result{Error: err.Error(), InvalidManifest: k.InvalidManifest, BadPatch: badPatch}
 	}
 	return &k.result
 }
@@ -68,9 +74,15 @@ func (k *work) render(values map[string]any, w *worker) error {
 	if files > helmrecord.MaxSize {
 		return helmrecord.ErrTooLarge
 	}
-	release, err := dryRun(copyChart(k.chart.Chart), values, k.Revision, w)
+	if !k.Floats {
+		makeIntegers(values)
+	}
+	release, err := dryRun(copyChart(k.chart.Chart), values, k.Revision, k.Patches, w)
 	if err != nil {
 		return err
+	}
+	if digest, _ := patches.Digest(k.Patches); digest != "" {
+		release.Manifest += patches.Comment(types.NamespacedName{Namespace: release.Namespace, Name: release.Name}, digest)
 	}
 	manifest, err := Parse(context.Background(), release.Manifest)
 	if err != nil {

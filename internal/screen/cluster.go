@@ -67,7 +67,7 @@ func (s Screen) Up(c view.Cluster, after time.Duration) []string {
 		held = append(held, a.Name)
 	}
 	if len(held) > 0 {
-		text += " Changes that are paused or await approval are not deployed: " + console.Some(held, 5) + "."
+		text += " Changes that are paused, or await approval, a stage or a window, are not deployed: " + console.Some(held, 5) + "."
 	}
 	return s.wrap("", console.Plain, text)
 }
@@ -141,7 +141,7 @@ func (s Screen) details(c view.Cluster, l view.Layer) []line {
 			a.Message = "(see below)"
 		}
 		rows = append(rows, line{
-			marked(a.Tone, a.Name), cell(styles[a.Tone], a.State), {console.Faint, s.age(a.Since)}, cell(console.Plain, a.Message),
+			marked(a.Tone, a.Name), cell(styles[a.Tone], a.State), {console.Faint, s.age(a.Since)}, cell(console.Plain, cmp.Or(a.Progress, a.Message)),
 		})
 	}
 	lines = append(lines, table(rows)...)

@@ -29,6 +29,9 @@ func (s Screen) Why(e view.Explanation) []string {
 		if step.Message != "" && (last || step.Error != "" || step.Kind != view.KindApp) {
 			lines = append(lines, s.wrap(indent, console.Plain, step.Message)...)
 		}
+		if step.Progress != "" {
+			lines = append(lines, s.wrap(indent, console.Plain, step.Progress)...)
+		}
 		if len(step.Others) > 0 {
 			lines = append(lines, s.wrap(indent, console.Faint, "also waits for "+console.Some(step.Others, 4))...)
 		}

@@ -29,6 +29,9 @@ type App struct {
 	Health string `json:"health,omitempty"`
 	// State is Reason, or Health where the reason would hide that.
 	State string `json:"state"`
+	// Progress says how much of a soak has passed, and Until when a soak ends or a ChangeWindow opens.
+	Progress string    `json:"progress,omitempty"`
+	Until    time.Time `json:"until,omitzero"`
 	// Queue is what an App that waits its turn waits for, without the Apps that are shown under another layer.
 	Queue string `json:"-"`
 }
@@ -36,7 +39,7 @@ type App struct {
 func (a *app) describe() App {
 	shown := App{
 		Namespace: a.Namespace, Name: a.Name, Reason: a.Reason, Cause: a.cause, Tone: a.tone(), Message: a.Message,
-		Since: a.since(), Version: a.Status.Version,
+		Since: a.since(), Version: a.Status.Version, Progress: a.progress, Until: times.Of(a.waitingFor.Until),
 	}
 	switch {
 	// The scheduler's decision is what will be true once the controller has acted, and it may not be running.
@@ -44,8 +47,8 @@ func (a *app) describe() App {
 		shown.Reason, shown.Message = appv1.ReasonSettling, "nothing holds it; waiting for the scheduler to admit it"
 	case a.due:
 		shown.Message = "nothing holds the uninstall; waiting for the scheduler to admit it"
-	case a.cause == scheduler.CauseApproval && a.Status.Resolution.Chart != nil:
-		shown.Message += "; a change (" + PendingChange(&a.Status) + ") awaits approval"
+	case a.pendingChange() != "":
+		shown.Message += "; " + a.pendingChange()
 	}
 	shown.State = string(shown.Reason)
 	a.noteHealth(&shown)
@@ -82,6 +85,8 @@ func PendingChange(s *appv1.AppStatus) string {
 		return desired.Name + " " + desired.Version
 	case revision.CanonicalVersion(s.Version) != revision.CanonicalVersion(desired.Version):
 		return desired.Name + " " + s.Version + " -> " + desired.Version
+	case s.DesiredRevision == s.DeployedRevision:
+		return desired.Name + " " + s.Version + " again"
 	case s.AdmittedRevision == s.DeployedRevision && admitted != nil && admitted.Name == desired.Name:
 		return "new values; " + desired.Name + " stays at " + s.Version
 	}
@@ -107,7 +112,7 @@ func (a *app) tone() Tone {
 		return ToneDone
 	case scheduler.CauseDelivery, scheduler.CauseUnhealthy:
 		return ToneActive
-	case scheduler.CauseObstacle, scheduler.CauseApproval, scheduler.CauseAdoptOnly,
+	case scheduler.CauseObstacle, scheduler.CauseApproval, scheduler.CauseStage, scheduler.CauseWindow, scheduler.CauseAdoptOnly,
 		scheduler.CausePausedApp, scheduler.CausePausedCluster, scheduler.CausePausedPolicy:
 		return ToneHeld
 	default:

@@ -76,7 +76,7 @@ func (c Cluster) Gist() string {
 	return c.Cause.Subject() + ": " + cmp.Or(c.Cause.Error, c.Cause.Message)
 }
 
-// Held lists the Apps whose change is held back, by a pause or for approval. They do not keep a cluster from being up.
+// Held lists the Apps whose change is held back, by a pause, a stage, a window or for approval. They do not keep a cluster from being up.
 func (c Cluster) Held() (held []App) {
 	for _, l := range c.Layers {
 		for _, a := range l.Members {

@@ -88,8 +88,11 @@ func TestPendingChange(t *testing.T) {
 	for want, change := range map[string]func(w *World, s *appv1.AppStatus){
 		"shop 1.0.0 -> 2.0.0":             func(w *World, _ *appv1.AppStatus) { w.Ask("shop", "2.0.0") },
 		"new values; shop stays at 1.0.0": func(w *World, _ *appv1.AppStatus) { w.Ask("shop", "v1.0.0") },
-		"store 1.0.0, the same version":   func(w *World, s *appv1.AppStatus) { w.Ask("shop", "1.0.0"); s.Resolution.Chart.Name = "store" },
-		"shop 1.0.0":                      func(_ *World, s *appv1.AppStatus) { s.Version = "" },
+		"store 1.0.0, the same version": func(_ *World, s *appv1.AppStatus) {
+			s.DesiredRevision, s.Resolution.Chart = "other", &appv1.Chart{Name: "store", Version: "1.0.0"}
+		},
+		"shop 1.0.0 again": func(*World, *appv1.AppStatus) {},
+		"shop 1.0.0":       func(_ *World, s *appv1.AppStatus) { s.Version = "" },
 	} {
 		w := twoApps()
 		w.RollOut()

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/scheduler"
@@ -27,6 +28,8 @@ func (m *Model) decide(c *cluster) (limit string) {
 		return "you may not list AppPriority policies"
 	case owner == nil:
 		return "no controller has reported on this cluster yet"
+	case m.objects.WindowsHidden && slices.ContainsFunc(owner.fleet.Apps(c.key), func(a *appv1.App) bool { return a.Status.Admission.MayHold }):
+		return "you may not list ChangeWindows"
 	}
 	s := m.snapshot(owner, c.key)
 	if m.objects.HelmReleasesHidden && needsHelmReleases(s) {
@@ -57,7 +60,7 @@ func (m *Model) decide(c *cluster) (limit string) {
 		a := &app{
 			App: object, Verdict: d.Verdict, layer: c.layers[s.Apps[i].Layer],
 			cause: d.Cause, blockers: d.Blockers, overridable: d.Overridable, due: d.Action.Changes(),
-			waitingFor: result.AppStatus(s, i).WaitingFor, guest: s.Apps[i].Guest,
+			waitingFor: result.AppStatus(s, i).WaitingFor, guest: s.Apps[i].Guest, pending: d.Pending, progress: d.Progress,
 		}
 		if d.HeldBy != nil {
 			a.heldBy = m.holder(c, s, d.HeldBy)
@@ -108,6 +111,7 @@ func needsHelmReleases(s *scheduler.Snapshot) bool {
 func (m *Model) snapshot(owner *controller, key types.NamespacedName) *scheduler.Snapshot {
 	s := owner.fleet.Snapshot(key, snapshot.World{
 		Policies:      m.policies,
+		Windows:       m.windows,
 		Settings:      m.stored[key].Status.Settings,
 		ClusterLayers: func(key types.NamespacedName) *priorityv1.ClusterLayers { return m.stored[key] },
 		HelmRelease:   func(key types.NamespacedName) *helmv2.HelmRelease { return m.helmReleases[key] },

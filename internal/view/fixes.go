@@ -54,7 +54,11 @@ func (t *trail) remedy(a *app) {
 	c := a.layer.cluster
 	switch a.cause {
 	case scheduler.NoCause, scheduler.CauseLayer, scheduler.CauseBatch, scheduler.CauseTurn, scheduler.CauseTeardown, scheduler.CauseDependency,
-		scheduler.CauseUnhealthy:
+		scheduler.CauseUnhealthy, scheduler.CauseStage:
+	case scheduler.CauseWindow:
+		t.remedyWindow(a)
+	case scheduler.CauseRolledBack:
+		t.remedyRollback(a)
 	case scheduler.CauseStale:
 		t.offerLogs(a)
 	case scheduler.CauseSettle:
@@ -223,6 +227,9 @@ func (t *trail) offerPolicyEdit(effect string, l *layer) {
 func (a *app) pausedBy() string {
 	if policies := a.waitingFor.Blockers; len(policies) > 0 {
 		return policies[0].Name
+	}
+	if p := a.layer.policy; p != nil && p.PausedBy != "" {
+		return p.PausedBy
 	}
 	return a.layer.Name
 }

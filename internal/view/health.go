@@ -113,8 +113,8 @@ func (t *trail) remedyHealth(a *app) {
 		} else if t.remedyPods(a) {
 			return
 		}
-		t.offerEdit("a deleted or edited object comes back only with a change of "+a.Name+"'s version or values. "+
-			`To ignore an object, give it an entry in spec.healthChecks with current: "true"`, a)
+		t.offerRedeploy("bring back a deleted or edited object", a)
+		t.offerEdit(`to ignore an object, give it an entry in spec.healthChecks with current: "true"`, a)
 	}
 }
 

@@ -32,7 +32,7 @@ func removeHolder(w *World) { w.Settle(); w.Delete("cni"); w.Settle() }
 
 var healthCases = []whyCase{{
 	name: "core is degraded", arrange: func(w *World) { upgrade(w, "shop"); fallIll(w, "cni") },
-	chain: "shop:Layer > layer core > cni:Unhealthy", fixes: []string{describeCNI, editCNI, overrideUpgrade},
+	chain: "shop:Layer > layer core > cni:Unhealthy", fixes: []string{describeCNI, redeployCNI, editCNI, overrideUpgrade},
 }, {
 	name: "the fix of core awaits approval",
 	arrange: func(w *World) {
@@ -41,17 +41,17 @@ var healthCases = []whyCase{{
 		fallIll(w, "cni")
 	},
 	chain: "shop:Layer > layer core > cni:Approval",
-	fixes: []string{describeCNI, editCNI, "strata approve cni -n org --revision rev-2.0.0", overrideUpgrade},
+	fixes: []string{describeCNI, redeployCNI, editCNI, "strata approve cni -n org --revision rev-2.0.0", overrideUpgrade},
 }, {
 	name: "the App is unhealthy itself", arrange: func(w *World) { w.RollOut(); fallIll(w, "shop") },
-	chain: "shop:Unhealthy", fixes: []string{describeShop, editShop},
+	chain: "shop:Unhealthy", fixes: []string{describeShop, redeployShop, editShop},
 }, {
 	name: "it is unhealthy above a degraded layer", arrange: func(w *World) { w.RollOut(); fallIll(w, "shop"); fallIll(w, "cni") },
-	chain: "shop:Unhealthy > layer core > cni:Unhealthy", fixes: []string{describeCNI, editCNI},
+	chain: "shop:Unhealthy > layer core > cni:Unhealthy", fixes: []string{describeCNI, redeployCNI, editCNI},
 }, {
 	name:    "it fails above a degraded layer",
 	arrange: func(w *World) { upgrade(w, "shop"); w.Settle(); w.Fail("shop", "boom"); fallIll(w, "cni") },
-	chain:   "shop:Delivery > layer core > cni:Unhealthy", fixes: []string{describeCNI, editCNI},
+	chain:   "shop:Delivery > layer core > cni:Unhealthy", fixes: []string{describeCNI, redeployCNI, editCNI},
 }, {
 	name:    "it cannot be seen",
 	arrange: func(w *World) { w.RollOut(); w.SetHealth("shop", appv1.ReasonUnobserved, "no answer"); w.Settle() },

@@ -68,7 +68,7 @@ func (l *layer) tone() Tone {
 	case priorityv1.LayerStable:
 		return ToneDone
 	case priorityv1.LayerWaiting:
-		if l.lacks() || slices.ContainsFunc(l.apps, func(a *app) bool { return a.tone() == ToneHeld && a.cause != scheduler.CauseApproval }) {
+		if l.lacks() || slices.ContainsFunc(l.apps, func(a *app) bool { return a.tone() == ToneHeld && !a.standsIn() }) {
 			return ToneHeld
 		}
 	case LayerDeleting:

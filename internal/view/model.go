@@ -19,6 +19,7 @@ import (
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/keys"
 	"strata.dev/strata/internal/kube"
+	"strata.dev/strata/internal/window"
 	"strata.dev/strata/pkg/placement"
 	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/readiness"
@@ -33,9 +34,10 @@ type Objects struct {
 	Apps          []*appv1.App
 	ClusterLayers []*priorityv1.ClusterLayers
 	Policies      []*priorityv1.AppPriority
+	Windows       []*priorityv1.ChangeWindow
 	HelmReleases  []*helmv2.HelmRelease
 	// These are set for the kinds that the reader may not list.
-	ClusterLayersHidden, PoliciesHidden, HelmReleasesHidden bool
+	ClusterLayersHidden, PoliciesHidden, WindowsHidden, HelmReleasesHidden bool
 	// Outdated holds the Apps whose values or Catalog are known to have changed since they were resolved.
 	Outdated map[types.NamespacedName]bool
 	// Vacant holds those of Strata's Leases that are known to have no holder.
@@ -48,6 +50,7 @@ type Model struct {
 	objects      Objects
 	now          time.Time
 	policies     policy.Set
+	windows      window.Set
 	helmReleases map[types.NamespacedName]*helmv2.HelmRelease
 	stored       map[types.NamespacedName]*priorityv1.ClusterLayers
 	// controllers holds the controller that wrote each ClusterLayers.
@@ -104,6 +107,8 @@ type app struct {
 	blockers    []scheduler.Blocker
 	waitingFor  appv1.WaitingFor
 	overridable bool
+	// pending and progress are those of the scheduler's decision.
+	pending, progress string
 	// guest is set on a tenant's App in a cluster of trusted ones, whose health says nothing of the cluster's.
 	guest bool
 	// due is set if nothing holds the App, but the controller has yet to say so.
@@ -122,16 +127,20 @@ func New(objects Objects, now time.Time) *Model {
 		homes:        make(map[types.NamespacedName]types.NamespacedName, len(objects.Apps)),
 		clusters:     map[types.NamespacedName]*cluster{},
 	}
-	policies := make([]priorityv1.AppPriority, len(objects.Policies))
-	for i, p := range objects.Policies {
-		policies[i] = *p
-	}
-	m.policies = policy.Compile(policies)
+	m.policies, m.windows = policy.Compile(valuesOf(objects.Policies)), window.Compile(valuesOf(objects.Windows))
 	for _, release := range objects.HelmReleases {
 		m.helmReleases[keys.Of(release)] = release
 	}
 	m.house(m.findControllers())
 	return m
+}
+
+func valuesOf[T any](pointers []*T) []T {
+	values := make([]T, len(pointers))
+	for i, p := range pointers {
+		values[i] = *p
+	}
+	return values
 }
 
 func (m *Model) findControllers() []*controller {

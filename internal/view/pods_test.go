@@ -47,7 +47,7 @@ var podCases = []whyCase{
 		chain: "shop:Unhealthy", fixes: []string{podLogs},
 	},
 	{
-		name: "a Pod crashes above a degraded layer", chain: "shop:Delivery > layer core > cni:Unhealthy", fixes: []string{describeCNI, editCNI},
+		name: "a Pod crashes above a degraded layer", chain: "shop:Delivery > layer core > cni:Unhealthy", fixes: []string{describeCNI, redeployCNI, editCNI},
 		arrange: func(w *World) { upgradeWith(appv1.DiagnosisCrashLoop).arrange(w); fallIll(w, "cni") },
 	},
 	{

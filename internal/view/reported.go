@@ -80,7 +80,9 @@ func (m *Model) reportedApp(c *cluster, object *appv1.App) *app {
 		return a
 	}
 	a.waitingFor, a.cause = s.WaitingFor, cmp.Or(scheduler.Cause(s.WaitingFor.Cause), m.inferCause(a))
-	a.overridable = slices.Contains([]scheduler.Cause{scheduler.CauseLayer, scheduler.CauseDependency, scheduler.CauseBatch, scheduler.CauseTurn}, a.cause)
+	a.overridable = slices.Contains([]scheduler.Cause{
+		scheduler.CauseLayer, scheduler.CauseDependency, scheduler.CauseBatch, scheduler.CauseTurn, scheduler.CauseStage, scheduler.CauseWindow,
+	}, a.cause)
 	return a
 }
 

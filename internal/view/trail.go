@@ -77,7 +77,7 @@ func (t *trail) app(a *app, detail string) {
 	shown := a.describe()
 	step := Step{
 		Kind: KindApp, Namespace: a.Namespace, Name: a.Name, State: shown.State, Cause: a.cause, Tone: shown.Tone,
-		Message: shown.Message, Since: shown.Since, Until: t.m.endOf(a), Diagnosis: a.diagnosis(),
+		Message: shown.Message, Since: shown.Since, Until: cmp.Or(shown.Until, t.m.endOf(a)), Progress: shown.Progress, Diagnosis: a.diagnosis(),
 	}
 	if failure := a.Status.Delivery.Failure; step.Tone == ToneTrouble && a.cause == scheduler.CauseDelivery && failure != "" {
 		step.Error = member.Explained(failure, step.Diagnosis)
@@ -151,6 +151,8 @@ func (t *trail) follow(l *layer, blockers []scheduler.Blocker) bool {
 		t.root().Others = append(t.root().Others, other.String())
 	}
 	switch b := blockers[0]; {
+	case t.appOf(b) != nil && b.Reason == appv1.ReasonPaused && t.appOf(b).cause == scheduler.NoCause:
+		t.pausedStage(t.appOf(b))
 	case t.appOf(b) != nil:
 		t.app(t.appOf(b), b.Detail)
 	case b.Kind == scheduler.BlockerCluster:

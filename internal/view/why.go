@@ -65,6 +65,8 @@ type Step struct {
 	Diagnosis appv1.Diagnosis `json:"diagnosis,omitzero"`
 	// Until is when time alone ends this wait.
 	Until time.Time `json:"until,omitzero"`
+	// Progress says how much of a soak has passed.
+	Progress string `json:"progress,omitempty"`
 	// Others are what the step waits for beside the next one.
 	Others []string `json:"others,omitempty"`
 
@@ -96,7 +98,7 @@ func (m *Model) Why(key types.NamespacedName) (Explanation, error) {
 	t := m.newTrail()
 	t.app(a, "")
 	t.offerOverride(a)
-	warnings := t.remedyWarnings(a)
+	warnings := append(t.remedyWarnings(a), t.changeWarnings(a)...)
 	c := a.layer.cluster
 	if c.stopped != "" {
 		warnings = append(warnings, "Strata is "+c.stopped)

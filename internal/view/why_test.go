@@ -25,6 +25,8 @@ const (
 	checkController = "kubectl get pods,leases -n strata"
 	editCNI         = "kubectl edit app cni -n org"
 	editShop        = "kubectl edit app shop -n org"
+	redeployCNI     = "strata redeploy cni -n org"
+	redeployShop    = "strata redeploy shop -n org"
 )
 
 // whyCase starts from the Apps cni, in core, and shop, in customer, and asks about shop.
@@ -100,7 +102,7 @@ var layerCases = []whyCase{{
 		w.App("cni").Status.Delivery.Unhealthy = "DaemonSet cni is not ready"
 		w.Schedule()
 	},
-	chain: "shop:Layer > layer core > cni:Unhealthy", fixes: []string{describeCNI, editCNI, overrideInstall},
+	chain: "shop:Layer > layer core > cni:Unhealthy", fixes: []string{describeCNI, redeployCNI, editCNI, overrideInstall},
 }, {
 	name:    "not resolved",
 	arrange: func(w *World) { w.App("cni").Generation++; w.Settle() },

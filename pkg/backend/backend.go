@@ -64,6 +64,12 @@ type Keeper interface {
 	Keeps(ctx context.Context, release Release) (bool, error)
 }
 
+// Suspender is a Backend that would go on retrying a change by itself.
+type Suspender interface {
+	// Suspend stops that until the next Deploy. It interrupts nothing, and needs no Release.Target.
+	Suspend(ctx context.Context, release Release) error
+}
+
 // Release names an App's Helm release and the way to it.
 type Release struct {
 	// App must not be modified.
@@ -105,8 +111,13 @@ type Change struct {
 	// Values are the merged values. They must not be modified.
 	Values map[string]any
 	// Snapshot is the immutable Secret, in the App's namespace, that holds Values under SnapshotKey.
-	// It is empty if there are no values.
+	// It is empty if there are neither values nor patches.
 	Snapshot string
+	// Patches are applied to the rendered chart.
+	Patches []appv1.Patch
+	// Redeploy, unless it is empty, asks for a new Helm revision even of a revision that the release has. One value
+	// gets one, however many attempts that takes.
+	Redeploy string
 	// Wait says whether the release's objects must be ready. Hooks are awaited either way.
 	Wait bool
 	// Unrecorded says that Observe has just found no trace of the release, which spares looking again.
@@ -134,6 +145,8 @@ type Observation struct {
 	WrittenAt   time.Time
 	// Manifest is that of the last operation. It may hold secrets.
 	Manifest string
+	// FieldManager has applied the objects. It is empty for Helm's own.
+	FieldManager string
 	// Running is the last revision that succeeded, if any did.
 	Running *Running
 	// Snapshot is the values Secret that the backend still refers to, if any.

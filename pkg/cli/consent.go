@@ -18,6 +18,7 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/console"
+	"strata.dev/strata/internal/member"
 	"strata.dev/strata/internal/view"
 	"strata.dev/strata/pkg/pause"
 	"strata.dev/strata/pkg/policy"
@@ -53,14 +54,14 @@ var conflictBackoff = wait.Backoff{Steps: 10, Duration: 10 * time.Millisecond, F
 
 func newApproveCommand(env *environment) *cobra.Command {
 	return approval.command(env, "Approve the pending upgrade of an App that has autoUpgrade off",
-		`The upgrade still waits for earlier layers and for its batch. A later change needs a new approval,
+		`The upgrade still waits for earlier layers, its batch, stages and windows. A later change needs a new approval,
 and so does the same one once it has been Deployed.`)
 }
 
 func newOverrideCommand(env *environment) *cobra.Command {
-	return override.command(env, "Let an App's pending change past its dependencies, gates and batches",
+	return override.command(env, "Let an App's pending change past its dependencies, gates, batches, stages and windows",
 		`Only the revision that is pending now goes ahead, and only once. It does not pass a pause, a missing approval,
-or a layer whose policy has allowOverride: false.`)
+a rollback, or a policy or window that has allowOverride: false.`)
 }
 
 // consentResult is what approve and override print as data.
@@ -87,12 +88,8 @@ func (c consent) command(env *environment, short, long string) *cobra.Command {
 		if cmd.Flags().Changed("revision") && *revision == "" {
 			return usagef("--revision is empty")
 		}
-		kube, err := env.client()
+		kube, app, err := env.findApp(cmd.Context(), args[0])
 		if err != nil {
-			return err
-		}
-		app := &appv1.App{}
-		if err := env.find(cmd.Context(), kube, appKind, args[0], app); err != nil {
 			return err
 		}
 		key := client.ObjectKeyFromObject(app)
@@ -164,6 +161,8 @@ func (c consent) check(app *appv1.App, revision appv1.Revision) error {
 		return fmt.Errorf("the pending revision is now %s, not %s; look at the change again", s.DesiredRevision, revision)
 	case readiness.Current(s):
 		return fmt.Errorf("nothing is pending: revision %s (version %s) is deployed", s.DeployedRevision, s.Version)
+	case new(member.Of(s)).State() == member.RolledBack:
+		return fmt.Errorf("revision %s was rolled back, and only `strata redeploy` has it tried again", s.DesiredRevision)
 	case c.given(app):
 		return nil
 	case s.InFlight() && s.AdmittedRevision == s.DesiredRevision:
@@ -216,6 +215,8 @@ func describeFirmLayers(ctx context.Context, kube client.Reader, app *appv1.App)
 			fmt.Fprintf(&b, "It still waits whenever layer %s holds: that has allowOverride: false.\n", layer.Name)
 		case layer.Rank == own && len(layer.Batch)+len(layer.Clusters) > 0:
 			fmt.Fprintf(&b, "It still waits for its batch: layer %s has allowOverride: false.\n", layer.Name)
+		case layer.Rank == own && layer.Staged:
+			fmt.Fprintf(&b, "It still waits for earlier stages: layer %s has allowOverride: false.\n", layer.Name)
 		}
 	}
 	return b.String()

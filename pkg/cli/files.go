@@ -9,20 +9,25 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/utils/ptr"
 
 	"strata.dev/strata/internal/console"
 	"strata.dev/strata/internal/manifest"
 )
 
 // files is the -f flag.
-type files struct{ paths []string }
+type files struct {
+	paths []string
+	// optional, unless it is nil, is a flag with which no file need be named.
+	optional *bool
+}
 
 // addFilesFlag also takes paths as arguments, which is where a shell puts the rest of -f *.yaml.
 func addFilesFlag(cmd *cobra.Command) *files {
 	f := &files{}
 	cmd.Flags().StringArrayVarP(&f.paths, "filename", "f", nil, "a file, a folder (searched recursively) or - for standard input; repeatable")
 	cmd.Args = func(_ *cobra.Command, args []string) error {
-		if f.paths = slices.Concat(f.paths, args); len(f.paths) == 0 {
+		if f.paths = slices.Concat(f.paths, args); len(f.paths) == 0 && !ptr.Deref(f.optional, false) {
 			return errors.New("name the files or folders to read with -f, or pass -f - for standard input")
 		}
 		return nil

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -14,6 +15,8 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/pkg/placement"
+	"strata.dev/strata/pkg/snapshot"
 )
 
 // kind is a kind of object that a command's argument can name.
@@ -55,6 +58,27 @@ func (e *environment) find(ctx context.Context, c client.Reader, k kind, arg str
 		return fmt.Errorf("read the %s %s: %w", k.noun, key, err)
 	}
 	return nil
+}
+
+// findApp connects, and reads the App that an argument names.
+func (e *environment) findApp(ctx context.Context, arg string) (client.Client, *appv1.App, error) {
+	kube, err := e.client()
+	if err != nil {
+		return nil, nil, err
+	}
+	app := &appv1.App{}
+	return kube, app, e.find(ctx, kube, appKind, arg, app)
+}
+
+// trustOf returns whom the controller trusts, by the ClusterLayers of the first App that it has seen. Where that cannot
+// be read, it is the default of the shipped manifests.
+func trustOf(ctx context.Context, c client.Reader, apps ...*appv1.App) placement.Trust {
+	var layers priorityv1.ClusterLayers
+	if i := slices.IndexFunc(apps, func(app *appv1.App) bool { return app.Status.Cluster != "" }); i >= 0 {
+		_ = c.Get(ctx, types.NamespacedName{Namespace: apps[i].Status.ClusterNamespace, Name: apps[i].Status.Cluster}, &layers)
+	}
+	layers.Status.Settings.Namespace = cmp.Or(layers.Status.Settings.Namespace, defaultStrataNamespace)
+	return snapshot.TrustOf(layers.Status.Settings)
 }
 
 // parseKey leaves the namespace empty if it is to be sought.

@@ -31,7 +31,7 @@ type planOptions struct {
 
 func newPlanCommand(env *environment) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "plan -f PATH...",
+		Use:   "plan [--live] -f PATH...",
 		Short: "Show the layers that some files produce, and their problems",
 		Long: `Show the layers that some Apps and policies produce, and their problems. It runs the real scheduler over a
 first install of each cluster. It changes nothing, and without --live it needs no cluster.
@@ -39,11 +39,13 @@ first install of each cluster. It changes nothing, and without --live it needs n
 The exit status is 1 if there is an error, and with --strict also if there is a warning.`,
 		Example: `  strata plan -f policies/ -f apps/
   kustomize build . | strata plan -f - -o mermaid
-  strata plan --live -f core-policy.yaml`,
+  strata plan --live -f core-policy.yaml
+  strata plan --live`,
 	}
 	o := &planOptions{input: addFilesFlag(cmd), out: addOutputFlag(cmd, formatTable, formatMermaid)}
+	o.input.optional = &o.live
 	flags := cmd.Flags()
-	flags.BoolVar(&o.live, "live", false, "lay the files over the cluster's Apps and policies, and show which Apps move")
+	flags.BoolVar(&o.live, "live", false, "lay the files, if any, over the cluster's Apps and policies, and show which Apps move")
 	flags.BoolVar(&o.strict, "strict", false, "fail on warnings too")
 	flags.StringVar(&o.settings.Namespace, "strata-namespace", "",
 		"the controller's --namespace (default: with --live the controller's own, else "+defaultStrataNamespace+")")
@@ -118,7 +120,12 @@ func readLive(ctx context.Context, kube client.Reader, namespaces []string) (liv
 	if err := kube.List(ctx, &policies); err != nil {
 		return live, settings, listError("AppPriorities", err)
 	}
-	live.Policies = policies.Items
+	var windows priorityv1.ChangeWindowList
+	// A role or CRDs from before there were windows need not stop a plan.
+	if err := kube.List(ctx, &windows); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+		return live, settings, fmt.Errorf("list ChangeWindows: %w", err)
+	}
+	live.Policies, live.Windows = policies.Items, windows.Items
 	for _, namespace := range namespaces {
 		var apps appv1.AppList
 		if err := kube.List(ctx, &apps, client.InNamespace(namespace)); err != nil {

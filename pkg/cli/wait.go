@@ -36,7 +36,7 @@ func newWaitCommand(env *environment) *cobra.Command {
 		Long: `Block until every layer of a cluster is stable, showing progress.
 
 The cluster need not exist yet. A Ready condition from before an edit does not count, so this is safe to run
-straight after an apply. A change that is paused or awaits approval is not waited for, but is named.
+straight after an apply. A change that is paused, or awaits approval, a stage or a window, is not waited for, but is named.
 A cluster that is degraded, or that Strata cannot see, is not up.
 On a timeout it says why, and exits 1.`,
 		Args:              oneArgument("cluster"),

@@ -63,6 +63,11 @@ type Layer struct {
 	Batch, Clusters Limits
 	// Order is the cluster's place among the globs of the policies of this priority.
 	Order int
+	// Staged is set if one of the policies has stages.
+	Staged bool
+	// OnFailure and Drift are those of the members that set none. Empty is the default.
+	OnFailure appv1.OnFailure
+	Drift     appv1.Drift
 }
 
 // Layers are a cluster's layers, earliest first. The last is always Unassigned.
@@ -111,6 +116,13 @@ func (l *Layer) tighten(p *Policy, order int) {
 		l.MaxWait = 0
 	} else {
 		l.MaxWait = max(l.MaxWait, p.maxWait)
+	}
+	l.Staged = l.Staged || p.Staged()
+	if p.spec.OnFailure == appv1.OnFailureRollback {
+		l.OnFailure = p.spec.OnFailure
+	}
+	if p.spec.Drift == appv1.DriftCorrect || p.spec.Drift == appv1.DriftWarn && l.Drift == "" {
+		l.Drift = p.spec.Drift
 	}
 	if p.spec.Paused {
 		l.PausedBy = cmp.Or(l.PausedBy, p.Name)

@@ -27,6 +27,7 @@ type Policy struct {
 	match, notMatch []term
 	delay, maxWait  time.Duration
 	batch, clusters *Limit
+	stages          []stage
 }
 
 // Set is a list of policies, ordered by priority and then by name.
@@ -50,7 +51,7 @@ func compile(source *priorityv1.AppPriority) *Policy {
 		version: fmt.Sprintf("%s/%s/%d;", source.Name, source.UID, source.Generation),
 		spec:    spec,
 	}
-	var errs [7]error
+	var errs [8]error
 	p.match, errs[0] = compileTerms("match", spec.Match)
 	p.notMatch, errs[1] = compileTerms("notMatch", spec.NotMatch)
 	p.delay, errs[2] = parseDuration("stabilisationDelay", spec.StabilisationDelay)
@@ -61,6 +62,7 @@ func compile(source *priorityv1.AppPriority) *Policy {
 		p.batch = cmp.Or(p.batch, &Limit{})
 	}
 	errs[6] = judge.Validate(spec.HealthChecks)
+	p.stages, errs[7] = compileStages(spec.Strategy.Stages)
 	if err := errors.Join(errs[:]...); err != nil {
 		p.Err = fmt.Errorf("policy %s cannot be read: %w", p.Name, err)
 	}

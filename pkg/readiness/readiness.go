@@ -23,8 +23,11 @@ var Settling = verdictOf(member.Settling)
 // Running reports whether the release's last operation succeeded and no other has been asked for.
 func Running(s *appv1.AppStatus) bool { return new(member.Of(s)).Running() }
 
-// Current reports whether the release is running at the desired revision.
-func Current(s *appv1.AppStatus) bool { return Running(s) && s.DeployedRevision == s.DesiredRevision }
+// Current reports whether the release is running at the desired revision, and no redeploy is asked for.
+func Current(s *appv1.AppStatus) bool {
+	f := member.Of(s)
+	return f.Running() && f.Deployed == f.Desired && !f.Redeploy
+}
 
 // Vanished reports whether the App had a release that is now gone, and no new one has been admitted.
 func Vanished(s *appv1.AppStatus) bool { return new(member.Of(s)).Vanished() }

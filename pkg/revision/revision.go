@@ -25,6 +25,8 @@ type Content struct {
 	ReleaseName      string
 	ReleaseNamespace string
 	Values           map[string]any
+	// Patches is a digest of the patches. It is empty if there are none.
+	Patches string
 }
 
 // Of returns the revision of c. It fails only on values that JSON cannot hold, such as NaN.
@@ -36,6 +38,9 @@ func Of(c Content) (appv1.Revision, error) {
 	sum := sha256.New()
 	// encoding/json sorts map keys, which makes the encoding canonical.
 	fields := []any{c.Chart, CanonicalVersion(c.Version), c.ReleaseName, c.ReleaseNamespace, values}
+	if c.Patches != "" {
+		fields = append(fields, c.Patches)
+	}
 	if err := json.NewEncoder(sum).Encode(fields); err != nil {
 		return "", fmt.Errorf("hashing the revision: %w", err)
 	}

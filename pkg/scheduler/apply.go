@@ -1,7 +1,7 @@
 package scheduler
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 	"time"
 
@@ -12,6 +12,7 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/member"
 	"strata.dev/strata/internal/text"
+	"strata.dev/strata/internal/times"
 )
 
 // AppStatus returns the status of the snapshot's i-th member, which must be an App, once its decision has been carried out.
@@ -21,9 +22,9 @@ func (r *Result) AppStatus(snapshot *Snapshot, i int) appv1.AppStatus {
 	layer := &r.Layers[app.Layer]
 	s := *app.Status
 	s.Layer, s.Priority = layer.Name, layer.Priority
-	s.Admission.Suspended = d.Suspended
-	if s.AdmittedRevision != "" || d.Action != NoAction {
-		s.Admission.NoWait, s.HealthChecks = layer.Policy.NoWait, layer.Policy.HealthChecks
+	s.Admission.Suspended, s.Admission.StartBy, s.LastGood = d.Suspended, optionalTime(d.startBy), d.lastGood
+	if s.RolledBack != nil {
+		s.RolledBack = member.Of(&s).RolledBack
 	}
 	if d.dropsHold {
 		s.Delivery.Held = nil
@@ -43,14 +44,22 @@ func (r *Result) AppStatus(snapshot *Snapshot, i int) appv1.AppStatus {
 	case Adopt:
 		s.AdmittedRevision = s.DeployedRevision
 	case Install, Upgrade, Resume:
-		s.AdmittedRevision = s.DesiredRevision
+		f := member.Of(&s)
+		s.AdmittedRevision, s.RolledBack, s.Delivery.Held = s.DesiredRevision, nil, nil
 		s.Admission = appv1.Admission{
-			At: r.admissionTime(&s), Operation: d.Action.operation(), Chart: s.Resolution.Chart, NoWait: layer.Policy.NoWait,
-			AfterFailure: new(member.Of(&s)).UpgradeFailed(), Gates: d.gates,
+			At: r.admissionTime(&s), Operation: d.Action.operation(), Chart: s.Resolution.Chart, AfterFailure: f.UpgradeFailed(),
+			Gates: d.gates, Promotion: d.promotion, StartBy: optionalTime(d.nextStartBy),
 		}
-		if s.Delivery.Held = nil; d.Action == Resume {
-			s.Admission.Gates = app.Status.Admission.Gates
+		if f.Redeploy {
+			s.Admission.Redeploy = s.Resolution.Redeploy
 		}
+		if was := &app.Status.Admission; d.Action == Resume {
+			s.Admission.Gates, s.Admission.Promotion, s.Admission.StartBy = was.Gates, was.Promotion, optionalTime(d.startBy)
+		}
+	case Rollback:
+		s.AdmittedRevision, s.RolledBack, s.Delivery.Held = d.lastGood.Revision, d.rolledBack, nil
+		s.Delivery.Redeployed = cmp.Or(s.Admission.Redeploy, s.Delivery.Redeployed)
+		s.Admission = appv1.Admission{At: r.admissionTime(&s), Operation: appv1.OperationUpgrade, Chart: &d.lastGood.Chart, AfterFailure: true}
 	case Uninstall:
 		s.Admission.Removal = appv1.RemovalUninstall
 	case HandOver:
@@ -58,9 +67,13 @@ func (r *Result) AppStatus(snapshot *Snapshot, i int) appv1.AppStatus {
 	}
 	if d.Action != NoAction && d.Action != Adopt {
 		s.Delivery.Failure, s.Delivery.Progress, s.Delivery.Refusal, s.Delivery.Warnings = "", "", appv1.Refusal{}, nil
-		s.Delivery.Diagnosis = appv1.Diagnosis{}
+		s.Delivery.Diagnosis, s.Delivery.Untried = appv1.Diagnosis{}, false
 	}
-	s.Admission.LastToGo = d.lastToGo && s.Admission.Removal != ""
+	s.Admission.LastToGo, s.Admission.ClusterPaused = d.lastToGo && s.Admission.Removal != "", snapshot.Paused
+	if s.AdmittedRevision != "" || d.Action != NoAction {
+		s.Admission.NoWait, s.HealthChecks = layer.Policy.NoWait, layer.Policy.HealthChecks
+		s.Admission.MayHold, s.Admission.Drift = layer.mayHold, d.drift(cmp.Or(app.Drift, layer.Policy.Drift))
+	}
 
 	// The conditions of a stale App name the generation that they describe, and the deployer is about to
 	// replace them. Flipping them meanwhile would be noise on every App that shares an edited input.
@@ -70,18 +83,18 @@ func (r *Result) AppStatus(snapshot *Snapshot, i int) appv1.AppStatus {
 	s.Conditions = slices.Clone(s.Conditions)
 	member.Ready{Reason: d.Reason, Message: d.Message}.Set(&s, r.Time)
 	s.WaitingFor = d.waitingFor(layer)
-	r.setWarning(&s, appv1.ConditionUpgradePending, "AwaitingApproval", upgradePending(app, d))
+	r.setWarning(&s, appv1.ConditionUpgradePending, d.PendingReason(), upgradePending(&s, d))
 	r.setWarning(&s, appv1.ConditionDependencyIgnored, "NotInEarlierLayer", d.Ignored)
 	return s
 }
 
 // waitingFor holds no more than the message names, or it would cost a write where the message does not.
 func (d *Decision) waitingFor(own *Layer) appv1.WaitingFor {
-	w, all := appv1.WaitingFor{Cause: appv1.Cause(d.Cause), Layer: d.goesFirst}, d.Blockers
+	w, all := appv1.WaitingFor{Cause: appv1.Cause(d.Cause), Layer: d.goesFirst, Until: optionalTime(d.Until)}, d.Blockers
 	switch d.Cause {
 	case CauseLayer:
 		w.Layer, w.Platform = d.HeldBy.Name, d.HeldBy.Platform
-	case CauseTurn:
+	case CauseTurn, CauseStage, CauseWindow:
 		all = d.named
 	case CausePausedPolicy:
 		all = []Blocker{{Kind: BlockerPolicy, Key: types.NamespacedName{Name: own.Policy.PausedBy}}}
@@ -111,13 +124,22 @@ func (r *Result) admissionTime(s *appv1.AppStatus) *metav1.MicroTime {
 	return at
 }
 
-func upgradePending(app *App, d *Decision) string {
-	chart := app.Status.Resolution.Chart
-	if d.Cause != CauseApproval || chart == nil {
+// drift returns what the deployer may do of what is asked for.
+func (d *Decision) drift(asked appv1.Drift) appv1.Drift {
+	switch {
+	case asked == appv1.DriftIgnore:
 		return ""
+	case asked == appv1.DriftCorrect && d.paused:
+		return appv1.DriftWarn
 	}
-	return fmt.Sprintf("revision %s (%s %s) awaits approval: strata approve -n %s %s",
-		app.Status.DesiredRevision, chart.Name, chart.Version, app.Key.Namespace, app.Key.Name)
+	return asked
+}
+
+func optionalTime(t time.Time) *metav1.MicroTime {
+	if t.IsZero() {
+		return nil
+	}
+	return times.Micro(t)
 }
 
 // setWarning sets a condition that exists only while it is true.

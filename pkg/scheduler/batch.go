@@ -32,14 +32,14 @@ func (p *pass) admitBatch(layer int, turn *turn, upgrades []int) {
 	idle := len(b.busy) == b.degraded
 	var held []int
 	// A fix must not lose its place in the batch to an upgrade that can only fail without it.
-	fixes := slices.DeleteFunc(slices.Clone(upgrades), p.healthy)
-	for _, i := range append(fixes, slices.DeleteFunc(upgrades, func(i int) bool { return !p.healthy(i) })...) {
+	fixes := slices.DeleteFunc(slices.Clone(upgrades), p.fit)
+	for _, i := range append(fixes, slices.DeleteFunc(upgrades, func(i int) bool { return !p.fit(i) })...) {
 		app, f, d := &p.Apps[i], &p.facts[i], &p.result.Apps[i]
 		// A member that has fallen ill stops the rollout that it was part of. A later change may be its fix.
 		fresh := idle && (b.degraded == 0 || times.Later(f.RequestedAt, f.RevisedAt).After(b.lastDegraded))
 		hasTurn := turn.granted || f.InFlight() && turn.includes(app, f)
 		// The fix of an upgrade that is in flight takes that upgrade's place in its batch.
-		hasRoom := f.InFlight() || b.room > 0 && (fresh || !p.healthy(i)) || app.Bundle && p.fixes(i, b)
+		hasRoom := f.InFlight() || b.room > 0 && (fresh || !p.fit(i)) || app.Bundle && p.fixes(i, b)
 		switch {
 		case hasTurn && hasRoom:
 			turn.start(p, l)
@@ -56,6 +56,7 @@ func (p *pass) admitBatch(layer int, turn *turn, upgrades []int) {
 		if f.State() == member.Delivering {
 			action = Resume
 		}
+		d.lastGood = p.lastGood(i, true)
 		if d.admit(f, action); !f.InFlight() && len(l.Policy.Batch) > 0 {
 			b.room--
 			b.busy = append(b.busy, p.blocker(i, ""))
@@ -92,12 +93,14 @@ func (p *pass) batchOf(layer int, upgrades []int) batch {
 		case f.Running() && f.WasReady && !p.healthy(i):
 			b.degraded, b.lastDegraded = b.degraded+1, times.Later(b.lastDegraded, f.DeployedAt)
 		// After a restore from backup, the last batch shows only in releases that are broken or not yet looked at.
-		case f.Deployed != "" && !p.healthy(i), app.Stale && f.Installation == "":
+		case f.Deployed != "" && !p.fit(i), app.Stale && f.Installation == "":
 		default:
 			continue
 		}
 		blocker := p.blocker(i, "")
-		if f.UpgradeFailed() {
+		if f.RolledBack != nil {
+			blocker.Reason, blocker.Detail = appv1.ReasonRolledBack, string(appv1.ReasonRolledBack)
+		} else if f.UpgradeFailed() {
 			blocker.Reason, blocker.Detail = appv1.ReasonFailed, string(appv1.ReasonFailed)
 		} else if f.Running() {
 			blocker.Detail = "unhealthy"

@@ -191,7 +191,7 @@ func (w *world) endOperation(name string, succeeds bool) {
 		o.Result = delivery.Cancelled
 	case task.InstalledByOther(ownerOf(live), w.observe(live)), task.Action == delivery.Uninstall && r.owner != ownerOf(live):
 		o.Result, o.Release = delivery.Declined, w.observe(live)
-	case !o.Evidence.Allows(&live.Status):
+	case !o.Evidence.Allows(&live.Status, w.now):
 		o.Result, o.Release = delivery.Withdrawn, w.observe(live)
 	default:
 		if w.onWrite != nil {

@@ -98,7 +98,7 @@ func (p *pass) passesGate(i int, g gate) bool {
 // earliest unfit layer, so those before it count too: they may have been outwaited before.
 func (p *pass) outwaited(i int, l earlierLayer) bool {
 	h := p.facts[i].Held
-	return h != nil && l.Policy.MaxWait > 0 && (h.Layer == "" || *l.Priority <= h.Priority) && p.reached(h.Since.Add(l.Policy.MaxWait))
+	return h != nil && !h.Stage && l.Policy.MaxWait > 0 && (h.Layer == "" || *l.Priority <= h.Priority) && p.reached(h.Since.Add(l.Policy.MaxWait))
 }
 
 // foundUnfit returns what holds this App in a layer that does not hold every App.
@@ -109,7 +109,7 @@ func (p *pass) foundUnfit(i int, l earlierLayer) (Blocker, bool) {
 			return p.blocker(j, "unhealthy"), true
 		}
 	}
-	if h := f.Held; h != nil && !l.lapsed() && !p.outwaited(i, l) && (h.Layer == "" || h.Layer == l.Name && h.Platform == l.Platform) {
+	if h := f.Held; h != nil && !h.Stage && !l.lapsed() && !p.outwaited(i, l) && (h.Layer == "" || h.Layer == l.Name && h.Platform == l.Platform) {
 		key := types.NamespacedName{Namespace: h.Blocker.Namespace, Name: h.Blocker.Name}
 		return Blocker{Kind: BlockerKind(h.Blocker.Kind), Key: key, Detail: h.Blocker.Detail}, true
 	}

@@ -12,11 +12,13 @@ import (
 
 // judgeMembers decides the Apps of a layer. It returns the upgrades that only the layer's limits can still hold.
 func (p *pass) judgeMembers(layer int, turn *turn) (upgrades []int) {
-	gate := p.gateOf(layer)
+	gate, windows := p.gateOf(layer), p.windowsOf(layer)
+	p.result.Layers[layer].mayHold = windows != nil || p.Layers[layer].Staged
 	for _, i := range p.members[layer] {
 		f, d := &p.facts[i], &p.result.Apps[i]
 		turn.count(p, i)
-		if !p.wantsChange(i, turn) {
+		d.lastGood, d.startBy = p.lastGood(i, false), p.startBy(i, windows)
+		if !p.wantsChange(i, turn) || p.heldBack(i, windows) {
 			continue
 		}
 		upgrade := f.Deployed != ""
@@ -44,25 +46,29 @@ func (p *pass) wantsChange(i int, turn *turn) bool {
 	if p.judgePaused(i) {
 		return false
 	}
-	d.Suspended = f.Suspended && f.InFlight() && !turn.covers(f)
+	d.Suspended = f.Suspended && f.InFlight() && !turn.covers(f) && f.RolledBack == nil
 
 	switch state := f.State(); {
 	case app.Stale:
 		d.wait(CauseStale, appv1.ReasonSettling, staleMessage)
-		if p.healthy(i) {
+		if p.fit(i) {
 			p.states[i] = unsure
 		}
 		turn.suspect(f)
+	case p.rollsBack(i):
 	case state == member.Unresolvable:
 		d.set(f.OfProblem())
 	case !p.vetDependencies(i):
 	case state == member.Current:
 		p.judgeRunning(i)
+	case state == member.RolledBack:
+		ready, _ := f.Ready()
+		d.set(ready)
 	case state == member.Delivering && !d.Suspended:
 		d.set(f.OfDelivery())
 		d.noteObstacle(f)
 	case app.Manual && f.NeedsApproval(app.Approved):
-		p.judgeUnapproved(i)
+		p.holdForApproval(i)
 	default:
 		return true
 	}
@@ -113,19 +119,6 @@ func (p *pass) judgeRunning(i int) {
 	}
 }
 
-func (p *pass) judgeUnapproved(i int) {
-	f, d := &p.facts[i], &p.result.Apps[i]
-	switch {
-	case f.Running():
-		p.judgeRunning(i)
-	case f.InFlight():
-		d.set(f.OfDelivery())
-	default:
-		d.wait(CauseApproval, appv1.ReasonFailed, "the release's last operation did not succeed, and the change that would replace it awaits approval")
-	}
-	d.Cause = CauseApproval
-}
-
 // judgePaused decides the App if something has paused it.
 func (p *pass) judgePaused(i int) bool {
 	app, f, d := &p.Apps[i], &p.facts[i], &p.result.Apps[i]
@@ -133,7 +126,7 @@ func (p *pass) judgePaused(i int) bool {
 	if cause == NoCause {
 		return false
 	}
-	d.Suspended = f.InFlight()
+	d.Suspended, d.paused = f.InFlight(), true
 	switch {
 	case !app.Stale && f.State() == member.Current:
 		p.judgeRunning(i)
@@ -142,6 +135,8 @@ func (p *pass) judgePaused(i int) bool {
 		d.wait(CauseStale, appv1.ReasonSettling, staleMessage)
 	case f.State() == member.Unresolvable:
 		d.set(f.OfProblem())
+	case f.RolledBack != nil:
+		d.wait(cause, appv1.ReasonPaused, "paused by "+by+"; "+f.OfRollback().Message)
 	case len(f.Differences) > 0:
 		d.wait(cause, appv1.ReasonPaused, "paused by "+by+"; the release differs in: "+strings.Join(f.Differences, ", "))
 	default:

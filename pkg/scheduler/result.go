@@ -53,6 +53,8 @@ const (
 	// Uninstall and HandOver answer a deletion.
 	Uninstall
 	HandOver
+	// Rollback admits the last good revision in place of an upgrade that has failed.
+	Rollback
 )
 
 // Cause is the kind of thing that keeps an App from being Deployed at its desired revision, or from going.
@@ -81,6 +83,11 @@ const (
 	CauseLayer    Cause = "Layer"
 	CauseSettle         = Cause(member.CauseSettle)
 	CauseApproval       = Cause(member.CauseApproval)
+	// CauseStage is an earlier stage, and CauseWindow a ChangeWindow. As with CauseApproval, the App stays Ready.
+	CauseStage  Cause = "Stage"
+	CauseWindow Cause = "Window"
+	// CauseRolledBack is an upgrade that has been given up.
+	CauseRolledBack = Cause(member.CauseRolledBack)
 	// CauseBatch is other Apps of the layer, and CauseTurn other clusters.
 	CauseBatch Cause = "Batch"
 	CauseTurn  Cause = "Turn"
@@ -117,14 +124,24 @@ type Decision struct {
 	WatchUntil time.Time
 	// RetryAfter, unless zero, is when another App last became Deployed.
 	RetryAfter time.Time
+	// Pending says, in words that follow its name, what a change waits for while the running release stands in for it.
+	// Progress says how much of a soak has passed, which no status holds.
+	Pending, Progress string
+	// Until, unless zero, is when time alone ends that wait.
+	Until time.Time
 
-	// goesFirst is the layer that is uninstalled before the App, and named the clusters that the message names.
+	// goesFirst is the layer that is uninstalled before the App, and named what the message names in place of Blockers.
 	goesFirst string
 	named     []Blocker
 	// lastToGo is set if no App is to be uninstalled after this one.
 	lastToGo bool
-	// gates go with an admission.
-	gates *appv1.Gates
+	// gates, promotion and nextStartBy go with an admission, and startBy with the one that is in flight.
+	gates                *appv1.Gates
+	promotion            *appv1.Promotion
+	startBy, nextStartBy time.Time
+	lastGood             *appv1.LastGood
+	rolledBack           *appv1.RolledBack
+	paused               bool
 	// dropsHold is set if a layer's own status has come to hold the App, so that the deployer's finding is not needed.
 	dropsHold bool
 }
@@ -149,6 +166,8 @@ const (
 	BlockerPolicy BlockerKind = "Policy"
 	// BlockerCluster is a cluster that goes first.
 	BlockerCluster BlockerKind = "Cluster"
+	// BlockerWindow is a ChangeWindow that is closed.
+	BlockerWindow BlockerKind = "ChangeWindow"
 )
 
 // Blocker is something that is waited for.
@@ -197,6 +216,10 @@ type Layer struct {
 	readFrom []origin
 	// guests are the members that hold only each other once they are Deployed.
 	guests []int
+	// awaitsStage are the members that an earlier stage holds. They hold the upgrades of later layers that have stages.
+	awaitsStage []Blocker
+	// mayHold is set if the layer has stages or windows.
+	mayHold bool
 }
 
 type origin struct {
@@ -233,7 +256,9 @@ func (d Deadlock) String() string {
 }
 
 // Changes reports whether the action leads to a change on the target cluster.
-func (a Action) Changes() bool { return a == Install || a == Upgrade || a == Resume || a == Uninstall }
+func (a Action) Changes() bool {
+	return a == Install || a == Upgrade || a == Resume || a == Rollback || a == Uninstall
+}
 
 func (d *Decision) set(ready member.Ready) { d.wait(Cause(ready.Cause), ready.Reason, ready.Message) }
 

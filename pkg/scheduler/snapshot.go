@@ -9,6 +9,7 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/member"
+	"strata.dev/strata/internal/window"
 	"strata.dev/strata/pkg/pause"
 	"strata.dev/strata/pkg/policy"
 )
@@ -17,9 +18,11 @@ import (
 type Snapshot struct {
 	Cluster types.NamespacedName
 	Layers  policy.Layers
+	// Windows are those that cover the cluster.
+	Windows window.Set
 	// Apps are in a fixed order, which is the order of names in messages.
 	Apps []App
-	// Digest changes with any App, its inputs or a policy.
+	// Digest changes with any App, its inputs, a policy or a window.
 	Digest uint64
 	// Paused is set by the annotation on the ClusterLayers.
 	Paused bool
@@ -89,6 +92,23 @@ type App struct {
 	DependsOn []DependsOn
 	// Rivals are the other Apps, of any cluster, that claim the same release.
 	Rivals []Claimant
+
+	// OnFailure and Drift are those of the spec.
+	OnFailure appv1.OnFailure
+	Drift     appv1.Drift
+	// EarlierStages is filled in while the App has an upgrade pending.
+	EarlierStages []Counterpart
+}
+
+// Counterpart is an App of the same release and chart, on a cluster of an earlier stage.
+type Counterpart struct {
+	Key, Cluster types.NamespacedName
+	// Soak is that of its stage.
+	Soak   time.Duration
+	Status *appv1.AppStatus
+	// Pause is its own, and Paused is set by its cluster or its policy.
+	Pause                           pause.Pause
+	Paused, Stale, Deleting, NoWait bool
 }
 
 // NoParent is the Parent of an App that no bundle holds.

@@ -45,6 +45,9 @@ func (p *pass) stabilise(layer int) {
 
 	if stable {
 		l.Clocks.UnstableSince = metav1.MicroTime{}
+		for _, i := range p.members[layer] {
+			p.result.Apps[i].lastGood = nil
+		}
 		// Before the cluster has settled, the layer may be stable only because its other members have yet to arrive.
 		if !l.Clocks.Bootstrapped && len(p.members[layer])+observed > 0 {
 			l.Clocks.Bootstrapped = p.settled(time.Time{})

@@ -92,7 +92,7 @@ func (t *turn) suspect(f *member.Facts) {
 // request notes a member that has an upgrade pending.
 func (t *turn) request(p *pass, i int) {
 	t.Pending = true
-	if t.granted || !p.healthy(i) {
+	if t.granted || !p.fit(i) {
 		return
 	}
 	// Until the fleet has answered, the turn may well be free, and then the layer holds all later ones.

@@ -53,16 +53,15 @@ func (f *Fleet) app(e *entry, guest bool, layers policy.Layers, source inputs.So
 		view.Deleting, view.Deleted, view.Released = true, app.DeletionTimestamp.Time, released(app)
 	}
 
-	current := s.Resolution.Inputs
-	if source != nil {
-		current = inputs.Of(app, f.trust, source).Digest
-	}
-	view.Stale = s.ObservedGeneration != app.Generation || s.Resolution.Inputs != current ||
-		s.DesiredRevision == "" && s.Resolution.Problem == nil
+	current := f.inputsOf(app, source)
+	view.Stale, view.OnFailure, view.Drift = isStale(app, current), app.Spec.OnFailure, app.Spec.Drift
 
 	changes := identity.number(app.Generation).text(current).number(int64(view.Layer)).
 		text(app.Annotations[appv1.ApprovedAnnotation]).text(app.Annotations[appv1.OverrideAnnotation]).text(view.Pause.Annotation).
 		text(app.Annotations[appv1.DependsOnAnnotation])
+	if asked := app.Annotations[appv1.RedeployAnnotation]; asked != "" {
+		changes = changes.text(asked)
+	}
 	// A range moves when the repository does, with no change to any object.
 	if chart := s.Resolution.Chart; chart != nil && !view.Stale && chart.Version != app.Spec.Version &&
 		revision.CanonicalVersion(chart.Version) != revision.CanonicalVersion(app.Spec.Version) {
@@ -73,6 +72,20 @@ func (f *Fleet) app(e *entry, guest bool, layers policy.Layers, source inputs.So
 		changes = changes.text("vanished")
 	}
 	return view, changes.sum()
+}
+
+// inputsOf returns the digest of the App's inputs. Without a source, that is the one in its status.
+func (f *Fleet) inputsOf(app *appv1.App, source inputs.Source) string {
+	if source == nil {
+		return app.Status.Resolution.Inputs
+	}
+	return inputs.Of(app, f.trust, source).Digest
+}
+
+func isStale(app *appv1.App, inputs string) bool {
+	s := &app.Status
+	return s.ObservedGeneration != app.Generation || s.Resolution.Inputs != inputs || s.DesiredRevision == "" && s.Resolution.Problem == nil ||
+		s.Resolution.Redeploy != app.RedeployRequest()
 }
 
 func released(app *appv1.App) bool {

@@ -15,18 +15,20 @@ import (
 // Fleet indexes Apps so that one cluster's snapshot costs nothing for the other clusters.
 // It keeps the Apps that it is given, which must not be modified. It is not safe for concurrent writes.
 type Fleet struct {
-	trust    placement.Trust
-	apps     map[types.NamespacedName]*entry
-	clusters map[types.NamespacedName][]*entry
-	claims   map[string][]*entry
+	trust        placement.Trust
+	apps         map[types.NamespacedName]*entry
+	clusters     map[types.NamespacedName][]*entry
+	claims       map[string][]*entry
+	counterparts map[releaseAndChart][]*entry
 }
 
 type entry struct {
-	key     types.NamespacedName
-	app     *appv1.App
-	where   placement.Placement
-	claim   string
-	trusted bool
+	key         types.NamespacedName
+	app         *appv1.App
+	where       placement.Placement
+	claim       string
+	counterpart releaseAndChart
+	trusted     bool
 }
 
 // NewFleet returns a Fleet of the given Apps.
@@ -36,6 +38,8 @@ func NewFleet(trust placement.Trust, apps ...*appv1.App) *Fleet {
 		apps:     make(map[types.NamespacedName]*entry, len(apps)),
 		clusters: map[types.NamespacedName][]*entry{},
 		claims:   make(map[string][]*entry, len(apps)),
+
+		counterparts: map[releaseAndChart][]*entry{},
 	}
 	// In order, each insertion is an append.
 	sorted := slices.Clone(apps)
@@ -50,13 +54,14 @@ func NewFleet(trust placement.Trust, apps ...*appv1.App) *Fleet {
 func (f *Fleet) Set(app *appv1.App) {
 	where := placement.Of(app, f.trust)
 	key := keys.Of(app)
-	if e := f.apps[key]; e != nil && e.where == where {
+	if e := f.apps[key]; e != nil && e.where == where && e.counterpart.chart == app.Spec.Name {
 		e.app = app
 		return
 	}
 	f.Delete(key)
 	e := &entry{key: key, app: app, where: where, claim: where.Claim(), trusted: f.trust.Trusts(app.Namespace)}
-	f.apps[key] = e
+	f.apps[key], e.counterpart = e, releaseAndChartOf(e)
+	insert(f.counterparts, e.counterpart, e)
 	insert(f.clusters, where.Cluster, e)
 	insert(f.claims, e.claim, e)
 }
@@ -67,6 +72,7 @@ func (f *Fleet) Delete(key types.NamespacedName) {
 		delete(f.apps, key)
 		remove(f.clusters, e.where.Cluster, e)
 		remove(f.claims, e.claim, e)
+		remove(f.counterparts, e.counterpart, e)
 	}
 }
 

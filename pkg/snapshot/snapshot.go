@@ -11,6 +11,7 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/keys"
+	"strata.dev/strata/internal/window"
 	"strata.dev/strata/pkg/inputs"
 	"strata.dev/strata/pkg/placement"
 	"strata.dev/strata/pkg/policy"
@@ -21,6 +22,7 @@ import (
 // exist, and may itself be nil if none does.
 type World struct {
 	Policies policy.Set
+	Windows  window.Set
 	Settings priorityv1.Settings
 	// Inputs may be nil for a reader who cannot see them. Each App's status is then taken at its word.
 	Inputs        inputs.Source
@@ -40,6 +42,7 @@ func (f *Fleet) Snapshot(cluster types.NamespacedName, world World) *scheduler.S
 	s := &scheduler.Snapshot{
 		Cluster:  cluster,
 		Layers:   world.Policies.For(cluster.Name),
+		Windows:  world.Windows.ForCluster(cluster.Name),
 		Apps:     make([]scheduler.App, len(entries)),
 		Settings: world.Settings,
 		Tenant:   !slices.ContainsFunc(entries, func(e *entry) bool { return e.trusted }),
@@ -52,13 +55,14 @@ func (f *Fleet) Snapshot(cluster types.NamespacedName, world World) *scheduler.S
 	if f.IsTenant(cluster) {
 		f.makeTenant(s, world)
 	}
-	s.Digest = newDigest().text(s.Layers.Version()).sum()
+	s.Digest = newDigest().text(s.Layers.Version() + s.Windows.Version()).sum()
 	for i, e := range entries {
 		var digest uint64
 		s.Apps[i], digest = f.app(e, !e.trusted && !s.Tenant, s.Layers, world.Inputs)
 		s.Digest += digest
 	}
 	linkParents(s.Apps, entries)
+	f.addEarlierStages(s, entries, world)
 	observeHelmReleases(s, world.HelmRelease)
 	return s
 }

@@ -106,6 +106,12 @@ type AppSpec struct {
 	// +nullable
 	ClusterValues *bool `json:"clusterValues,omitempty"`
 
+	// Patches are applied to the rendered chart, in order. One that matches nothing fails the attempt.
+	// +optional
+	// +nullable
+	// +kubebuilder:validation:MaxItems=64
+	Patches []Patch `json:"patches,omitempty"`
+
 	// NamespaceConfig is put on the target namespace.
 	// +optional
 	// +nullable
@@ -118,7 +124,7 @@ type AppSpec struct {
 	// +optional
 	// +nullable
 	Upgrade OperationOptions `json:"upgrade,omitzero"`
-	// Rollback is accepted and has no effect: Strata never rolls back by itself.
+	// Rollback tunes the rollbacks of onFailure. Its timeout defaults to that of upgrades.
 	// +optional
 	// +nullable
 	// +kubebuilder:validation:XValidation:rule="!has(self.recreate)",message="recreate belongs under upgrade"
@@ -133,6 +139,12 @@ type AppSpec struct {
 	// +optional
 	// +nullable
 	AutoUpgrade *bool `json:"autoUpgrade,omitempty"`
+	// OnFailure says what becomes of an upgrade that fails. The default is the policy's.
+	// +optional
+	OnFailure OnFailure `json:"onFailure,omitempty"`
+	// Drift says what is done about objects that differ from the deployed manifest. The default is the policy's.
+	// +optional
+	Drift Drift `json:"drift,omitempty"`
 	// Wait, if false, makes the App Deployed as soon as its release is written. The default is true.
 	// +optional
 	// +nullable

@@ -6,11 +6,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Revision is a hash of what is deployed: chart name, exact version, merged values, release name and namespace.
+// Revision is a hash of what is deployed: chart name, exact version, merged values, release name, namespace and patches.
 type Revision string
 
 // AppStatus is where the scheduler and the deployer meet. The deployer reports facts; the scheduler writes
-// layer, priority, admittedRevision, admission, healthChecks and expectations, and has the last word on the conditions.
+// layer, priority, admittedRevision, admission, lastGood, rolledBack, healthChecks and expectations, and has the last word on the conditions.
 // ---
 // It is always written whole. Tracking an owner for each field would double the App's size, and cost the API
 // server a large part of every write.
@@ -70,6 +70,12 @@ type AppStatus struct {
 	// Delivery is what the deployer found and did on the target cluster.
 	// +optional
 	Delivery Delivery `json:"delivery,omitzero"`
+	// LastGood is set, under onFailure: Rollback, from the admission of an upgrade until its layer is stable.
+	// +optional
+	LastGood *LastGood `json:"lastGood,omitempty"`
+	// RolledBack is set from the admission of a rollback until the next change.
+	// +optional
+	RolledBack *RolledBack `json:"rolledBack,omitempty"`
 	// HealthChecks repeats those of the App's policies, for the deployer.
 	// +optional
 	HealthChecks []HealthCheck `json:"healthChecks,omitempty"`
@@ -80,7 +86,7 @@ type AppStatus struct {
 	// WaitingFor is the cause of the Ready condition as data. It is absent while nothing is left to do.
 	// +optional
 	WaitingFor WaitingFor `json:"waitingFor,omitzero"`
-	// Conditions are Ready, and where they apply Healthy, UpgradePending and DependencyIgnored.
+	// Conditions are Ready, and where they apply Healthy, Drifted, UpgradePending and DependencyIgnored.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -97,6 +103,9 @@ func (s *AppStatus) Ready() metav1.Condition { return s.condition(ConditionReady
 
 // Healthy returns the Healthy condition, or an empty one.
 func (s *AppStatus) Healthy() metav1.Condition { return s.condition(ConditionHealthy) }
+
+// Drifted returns the Drifted condition, or an empty one.
+func (s *AppStatus) Drifted() metav1.Condition { return s.condition(ConditionDrifted) }
 
 func (s *AppStatus) condition(conditionType string) metav1.Condition {
 	if c := meta.FindStatusCondition(s.Conditions, conditionType); c != nil {
@@ -167,6 +176,9 @@ type Resolution struct {
 	// Chart belongs to desiredRevision.
 	// +optional
 	Chart *Chart `json:"chart,omitempty"`
+	// Redeploy is a digest of the annotation strata.dev/redeploy.
+	// +optional
+	Redeploy string `json:"redeploy,omitempty"`
 	// RequestedAt is when the App last went from having nothing to change to having a change.
 	// +optional
 	RequestedAt *metav1.MicroTime `json:"requestedAt,omitempty"`
@@ -229,6 +241,24 @@ type Admission struct {
 	// Gates are the earlier layers to read on the target cluster before the change begins.
 	// +optional
 	Gates *Gates `json:"gates,omitempty"`
+	// Promotion is set if the upgrade has waited for earlier stages.
+	// +optional
+	Promotion *Promotion `json:"promotion,omitempty"`
+	// StartBy is when a ChangeWindow closes. An upgrade that has not begun by then is decided again.
+	// +optional
+	StartBy *metav1.MicroTime `json:"startBy,omitempty"`
+	// Redeploy is the value of resolution.redeploy that this admission answers, if it answers one.
+	// +optional
+	Redeploy string `json:"redeploy,omitempty"`
+	// MayHold is set where a stage or a ChangeWindow may hold the App's next change, so that it stays Ready.
+	// +optional
+	MayHold bool `json:"mayHold,omitempty"`
+	// Drift is the App's or its policy's, unless that is Ignore. During a pause, Correct is given as Warn.
+	// +optional
+	Drift Drift `json:"drift,omitempty"`
+	// ClusterPaused repeats the pause on the ClusterLayers, so that it outlives that object.
+	// +optional
+	ClusterPaused bool `json:"clusterPaused,omitempty"`
 	// Suspended keeps the deployer from starting an attempt.
 	// +optional
 	Suspended bool `json:"suspended,omitempty"`
@@ -283,6 +313,9 @@ type Delivery struct {
 	// Failure is the error of the last attempt.
 	// +optional
 	Failure string `json:"failure,omitempty"`
+	// Untried is set with Failure if the attempt ended before it reached the release, as when the chart cannot be fetched.
+	// +optional
+	Untried bool `json:"untried,omitempty"`
 	// Refusal gives the cause of Failure as data, where it is one that a field of the spec may end.
 	// +optional
 	Refusal Refusal `json:"refusal,omitzero"`
@@ -324,6 +357,9 @@ type Delivery struct {
 	// Spent holds the approval and the override that serve no further delivery.
 	// +optional
 	Spent Consents `json:"spent,omitzero"`
+	// Redeployed is the last value of resolution.redeploy that has been answered.
+	// +optional
+	Redeployed string `json:"redeployed,omitempty"`
 	// ReadyNodes is the cluster's count of ready nodes, taken while an upgrade is pending.
 	// +optional
 	ReadyNodes int32 `json:"readyNodes,omitempty"`

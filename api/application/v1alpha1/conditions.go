@@ -7,7 +7,9 @@ const (
 	// ConditionHealthy says whether the release and its objects are well on the target cluster now. It is absent
 	// until there is a release, and where waiting is off.
 	ConditionHealthy = "Healthy"
-	// ConditionUpgradePending is True while a change awaits approval.
+	// ConditionDrifted says whether objects differ from the deployed manifest. It is absent until one has.
+	ConditionDrifted = "Drifted"
+	// ConditionUpgradePending is True while a change awaits approval, an earlier stage or a ChangeWindow.
 	ConditionUpgradePending = "UpgradePending"
 	// ConditionDependencyIgnored is True while a depends-on annotation names an App that is not in an earlier layer.
 	ConditionDependencyIgnored = "DependencyIgnored"
@@ -31,11 +33,12 @@ const (
 	ReasonFailed               Reason = "Failed"
 	ReasonInvalid              Reason = "Invalid"
 	ReasonConflict             Reason = "Conflict"
+	ReasonRolledBack           Reason = "RolledBack"
 )
 
 // IsTrouble reports whether the reason needs someone's attention, as opposed to being an ordinary wait.
 func (r Reason) IsTrouble() bool {
-	return r == ReasonFailed || r == ReasonInvalid || r == ReasonConflict
+	return r == ReasonFailed || r == ReasonInvalid || r == ReasonConflict || r == ReasonRolledBack
 }
 
 // The reasons of Healthy.
@@ -47,4 +50,22 @@ const (
 	ReasonReleaseGone = "ReleaseGone"
 	// ReasonUnobserved goes with Unknown.
 	ReasonUnobserved = "Unobserved"
+)
+
+// The reasons of UpgradePending.
+const (
+	ReasonAwaitingApproval = "AwaitingApproval"
+	ReasonWaitingForStage  = "WaitingForStage"
+	ReasonWaitingForWindow = "WaitingForWindow"
+)
+
+// The reasons of Drifted.
+const (
+	// ReasonDrifted goes with True.
+	ReasonDrifted = "Drifted"
+	// ReasonNoDrift and ReasonDriftCorrected go with False.
+	ReasonNoDrift        = "NoDrift"
+	ReasonDriftCorrected = "DriftCorrected"
+	// ReasonDriftUnchecked goes with Unknown.
+	ReasonDriftUnchecked = "DriftUnchecked"
 )

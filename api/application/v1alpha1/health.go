@@ -89,6 +89,9 @@ type Gates struct {
 
 // Hold is an earlier layer that the deployer found unfit on the target cluster when a change was about to begin.
 type Hold struct {
+	// Stage is set if Blocker is instead a cluster of an earlier stage.
+	// +optional
+	Stage bool `json:"stage,omitempty"`
 	// Layer is empty if the layers could not be read at all.
 	// +optional
 	Layer string `json:"layer,omitempty"`

@@ -27,11 +27,15 @@ const BackendLabel = "strata.dev/backend"
 const (
 	// ApprovedAnnotation approves one revision of an App that has autoUpgrade off.
 	ApprovedAnnotation = "strata.dev/approved"
-	// OverrideAnnotation lets one revision past its dependencies, gates and batches.
+	// OverrideAnnotation lets one revision past its dependencies, gates, batches, stages and windows.
 	OverrideAnnotation = "strata.dev/override"
 	// ApprovedAtAnnotation and OverrideAtAnnotation renew an approval or an override that is spent. Any new value will do.
 	ApprovedAtAnnotation = "strata.dev/approved-at"
 	OverrideAtAnnotation = "strata.dev/override-at"
+	// RedeployAnnotation has the desired revision delivered again each time that it gets a new value.
+	RedeployAnnotation = "strata.dev/redeploy"
+	// DriftAnnotation, set to "Ignore" on an object of a release, leaves that object out of drift checks.
+	DriftAnnotation = "strata.dev/drift"
 	// PausedAnnotation, set to "true" on an App or a ClusterLayers, stops installs, upgrades and uninstalls.
 	PausedAnnotation = "strata.dev/paused"
 )

@@ -1,12 +1,14 @@
 package v1alpha1
 
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 // Cause is the kind of thing that an App waits for. Later releases may add values.
 type Cause string
 
 // WaitingFor says as data what the message of the Ready condition says in words.
 type WaitingFor struct {
-	// Cause is one of Layer, Settle, Stale, Dependency, Batch, Turn, Approval, PausedApp, PausedCluster, PausedPolicy,
-	// AdoptOnly, Teardown, Delivery, Unhealthy, Problem, Obstacle, BadDependency, Claim and Conflict.
+	// Cause is one of Layer, Settle, Stale, Dependency, Batch, Turn, Approval, Stage, Window, PausedApp, PausedCluster,
+	// PausedPolicy, AdoptOnly, Teardown, Delivery, Unhealthy, RolledBack, Problem, Obstacle, BadDependency, Claim and Conflict.
 	// +optional
 	Cause Cause `json:"cause,omitempty"`
 	// Layer is the layer that holds the App, or that is uninstalled before it.
@@ -22,13 +24,16 @@ type WaitingFor struct {
 	// More counts those that Blockers leaves out.
 	// +optional
 	More int32 `json:"more,omitempty"`
+	// Until is when a soak ends or a ChangeWindow opens, if that is all that the wait needs.
+	// +optional
+	Until *metav1.MicroTime `json:"until,omitempty"`
 }
 
 // Blocker is something that is waited for.
 //
 // +kubebuilder:object:generate=false
 type Blocker struct {
-	// Kind is App, HelmRelease, Cluster or Policy; Missing for an App that does not exist, Misplaced for one in a later
+	// Kind is App, HelmRelease, Cluster, Policy or ChangeWindow; Missing for an App that does not exist, Misplaced for one in a later
 	// layer, MinApps for a lack of members, and Resource for an expected object on the target cluster.
 	Kind string `json:"kind"`
 	// Namespace is absent for a cluster, and for what does not exist.

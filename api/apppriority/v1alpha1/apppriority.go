@@ -78,6 +78,12 @@ type AppPrioritySpec struct {
 	// +optional
 	// +kubebuilder:validation:MaxItems=32
 	HealthChecks []appv1.HealthCheck `json:"healthChecks,omitempty"`
+	// OnFailure is that of the members that set none. The default is Retry.
+	// +optional
+	OnFailure appv1.OnFailure `json:"onFailure,omitempty"`
+	// Drift is that of the members that set none. The default is Ignore.
+	// +optional
+	Drift appv1.Drift `json:"drift,omitempty"`
 	// Gate says when the layer holds later ones. The default is Always.
 	// +optional
 	Gate Gate `json:"gate,omitempty"`
@@ -85,7 +91,7 @@ type AppPrioritySpec struct {
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s')",message="maxWait must be longer than zero; leave it out to hold for ever"
 	MaxWait Duration `json:"maxWait,omitempty"`
-	// AllowOverride lets an App's override annotation pass this layer's gate and batches. The default is true.
+	// AllowOverride lets an App's override annotation pass this layer's gate, batches and stages. The default is true.
 	// +optional
 	AllowOverride *bool `json:"allowOverride,omitempty"`
 	// Wait, if false, acts as spec.wait: false on every member. The default is true.
@@ -94,7 +100,7 @@ type AppPrioritySpec struct {
 	// Paused stops installs, upgrades and uninstalls of this layer on every cluster that the policy applies to.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
-	// Strategy limits how many upgrades run at once.
+	// Strategy limits how many upgrades run at once, and where they run first.
 	// +optional
 	Strategy Strategy `json:"strategy,omitzero"`
 }
@@ -172,7 +178,7 @@ const (
 	InBatches StrategyType = "InBatches"
 )
 
-// Strategy limits how many upgrades run at once. First installs are never limited.
+// Strategy limits how many upgrades run at once, and where they run first. First installs are never limited.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.batchSize) || (has(self.type) && self.type == 'InBatches')",message="batchSize needs type: InBatches"
 type Strategy struct {
@@ -191,4 +197,20 @@ type Strategy struct {
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 1000000 : self.matches('^(100|[1-9][0-9]?)%$')",message="must be a number of at least 1, or a percentage from 1% to 100%"
 	Clusters *intstr.IntOrString `json:"clusters,omitempty"`
+	// Stages promote an upgrade through the fleet. A cluster belongs to the first that matches it, else to a last one.
+	// ---
+	// It is a pointer so that Strategy stays comparable.
+	// +optional
+	// +kubebuilder:validation:MaxItems=32
+	Stages *[]Stage `json:"stages,omitempty"`
+}
+
+// Stage is a group of clusters that run an upgrade before those of later stages get it.
+type Stage struct {
+	// Clusters are globs of the clusters' names.
+	// +kubebuilder:validation:MinItems=1
+	Clusters []string `json:"clusters"`
+	// Soak is how long each of them must have been Healthy with it. The default is 0.
+	// +optional
+	Soak Duration `json:"soak,omitempty"`
 }

@@ -1,4 +1,4 @@
-// Package v1alpha1 holds the AppPriority and ClusterLayers kinds of apppriority.application.giantswarm.io.
+// Package v1alpha1 holds the AppPriority, ChangeWindow and ClusterLayers kinds of apppriority.application.giantswarm.io.
 //
 // +kubebuilder:object:generate=true
 // +groupName=apppriority.application.giantswarm.io
@@ -10,12 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// GroupVersion is the API group and version of AppPriority and ClusterLayers.
+// GroupVersion is the API group and version of the kinds.
 var GroupVersion = schema.GroupVersion{Group: "apppriority.application.giantswarm.io", Version: "v1alpha1"}
 
-// AddToScheme registers AppPriority and ClusterLayers.
+// AddToScheme registers the kinds.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &AppPriority{}, &AppPriorityList{}, &ClusterLayers{}, &ClusterLayersList{})
+	scheme.AddKnownTypes(GroupVersion, &AppPriority{}, &AppPriorityList{}, &ChangeWindow{}, &ChangeWindowList{}, &ClusterLayers{}, &ClusterLayersList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

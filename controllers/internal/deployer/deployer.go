@@ -121,15 +121,16 @@ func New(ctx context.Context, mgr manager.Manager, o Options) (*Deployer, error)
 	}
 	monitors := &monitor.Watcher{Connector: connector, Redact: resolver.Redact, Settle: o.Settle, Reading: make(work.Limiter, workers)}
 	evidence := &gates.Reader{Watcher: monitors, Cache: mgr.GetCache(), Selector: o.Selector, Writer: mgr.GetClient()}
+	pods := &diagnosis.Reader{Connector: connector, Workloads: o.Workloads, Redactor: resolver.Redactor, Reading: make(work.Limiter, workers)}
 	clusterIDs, _ := lru.New[types.NamespacedName, types.UID](4096) // It fails only on a size below 1.
 	return &Deployer{
 		Options: o, log: mgr.GetLogger().WithName("deployer"), cache: mgr.GetCache(), client: mgr.GetClient(), live: live,
 		connector: connector, resolver: resolver,
 		operations: &operations.Runner{
-			Connector: connector, Revisions: resolver, Gates: evidence, Served: o.Served, StateOf: o.StateOf, Clock: o.Clock, Memory: memory.NewBudget(operationMemory),
+			Connector: connector, Revisions: resolver, Gates: evidence, Served: o.Served, StateOf: o.StateOf, Clock: o.Clock,
+			Diagnose: pods.Once, Memory: memory.NewBudget(operationMemory),
 		},
-		monitors: monitors, gates: evidence, clusterIDs: clusterIDs,
-		pods:  &diagnosis.Reader{Connector: connector, Workloads: o.Workloads, Redactor: resolver.Redactor, Reading: make(work.Limiter, workers)},
+		monitors: monitors, gates: evidence, clusterIDs: clusterIDs, pods: pods,
 		queue: work.NewQueue("deployer", workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](delivery.MinBackoff, delivery.ClusterBackoff)),
 		apps:  map[types.NamespacedName]*tracked{},
 	}, nil

@@ -86,6 +86,7 @@ func (d *Deployer) gather(ctx context.Context, t *tracked) (*delivery.Facts, inp
 	facts := &delivery.Facts{
 		Settings: d.Settings, App: t.app, Inputs: set.Digest, Recheck: t.recheck.Swap(false),
 		Operation: t.operation.Value(), Findings: t.inspection.Value(), Expected: t.expected.Value(), Diagnosis: t.diagnosis.Value(),
+		Drift: t.drift.Value(),
 	}
 	if set.KubeConfig != nil {
 		facts.KubeConfig = set.KubeConfig.Version.ResourceVersion
@@ -108,6 +109,12 @@ func (d *Deployer) startAndStop(t *tracked, plan delivery.Plan, set inputs.Set) 
 	}
 	if plan.CancelOperation {
 		t.operation.Cancel()
+	}
+	if plan.StopDrift {
+		t.drift.Cancel()
+	}
+	if plan.StopSuspending {
+		t.suspension.Cancel()
 	}
 	if plan.StopMonitor {
 		t.stopMonitor()
@@ -134,6 +141,15 @@ func (d *Deployer) startAndStop(t *tracked, plan delivery.Plan, set inputs.Set) 
 	}
 	if plan.Expect {
 		t.expected = d.monitors.Expect(d.group, app, enqueue(urgent))
+	}
+	if plan.CheckDrift {
+		t.drift = work.Go(d.group, nil, enqueue(ordinary), func(ctx context.Context, job *work.Job[*delivery.DriftReport]) {
+			report := d.operations.CheckDrift(ctx, app)
+			job.Publish(func(r **delivery.DriftReport) { *r = report })
+		})
+	}
+	if plan.Suspend {
+		t.suspension = work.Go(d.group, struct{}{}, nil, func(ctx context.Context, _ *work.Job[struct{}]) { d.operations.Suspend(ctx, app) })
 	}
 	if plan.StopDiagnosis {
 		t.diagnosis.Cancel()

@@ -38,6 +38,8 @@ type tracked struct {
 	monitor    *monitor.Monitor
 	expected   *work.Job[[]appv1.ExpectedResource]
 	diagnosis  *work.Job[appv1.Diagnosis]
+	drift      *work.Job[*delivery.DriftReport]
+	suspension *work.Job[struct{}]
 }
 
 // track returns what is held of the App, with its newest version. It returns nil if there is nothing to do for the
@@ -104,6 +106,8 @@ func (t *tracked) stop() bool {
 	t.stopMonitor()
 	t.expected.Cancel()
 	t.diagnosis.Cancel()
+	t.drift.Cancel()
+	t.suspension.Cancel()
 	t.operation.Cancel()
 	t.inspection.Cancel()
 	return (t.operation == nil || t.operation.Value().Outcome != nil) && (t.inspection == nil || t.inspection.Value() != nil)

@@ -64,6 +64,21 @@ func (r *Reader) Run(ctx context.Context, job *work.Job[appv1.Diagnosis], app *a
 	}
 }
 
+// Once returns what the Pods of an upgrade say that is about to be rolled back, or nothing if they cannot be read.
+func (r *Reader) Once(ctx context.Context, app *appv1.App, failed appv1.Revision) appv1.Diagnosis {
+	upgrading := *app
+	upgrading.Status.AdmittedRevision = failed
+	found, err := r.read(ctx, &upgrading, &pods.Record{})
+	if err != nil || !found.IsFault() {
+		return appv1.Diagnosis{}
+	}
+	redact, err := r.Redactor(ctx, app)
+	if err != nil {
+		return appv1.Diagnosis{}
+	}
+	return pods.Presentable(found, redact)
+}
+
 func (r *Reader) logError(ctx context.Context, app *appv1.App, cause error) {
 	if debug := log.FromContext(ctx).V(1); debug.Enabled() {
 		if redact, err := r.Redactor(ctx, app); err == nil {

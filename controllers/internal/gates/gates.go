@@ -97,8 +97,16 @@ func (r *Reader) Prepare(ctx context.Context, app *appv1.App, on *target.Client)
 	r.start(ctx, app, on)
 }
 
-// Read returns what is true on the App's cluster now.
+// Read returns what is true now on the App's cluster, and in the stages before it.
 func (r *Reader) Read(ctx context.Context, app *appv1.App, on *target.Client) (delivery.Evidence, error) {
+	// Other clusters can take long, so they come first.
+	stage := r.readStages(ctx, app)
+	evidence, err := r.readLayers(ctx, app, on)
+	evidence.Hold = cmp.Or(stage, evidence.Hold)
+	return evidence, err
+}
+
+func (r *Reader) readLayers(ctx context.Context, app *appv1.App, on *target.Client) (delivery.Evidence, error) {
 	for again := false; ; again = true {
 		found := r.start(ctx, app, on)
 		select {

@@ -157,7 +157,7 @@ func (f *follower) report(ctx context.Context, job *work.Job[delivery.Health]) (
 		state, due = f.judge(ctx, app, &next)
 	}
 	now := time.Now()
-	next.Superseded, next.ReadAt = state.superseded || errors.Is(f.err, errSuperseded), f.readAt
+	next.Superseded, next.WorkloadGone, next.ReadAt = state.superseded || errors.Is(f.err, errSuperseded), state.workloadGone, f.readAt
 	if next.Watching, next.WatchError = f.err == nil && state.watched, ""; next.Watching {
 		f.blindSince = time.Time{}
 	} else if f.blindSince.IsZero() {

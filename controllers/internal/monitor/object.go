@@ -34,6 +34,8 @@ type object struct {
 	edited       string
 	editAccepted bool
 	hasStatus    bool
+	// unjudged is set if nothing counts of it but whether it is gone.
+	unjudged, gone bool
 }
 
 var (
@@ -62,6 +64,9 @@ func (o *object) describe(problem string) string {
 
 // see judges a state of the object, which is nil if it does not exist.
 func (o *object) see(u *unstructured.Unstructured) {
+	if o.gone = u == nil; o.unjudged {
+		return
+	}
 	isJob := o.GVK.GroupKind() == jobKind && o.Rules.Check == nil
 	if o.problems = (problems{}); isJob && (u == nil || health.OutcomeOf(u) == health.Succeeded) {
 		return // A completed Job may be cleaned up.

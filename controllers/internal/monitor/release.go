@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -89,10 +90,18 @@ func (s *source) take(state metav1.Object) bool {
 
 func newRelease(app *appv1.App, to backend.Release, running *backend.Running, changed func()) *release {
 	r := &release{client: to.Target, key: to.Key, revision: running.Revision, number: running.Number, changed: changed, record: source{stale: true}}
-	if !delivery.AwaitsReadiness(app) {
-		return r
+	var judged []health.Object
+	if delivery.AwaitsReadiness(app) {
+		judged = running.Judged(delivery.HealthChecks(app))
 	}
-	for _, o := range running.Judged(delivery.HealthChecks(app)) {
+	if delivery.WatchesAllWorkloads(app) {
+		for _, o := range running.Objects {
+			if judge.IsWorkload(o.GVK.GroupKind()) && o.Name != "" && !slices.ContainsFunc(judged, func(j health.Object) bool { return j.GVK == o.GVK && j.Namespace == o.Namespace && j.Name == o.Name }) {
+				r.objects = append(r.objects, &followed{object: object{Object: o, unjudged: true}, source: source{stale: true}})
+			}
+		}
+	}
+	for _, o := range judged {
 		had := o.Replicas
 		if app.Status.Delivery.Unhealthy != "" {
 			had = math.MaxInt64 // How many Pods it had before is not known here, so all that it wants count.
@@ -211,8 +220,8 @@ func (r *release) stillEstablished(ctx context.Context, o *followed) bool {
 
 // see needs the lock.
 func (r *release) see(o *followed, u *unstructured.Unstructured) {
-	before := o.problems
-	if o.see(u); o.read && o.problems != before {
+	before, wasGone := o.problems, o.gone
+	if o.see(u); o.read && (o.problems != before || o.gone != wasGone) {
 		if r.since.lost == "" {
 			r.lostAt = time.Now()
 		}
@@ -224,8 +233,9 @@ func (r *release) see(o *followed, u *unstructured.Unstructured) {
 // summary is the state of a release.
 type summary struct {
 	problems
-	status     rcommon.Status
-	superseded bool
+	status       rcommon.Status
+	superseded   bool
+	workloadGone bool
 	// stale is set if something has to be read, and watched if every workload's watch works. watchErr may say why not.
 	stale, watched bool
 	watchErr       error
@@ -237,7 +247,7 @@ func (r *release) summary() summary {
 	s := summary{status: r.status, superseded: r.superseded, stale: r.record.stale, watched: true}
 	for _, o := range r.objects {
 		if s.stale = s.stale || o.stale; o.read {
-			s.problems = s.or(o.problems)
+			s.problems, s.workloadGone = s.or(o.problems), s.workloadGone || o.gone && o.isWorkload()
 		}
 		if o.isWorkload() && !o.watched {
 			s.watched, s.watchErr = false, cmp.Or(s.watchErr, o.watchErr)

@@ -17,7 +17,11 @@ import (
 )
 
 func (a *attempt) deliver(ctx context.Context) error {
+	a.outcome.Untried = true
 	if err := a.connect(ctx); err != nil {
+		return err
+	}
+	if err := a.prepareRollback(ctx); err != nil {
 		return err
 	}
 	a.waitFor("fetching the chart")
@@ -29,9 +33,9 @@ func (a *attempt) deliver(ctx context.Context) error {
 	var seen backend.Observation
 	app, release := a.app, a.release
 	readValues := func() error {
-		merged, snapshot, err := a.Revisions.Values(ctx, app, a.task.Revision, release.Key)
+		frozen, err := a.Revisions.Values(ctx, app, a.task.Revision, release.Key)
 		if err == nil {
-			a.redactor, change.Values, change.Snapshot = merged.Redactor, merged.Values, snapshot
+			a.redactor, change.Values, change.Patches, change.Snapshot = frozen.Redactor, frozen.Values, frozen.Patches, frozen.Snapshot
 		}
 		return err
 	}
@@ -55,7 +59,8 @@ func (a *attempt) deliver(ctx context.Context) error {
 	log.FromContext(ctx).V(1).Info("Delivering", "app", client.ObjectKeyFromObject(app).String(), "operation", a.task.Action, "revision", change.Revision, "version", change.Chart.Version)
 	change.Wait, change.Unrecorded = delivery.AwaitsReadiness(a.app), seen.Installation == appv1.InstallationAbsent && seen.Status == ""
 	change.BecameReady, change.HealthChecks = a.becameReady, delivery.HealthChecks(a.app)
-	change.MayBegin, change.Brief = a.mayBegin, true
+	change.MayBegin, change.Brief, change.Redeploy = a.mayBegin, true, a.app.Status.Admission.Redeploy
+	a.outcome.Untried, a.release.App = false, withRollbackTimeout(a.app)
 	deploying, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go a.awaitReplacement(deploying, a.app, cancel)
@@ -66,7 +71,9 @@ func (a *attempt) deliver(ctx context.Context) error {
 }
 
 func (a *attempt) mayBegin(ctx context.Context) (err error) {
-	if a.outcome.Evidence, err = a.Gates.Read(ctx, a.app, a.release.Target); err == nil && !a.outcome.Evidence.Allows(&a.app.Status) {
+	if a.outcome.Evidence, err = a.Gates.Read(ctx, a.app, a.release.Target); err != nil {
+		a.outcome.Untried = true
+	} else if !a.outcome.Evidence.Allows(&a.app.Status, a.Clock.Now()) {
 		return errWithdrawn
 	}
 	return err

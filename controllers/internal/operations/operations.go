@@ -40,7 +40,8 @@ var (
 // Revisions holds the chart and the values of admitted revisions. resolve.Resolver documents the methods.
 type Revisions interface {
 	Chart(ctx context.Context, app *appv1.App, admitted appv1.Revision, retry bool) (backend.Change, error)
-	Values(ctx context.Context, app *appv1.App, admitted appv1.Revision, release types.NamespacedName) (*values.Merged, string, error)
+	Values(ctx context.Context, app *appv1.App, admitted appv1.Revision, release types.NamespacedName) (resolve.Frozen, error)
+	Freeze(ctx context.Context, app *appv1.App, release types.NamespacedName, observe func() (*backend.Running, error)) error
 	Redact(ctx context.Context, app *appv1.App, message string) string
 	Redactor(ctx context.Context, app *appv1.App) (func(string) string, error)
 	BlameClusterValues(ctx context.Context, app *appv1.App, violation error) error
@@ -57,6 +58,8 @@ type Runner struct {
 	*connect.Connector
 	Revisions Revisions
 	Gates     Gates
+	// Diagnose reads once what the Pods of a revision say.
+	Diagnose func(ctx context.Context, app *appv1.App, revision appv1.Revision) appv1.Diagnosis
 	// Served selects this deployer's Apps.
 	Served labels.Selector
 	// StateOf returns the status.release.status for a backend's error, if it has one.

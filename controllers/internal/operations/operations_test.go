@@ -16,6 +16,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/controllers/internal/connect"
+	"strata.dev/strata/controllers/internal/resolve"
 	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/internal/delivery"
 	"strata.dev/strata/internal/fakebackend"
@@ -73,9 +74,13 @@ func (w *world) Chart(_ context.Context, _ *appv1.App, admitted appv1.Revision, 
 	return backend.Change{Revision: admitted, Chart: &catalog.Chart{Name: "web", Version: "1.0.0"}}, nil
 }
 
-func (w *world) Values(context.Context, *appv1.App, appv1.Revision, types.NamespacedName) (*values.Merged, string, error) {
+func (w *world) Values(context.Context, *appv1.App, appv1.Revision, types.NamespacedName) (resolve.Frozen, error) {
 	merged, err := values.Merge([]values.Source{{Kind: values.Secret, Data: map[string][]byte{"values": []byte("password: swordfish")}}})
-	return merged, "", err
+	return resolve.Frozen{Merged: merged}, err
+}
+
+func (w *world) Freeze(context.Context, *appv1.App, types.NamespacedName, func() (*backend.Running, error)) error {
+	return nil
 }
 
 func (w *world) BlameClusterValues(_ context.Context, _ *appv1.App, err error) error { return err }

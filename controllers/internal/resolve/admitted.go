@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,6 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/frozen"
+	"strata.dev/strata/internal/patches"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/catalog"
 	"strata.dev/strata/pkg/inputs"
@@ -69,31 +72,43 @@ func (r *Resolver) sourceOf(ctx context.Context, app *appv1.App, key types.Names
 	return source, nil
 }
 
-// Values returns the values of the admitted revision, and the name of their snapshot if they have one.
-func (r *Resolver) Values(ctx context.Context, app *appv1.App, admitted appv1.Revision, release types.NamespacedName) (*values.Merged, string, error) {
+// Frozen is what a revision's snapshot holds.
+type Frozen struct {
+	*values.Merged
+	Patches []appv1.Patch
+	// Snapshot is its name. It is empty if the revision needs none.
+	Snapshot string
+}
+
+// Values returns the values and the patches of the admitted revision.
+func (r *Resolver) Values(ctx context.Context, app *appv1.App, admitted appv1.Revision, release types.NamespacedName) (Frozen, error) {
 	pin := app.Status.Admission.Chart
-	if bare, err := revisionOf(pin, release, nil); err != nil || bare == admitted {
-		return &values.Merged{Values: map[string]any{}}, "", err
+	if bare, err := revisionOf(pin, release, nil, ""); err != nil || bare == admitted {
+		return Frozen{Merged: &values.Merged{Values: map[string]any{}}}, err
 	}
-	key := snapshotKey(app, admitted)
+	key := frozen.Key(app, admitted)
 	secret, _, err := r.readSnapshot(ctx, key)
 	if apierrors.IsNotFound(err) {
-		return nil, "", fmt.Errorf("%w: Secret %s, which held its values, is gone", ErrResolveAgain, key)
+		return Frozen{}, fmt.Errorf("%w: Secret %s, which held its values, is gone", ErrResolveAgain, key)
 	} else if err != nil {
-		return nil, "", fmt.Errorf("reading Secret %s: %w", key, err)
+		return Frozen{}, fmt.Errorf("reading Secret %s: %w", key, err)
 	}
-	if merged, err := values.Restore(secret.Data[backend.SnapshotKey], secret.Annotations[marksAnnotation]); err == nil {
-		if revision, err := revisionOf(pin, release, merged.Values); err == nil && revision == admitted {
-			return merged, key.Name, nil
+	held := Frozen{Snapshot: key.Name}
+	// Patches that cannot be read are none, and then the revision differs.
+	_ = json.Unmarshal(secret.Data[patchesKey], &held.Patches)
+	digest, digestErr := patches.Digest(held.Patches)
+	if held.Merged, err = frozen.Values(secret); err == nil && digestErr == nil {
+		if revision, err := revisionOf(pin, release, held.Values, digest); err == nil && revision == admitted {
+			return held, nil
 		}
 	}
 	// Someone has put other values in its place, which would go out past the gate.
 	if secret.Type == snapshotType {
 		if err := r.Writer.Delete(ctx, secret, client.Preconditions{UID: &secret.UID}); client.IgnoreNotFound(err) != nil {
-			return nil, "", fmt.Errorf("deleting Secret %s, which was altered: %w", key, err)
+			return Frozen{}, fmt.Errorf("deleting Secret %s, which was altered: %w", key, err)
 		}
 	}
-	return nil, "", fmt.Errorf("%w: Secret %s held other values than the admitted ones", ErrResolveAgain, key)
+	return Frozen{}, fmt.Errorf("%w: Secret %s held other values than the admitted ones", ErrResolveAgain, key)
 }
 
 // Redact hides the secret values of the App's revisions in a message about its release.
@@ -118,14 +133,14 @@ func (r *Resolver) Redactor(ctx context.Context, app *appv1.App) (func(string) s
 		if revision == "" {
 			continue
 		}
-		secret, free, err := r.readSnapshot(ctx, snapshotKey(app, revision))
+		secret, free, err := r.readSnapshot(ctx, frozen.Key(app, revision))
 		if apierrors.IsNotFound(err) {
 			continue
 		} else if err != nil {
 			return nil, err
 		}
-		if marks := secret.Annotations[marksAnnotation]; marks != "" {
-			if merged, err := values.Restore(secret.Data[backend.SnapshotKey], marks); err == nil {
+		if secret.Annotations[frozen.MarksAnnotation] != "" {
+			if merged, err := frozen.Values(secret); err == nil {
 				redactors = append(redactors, merged.Redactor)
 			}
 		}

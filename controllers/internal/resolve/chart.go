@@ -11,7 +11,9 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/delivery"
 	"strata.dev/strata/internal/keys"
+	"strata.dev/strata/internal/member"
 	"strata.dev/strata/internal/memory"
+	"strata.dev/strata/internal/patches"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/catalog"
 	"strata.dev/strata/pkg/revision"
@@ -24,9 +26,10 @@ const maxDifferences = 50
 // entryOf returns the chart's name in its catalog.
 func entryOf(chart *appv1.Chart) string { return cmp.Or(chart.Entry, chart.Name) }
 
-func revisionOf(chart *appv1.Chart, release types.NamespacedName, merged map[string]any) (appv1.Revision, error) {
+// revisionOf takes the digest of the patches.
+func revisionOf(chart *appv1.Chart, release types.NamespacedName, merged map[string]any, patches string) (appv1.Revision, error) {
 	return revision.Of(revision.Content{
-		Chart: chart.Name, Version: chart.Version, ReleaseName: release.Name, ReleaseNamespace: release.Namespace, Values: merged,
+		Chart: chart.Name, Version: chart.Version, ReleaseName: release.Name, ReleaseNamespace: release.Namespace, Values: merged, Patches: patches,
 	})
 }
 
@@ -53,13 +56,13 @@ func deployedOf(s *appv1.AppStatus, seen *delivery.Observation) deployed {
 
 // knownPin returns a chart that fits the spec and, with these values, gives a revision that the App already has.
 // With it the App can be resolved without its repository.
-func knownPin(app *appv1.App, runs deployed, release types.NamespacedName, merged map[string]any) (*appv1.Chart, appv1.Revision) {
+func knownPin(app *appv1.App, runs deployed, release types.NamespacedName, merged map[string]any, patches string) (*appv1.Chart, appv1.Revision) {
 	s := &app.Status
 	for _, pin := range []*appv1.Chart{s.Resolution.Chart, s.Admission.Chart, {Name: app.Spec.Name, Version: runs.version}} {
 		if pin == nil || pin.Version == "" || entryOf(pin) != app.Spec.Name || !catalog.Matches(app.Spec.Version, pin.Version) {
 			continue
 		}
-		if r, err := revisionOf(pin, release, merged); err == nil && (r == runs.revision || r == s.DesiredRevision) {
+		if r, err := revisionOf(pin, release, merged, patches); err == nil && (r == runs.revision || r == s.DesiredRevision) {
 			return pin.DeepCopy(), r
 		}
 	}
@@ -84,7 +87,11 @@ func floorOf(app *appv1.App, runs deployed) string {
 func (r *Resolver) pinChart(ctx context.Context, app *appv1.App, source catalog.Source, merged *values.Merged, seen *delivery.Observation, into *delivery.Resolution) error {
 	from := appv1.Reference{Namespace: source.Catalog.Namespace, Name: source.Catalog.Name}
 	at, runs, isRange := r.Requested(app).Found(seen), deployedOf(&app.Status, seen), catalog.IsRange(app.Spec.Version)
-	known, knownRevision := knownPin(app, runs, at.Release, merged.Values)
+	digest, err := patches.Digest(app.Spec.Patches)
+	if err != nil {
+		return newProblem(appv1.ReasonInvalid, "", err.Error(), appv1.ObjectReference{})
+	}
+	known, knownRevision := knownPin(app, runs, at.Release, merged.Values, digest)
 	running := known != nil && knownRevision == runs.revision
 	keep := func() error {
 		known.Catalog, into.Chart, into.Revision = from, known, knownRevision
@@ -135,7 +142,7 @@ func (r *Resolver) pinChart(ctx context.Context, app *appv1.App, source catalog.
 	if chart.Name != app.Spec.Name {
 		pin.Entry = app.Spec.Name
 	}
-	desired, err := revisionOf(pin, at.Release, merged.Values)
+	desired, err := revisionOf(pin, at.Release, merged.Values, digest)
 	// If the backend cannot get ready for the change now, the delivery tries again and reports it.
 	if preparer, ok := r.Backends[at.Backend].(backend.Preparer); ok && err == nil && desired != runs.revision && !r.AdoptOnly {
 		if err := preparer.Prepare(ctx, app, backend.Change{Chart: chart, Catalog: source.Catalog, Repository: repository}); err != nil {
@@ -153,7 +160,8 @@ func (r *Resolver) checkChart(app *appv1.App, chart *catalog.Chart) error {
 	return chart.CheckSchemas()
 }
 
-func differences(runs *backend.Running, chart *appv1.Chart, desired map[string]any) []string {
+func differences(runs *backend.Running, resolved *delivery.Resolution, desired map[string]any) []string {
+	chart := resolved.Chart
 	if runs == nil {
 		return nil
 	}
@@ -166,6 +174,9 @@ func differences(runs *backend.Running, chart *appv1.Chart, desired map[string]a
 	}
 	for _, key := range values.DifferingKeys(runs.Values, desired) {
 		found = append(found, "values: "+key)
+	}
+	if found == nil && member.WithoutPrefix(runs.Revision) != resolved.Revision {
+		return []string{"patches"}
 	}
 	if extra := len(found) - maxDifferences; extra > 0 {
 		found = append(found[:maxDifferences], fmt.Sprintf("and %d more", extra))

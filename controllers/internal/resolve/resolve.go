@@ -115,7 +115,7 @@ func (r *Resolver) resolve(ctx context.Context, m *Memory, app *appv1.App, set i
 		if err := reparse(ctx, merged); err != nil {
 			return err
 		}
-		into.Differences = differences(seen.Running, into.Chart, merged.Values)
+		into.Differences = differences(seen.Running, into, merged.Values)
 	default:
 		into.Differences = app.Status.Resolution.Differences
 	}

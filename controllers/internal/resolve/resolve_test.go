@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/internal/frozen"
 	"strata.dev/strata/pkg/backend"
 )
 
@@ -22,7 +24,7 @@ func named(name string) *appv1.App {
 func TestAKnownChartStandsInOnlyForAKnownRevision(t *testing.T) {
 	values := map[string]any{"replicas": 2.0}
 	at := types.NamespacedName{Namespace: "shop", Name: "web"}
-	running, _ := revisionOf(pin(), at, values)
+	running, _ := revisionOf(pin(), at, values, "")
 	for _, test := range []struct {
 		name, chart, version string
 		values               map[string]any
@@ -39,7 +41,7 @@ func TestAKnownChartStandsInOnlyForAKnownRevision(t *testing.T) {
 		for status, app := range map[string]*appv1.App{"with a status": {Status: appv1.AppStatus{DesiredRevision: running, Resolution: appv1.Resolution{Chart: pin()}}}, "restored": {}} {
 			t.Run(test.name+", "+status, func(t *testing.T) {
 				app.Spec.Name, app.Spec.Version = test.chart, test.version
-				_, revision := knownPin(app, deployed{running, "web", "1.0.0"}, at, test.values)
+				_, revision := knownPin(app, deployed{running, "web", "1.0.0"}, at, test.values, "")
 				NewWithT(t).Expect(revision == running).To(Equal(test.known))
 			})
 		}
@@ -54,14 +56,14 @@ func TestAnotherChartsVersionIsNoFloor(t *testing.T) {
 
 func TestDifferencesNameKeysAndNoValues(t *testing.T) {
 	running := &backend.Running{Chart: "web", Version: "v0.9.0", Values: map[string]any{"password": "old", "same": true}}
-	NewWithT(t).Expect(differences(running, pin(), map[string]any{"password": "new", "same": true})).To(Equal(
+	NewWithT(t).Expect(differences(running, &delivery.Resolution{Chart: pin()}, map[string]any{"password": "new", "same": true})).To(Equal(
 		[]string{"version: v0.9.0, not 1.0.0", "values: password"}))
 }
 
 func TestLongNamesGiveDistinctValidSnapshots(t *testing.T) {
 	g := NewWithT(t)
 	long := strings.Repeat("a.", 126)
-	one := snapshotKey(named(long+"a"), "0123456789abcdef0123")
+	one := frozen.Key(named(long+"a"), "0123456789abcdef0123")
 	g.Expect(validation.IsDNS1123Subdomain(one.Name)).To(BeEmpty())
-	g.Expect(snapshotKey(named(long+"b"), "0123456789abcdef0123")).NotTo(Equal(one))
+	g.Expect(frozen.Key(named(long+"b"), "0123456789abcdef0123")).NotTo(Equal(one))
 }

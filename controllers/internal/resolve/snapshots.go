@@ -2,11 +2,9 @@ package resolve
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,44 +15,35 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/controllers/internal/sources"
 	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/internal/frozen"
+	"strata.dev/strata/internal/member"
 	"strata.dev/strata/internal/memory"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/inputs"
 	"strata.dev/strata/pkg/values"
 )
 
-// A snapshot is an immutable Secret that holds a revision's merged values. It freezes the revision: the objects
+// A snapshot is an immutable Secret that holds a revision's merged values and patches. It freezes the revision: the objects
 // that the values came from may be edited or deleted while it is retried.
 //
 // It has no owner reference, because the garbage collector would delete it while a deleted App waits its turn.
 const (
 	snapshotType corev1.SecretType = "strata.dev/values"
-	// marksAnnotation says which of the values came from Secrets.
-	marksAnnotation = "strata.dev/secret-values"
-	// maxAppName is how much of an App's name goes into its snapshots' names.
-	maxAppName = 200
+	// patchesKey holds the patches, if there are any.
+	patchesKey = "patches.json"
 )
 
-func snapshotKey(app *appv1.App, revision appv1.Revision) types.NamespacedName {
-	name := app.Name
-	if len(name) > maxAppName {
-		sum := sha256.Sum256([]byte(name))
-		name = strings.TrimRight(name[:maxAppName], ".-") + "-" + hex.EncodeToString(sum[:8])
-	}
-	return types.NamespacedName{Namespace: app.Namespace, Name: "strata." + name + "." + string(revision)}
-}
-
-// storeSnapshot makes sure that the revision's values are stored, unless there are none.
+// storeSnapshot makes sure that the revision's values and patches are stored, unless there are none.
 func (r *Resolver) storeSnapshot(ctx context.Context, m *Memory, app *appv1.App, revision appv1.Revision, merged *values.Merged) error {
-	if string(merged.JSON) == "{}" {
+	if string(merged.JSON) == "{}" && len(app.Spec.Patches) == 0 {
 		return nil
 	}
 	memory.Admit(ctx)
-	key := snapshotKey(app, revision)
+	key := frozen.Key(app, revision)
 	if !slices.Contains(m.stored, revision) {
 		m.stored, m.kept = append(m.stored, revision), nil
 	}
-	err := r.writeSnapshot(ctx, app, revision, merged)
+	err := r.writeSnapshot(ctx, app, revision, merged, app.Spec.Patches)
 	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
 		return newProblem(appv1.ReasonFailed, appv1.ReleaseSecretMergeFailed, fmt.Sprintf("cannot store the values in Secret %s: %v", key, err), appv1.ObjectReference{})
 	}
@@ -64,18 +53,18 @@ func (r *Resolver) storeSnapshot(ctx context.Context, m *Memory, app *appv1.App,
 	return nil
 }
 
-func (r *Resolver) writeSnapshot(ctx context.Context, app *appv1.App, revision appv1.Revision, merged *values.Merged) error {
-	key := snapshotKey(app, revision)
+func (r *Resolver) writeSnapshot(ctx context.Context, app *appv1.App, revision appv1.Revision, merged *values.Merged, patches []appv1.Patch) error {
+	key := frozen.Key(app, revision)
 	if _, cached := r.Inputs.Version(inputs.Key{Kind: inputs.KindSecret, Namespace: key.Namespace, Name: key.Name}); cached {
 		// The cache may still show one that has been pruned.
 		var stored corev1.Secret
 		if err := r.Live.Get(ctx, key, &stored); !apierrors.IsNotFound(err) {
-			if err != nil || stored.Annotations[marksAnnotation] == merged.Marks {
+			if err != nil || stored.Annotations[frozen.MarksAnnotation] == merged.Marks {
 				return err
 			}
 			// The same values, but some have moved into or out of a Secret.
 			patch := client.MergeFrom(stored.DeepCopy())
-			metav1.SetMetaDataAnnotation(&stored.ObjectMeta, marksAnnotation, merged.Marks)
+			metav1.SetMetaDataAnnotation(&stored.ObjectMeta, frozen.MarksAnnotation, merged.Marks)
 			return r.Writer.Patch(ctx, &stored, patch)
 		}
 	}
@@ -86,8 +75,11 @@ func (r *Resolver) writeSnapshot(ctx context.Context, app *appv1.App, revision a
 		Data:       map[string][]byte{backend.SnapshotKey: merged.JSON},
 	}
 	secret.Labels[sources.SnapshotLabel] = string(revision)
+	if len(patches) > 0 {
+		secret.Data[patchesKey], _ = json.Marshal(patches) // They are strings.
+	}
 	if merged.Marks != "" {
-		secret.Annotations = map[string]string{marksAnnotation: merged.Marks}
+		secret.Annotations = map[string]string{frozen.MarksAnnotation: merged.Marks}
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -98,6 +90,30 @@ func (r *Resolver) writeSnapshot(ctx context.Context, app *appv1.App, revision a
 	return client.IgnoreAlreadyExists(r.Writer.Create(ctx, secret))
 }
 
+// Freeze stores the values of the App's last good revision, if someone else has deployed it and it so has no snapshot.
+// Nothing says which of them came from Secrets, so all count as secret.
+func (r *Resolver) Freeze(ctx context.Context, app *appv1.App, release types.NamespacedName, observe func() (*backend.Running, error)) error {
+	good := app.Status.LastGood
+	key := frozen.Key(app, good.Revision)
+	_, stored := r.Inputs.Version(inputs.Key{Kind: inputs.KindSecret, Namespace: key.Namespace, Name: key.Name})
+	if bare, err := revisionOf(&good.Chart, release, nil, ""); stored || err != nil || bare == good.Revision {
+		return err
+	}
+	running, err := observe()
+	if err != nil || running == nil || member.WithoutPrefix(running.Revision) != good.Revision {
+		return err
+	}
+	text, _ := json.Marshal(running.Values) // They were read from JSON.
+	merged, err := values.Merge([]values.Source{{Kind: values.Secret, Name: key.String(), Data: map[string][]byte{"values": text}}})
+	if err == nil {
+		err = r.writeSnapshot(ctx, app, good.Revision, merged, nil)
+	}
+	if err != nil {
+		return fmt.Errorf("keeping the running values for a rollback: %w", err)
+	}
+	return nil
+}
+
 // Prune deletes the App's snapshots, other than those to keep. Before it deletes any it calls confirm, and gives up
 // if that fails.
 func (r *Resolver) Prune(ctx context.Context, m *Memory, app *appv1.App, keep delivery.Snapshots, confirm func() error) error {
@@ -106,7 +122,7 @@ func (r *Resolver) Prune(ctx context.Context, m *Memory, app *appv1.App, keep de
 	}
 	cached, err := r.Inputs.Snapshots(ctx, backend.OwnerOf(client.ObjectKeyFromObject(app)))
 	surplus := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(append(cached, m.stored...)))), func(revision appv1.Revision) bool {
-		return slices.Contains(keep.Revisions[:], revision) || snapshotKey(app, revision).Name == keep.Name
+		return slices.Contains(keep.Revisions[:], revision) || frozen.Key(app, revision).Name == keep.Name
 	})
 	if err == nil && len(surplus) > 0 {
 		err = confirm()
@@ -115,7 +131,7 @@ func (r *Resolver) Prune(ctx context.Context, m *Memory, app *appv1.App, keep de
 		return err
 	}
 	for _, revision := range surplus {
-		key := snapshotKey(app, revision)
+		key := frozen.Key(app, revision)
 		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
 		if err := r.Writer.Delete(ctx, secret); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("deleting Secret %s: %w", key, err)

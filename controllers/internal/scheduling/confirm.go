@@ -3,6 +3,7 @@ package scheduling
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -14,14 +15,17 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/controllers/internal/sources"
 	"strata.dev/strata/internal/kube"
+	"strata.dev/strata/internal/window"
 	"strata.dev/strata/pkg/inputs"
 	"strata.dev/strata/pkg/policy"
+	"strata.dev/strata/pkg/readiness"
 	"strata.dev/strata/pkg/scheduler"
 	"strata.dev/strata/pkg/snapshot"
 )
@@ -41,7 +45,11 @@ func (c *Controller) confirm(ctx context.Context, p *pass) error {
 		group.Go(func() error { return c.confirmApps(ctx, p) })
 	}
 	group.Go(func() error { return c.confirmPolicies(groupCtx, p) })
-	group.Go(func() error { return c.confirmPause(groupCtx, p) })
+	group.Go(func() error { return c.confirmWindows(groupCtx, p) })
+	group.Go(func() error { return c.confirmPause(groupCtx, p.Cluster, p.Paused) })
+	for cluster := range sets.New(slices.Collect(maps.Values(p.promotedFrom()))...) {
+		group.Go(func() error { return c.confirmPause(groupCtx, cluster, false) })
+	}
 	for key, version := range c.earlierInputs(p) {
 		group.Go(func() error { return c.confirmInput(groupCtx, key, version) })
 	}
@@ -113,6 +121,9 @@ func (c *Controller) barrierApps(p *pass) map[string]*appv1.App {
 	for _, app := range slices.Concat(p.objects, p.platform) {
 		pick(app)
 	}
+	for key := range p.promotedFrom() {
+		pick(p.counterparts[key])
+	}
 	return picked
 }
 
@@ -124,13 +135,25 @@ func (c *Controller) confirmPolicies(ctx context.Context, p *pass) error {
 	return staleUnless(policy.Compile(list.Items).For(p.Cluster.Name).Version() == p.Layers.Version())
 }
 
-func (c *Controller) confirmPause(ctx context.Context, p *pass) error {
+func (c *Controller) confirmWindows(ctx context.Context, p *pass) error {
+	// No window holds a first install.
+	if !slices.ContainsFunc(p.objects, func(app *appv1.App) bool { return app.Status.DeployedRevision != "" && !readiness.Current(&app.Status) }) {
+		return nil
+	}
+	var list priorityv1.ChangeWindowList
+	if err := c.live.List(ctx, &list); err != nil {
+		return fmt.Errorf("reading the ChangeWindows: %w", err)
+	}
+	return staleUnless(window.Compile(list.Items).ForCluster(p.Cluster.Name).Version() == p.Windows.Version())
+}
+
+func (c *Controller) confirmPause(ctx context.Context, cluster types.NamespacedName, paused bool) error {
 	var layers priorityv1.ClusterLayers
-	if found, err := c.getLive(ctx, p.Cluster, &layers); err != nil || !found {
+	if found, err := c.getLive(ctx, cluster, &layers); err != nil || !found {
 		return err
 	}
 	c.state.observeLayers(&layers)
-	return staleUnless(layers.Paused() == p.Paused)
+	return staleUnless(layers.Paused() == paused)
 }
 
 func (c *Controller) confirmHelmRelease(ctx context.Context, s *scheduler.Snapshot, key types.NamespacedName) error {
@@ -166,8 +189,8 @@ func (c *Controller) confirmAbsent(ctx context.Context, key types.NamespacedName
 	return staleUnless(!found || !c.selector.Matches(labels.Set(app.Labels)))
 }
 
-// earlierInputs returns the version, or the zero Version, of each object that the layers before the pass's
-// changes are resolved from.
+// earlierInputs returns the version, or the zero Version, of each object that the layers and the stages before
+// the pass's changes are resolved from.
 func (c *Controller) earlierInputs(p *pass) map[inputs.Key]inputs.Version {
 	source := recordingSource{c.Inputs, map[inputs.Key]inputs.Version{}}
 	reach := p.Layers[p.lastChangedLayer()].Rank
@@ -180,6 +203,9 @@ func (c *Controller) earlierInputs(p *pass) map[inputs.Key]inputs.Version {
 	}
 	record(p.Snapshot, p.objects)
 	record(p.Platform, p.platform)
+	for key := range p.promotedFrom() {
+		inputs.Of(p.counterparts[key], snapshot.TrustOf(c.Settings), source)
+	}
 	return source.seen
 }
 

@@ -13,6 +13,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/policy"
 )
 
@@ -39,6 +40,11 @@ var (
 	degradedDesc   = prometheus.NewDesc("strata_clusters_degraded", "Clusters that have a Degraded layer.", nil, nil)
 	unobservedDesc = prometheus.NewDesc("strata_clusters_unobserved", "Clusters that were up, and cannot be seen.", nil, nil)
 	unhealthyDesc  = prometheus.NewDesc("strata_apps_unhealthy", "Apps that were Deployed and are not Healthy.", []string{"layer"}, nil)
+
+	driftedDesc      = prometheus.NewDesc("strata_apps_drifted", "Apps whose objects differ from their release's manifest.", []string{"layer"}, nil)
+	pendingDesc      = prometheus.NewDesc("strata_upgrades_pending", "Apps by the reason of their UpgradePending condition.", []string{"layer", "reason"}, nil)
+	pendingUntilDesc = prometheus.NewDesc("strata_upgrades_pending_until_timestamp_seconds",
+		"When the next soak ends or ChangeWindow opens. Absent while time alone ends no such wait.", []string{"layer", "reason"}, nil)
 )
 
 type layerReason struct {
@@ -46,12 +52,45 @@ type layerReason struct {
 	reason appv1.Reason
 }
 
-func censusOf(p *pass) map[layerReason]int {
-	census := map[layerReason]int{}
-	for i := range p.Apps {
-		census[layerReason{p.Layers[p.Apps[i].Layer].Name, p.result.Apps[i].Reason}]++
+// census counts Apps.
+type census struct {
+	apps, pending map[layerReason]int
+	pendingUntil  map[layerReason]time.Time
+	drifted       map[string]int
+}
+
+func newCensus() *census {
+	return &census{map[layerReason]int{}, map[layerReason]int{}, map[layerReason]time.Time{}, map[string]int{}}
+}
+
+func censusOf(p *pass) *census {
+	c := newCensus()
+	for i, app := range p.objects {
+		layer, d := p.Layers[p.Apps[i].Layer].Name, &p.result.Apps[i]
+		c.apps[layerReason{layer, d.Reason}]++
+		if d.Pending != "" {
+			key := layerReason{layer, appv1.Reason(d.PendingReason())}
+			c.pending[key]++
+			c.pendingUntil[key] = times.Earlier(c.pendingUntil[key], d.Until)
+		}
+		if app.Status.Drifted().Status == metav1.ConditionTrue {
+			c.drifted[layer]++
+		}
 	}
-	return census
+	return c
+}
+
+func (c *census) add(other *census) {
+	for key, n := range other.apps {
+		c.apps[key] += n
+	}
+	for key, n := range other.pending {
+		c.pending[key] += n
+		c.pendingUntil[key] = times.Earlier(c.pendingUntil[key], other.pendingUntil[key])
+	}
+	for layer, n := range other.drifted {
+		c.drifted[layer] += n
+	}
 }
 
 // observeHandOff measures a pass that admits what a layer held until now.
@@ -76,7 +115,9 @@ func observeHandOff(p *pass) {
 type fleetCollector struct{ state *state }
 
 func (fleetCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{appsDesc, layersDesc, heldDesc, clustersDesc, stalledDesc, degradedDesc, unobservedDesc, unhealthyDesc} {
+	for _, desc := range []*prometheus.Desc{
+		appsDesc, layersDesc, heldDesc, clustersDesc, stalledDesc, degradedDesc, unobservedDesc, unhealthyDesc, driftedDesc, pendingDesc, pendingUntilDesc,
+	} {
 		out <- desc
 	}
 }
@@ -88,6 +129,15 @@ func (f fleetCollector) Collect(out chan<- prometheus.Metric) {
 	t := f.state.totals()
 	for key, n := range t.apps {
 		gauge(appsDesc, float64(n), key.layer, string(key.reason))
+	}
+	for key, n := range t.pending {
+		gauge(pendingDesc, float64(n), key.layer, string(key.reason))
+		if until := t.pendingUntil[key]; !until.IsZero() {
+			gauge(pendingUntilDesc, float64(until.Unix()), key.layer, string(key.reason))
+		}
+	}
+	for layer, n := range t.drifted {
+		gauge(driftedDesc, float64(n), layer)
 	}
 	for key, n := range t.layers {
 		gauge(layersDesc, float64(n), key.layer, string(key.state))
@@ -112,7 +162,7 @@ type layerState struct {
 }
 
 type totals struct {
-	apps      map[layerReason]int
+	*census
 	layers    map[layerState]int
 	held      map[string]time.Time
 	ready     map[bool]int
@@ -123,17 +173,15 @@ type totals struct {
 
 func (s *state) totals() totals {
 	t := totals{
-		apps: map[layerReason]int{}, layers: map[layerState]int{}, held: map[string]time.Time{}, ready: map[bool]int{}, unhealthy: map[string]int32{},
+		census: newCensus(), layers: map[layerState]int{}, held: map[string]time.Time{}, ready: map[bool]int{}, unhealthy: map[string]int32{},
 	}
 	s.RLock()
 	defer s.RUnlock()
 	for _, c := range s.clusters {
-		if len(c.census) == 0 {
+		if c.census == nil {
 			continue
 		}
-		for key, n := range c.census {
-			t.apps[key] += n
-		}
+		t.add(c.census)
 		for _, layer := range c.memory.Layers {
 			t.layers[layerState{layer.Name, layer.State}]++
 			t.unhealthy[layer.Name] += layer.Unhealthy

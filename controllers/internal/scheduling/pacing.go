@@ -62,7 +62,8 @@ func due(stored, next *appv1.AppStatus, decision *scheduler.Decision, d draft, s
 	was, now := stored.Ready(), next.Ready()
 	placed := samePlace(stored, next)
 	switch {
-	case decision.Action != scheduler.NoAction, !sameAdmission(&stored.Admission, &next.Admission), !sameToWatch(stored, next):
+	case decision.Action != scheduler.NoAction, !sameAdmission(&stored.Admission, &next.Admission), !sameToWatch(stored, next),
+		!ptr.Equal(stored.LastGood, next.LastGood), !ptr.Equal(stored.RolledBack, next.RolledBack):
 		return d.since
 	case placed && slices.Equal(stored.Conditions, next.Conditions) && sameWait(&stored.WaitingFor, &next.WaitingFor):
 		return time.Time{}
@@ -70,7 +71,8 @@ func due(stored, next *appv1.AppStatus, decision *scheduler.Decision, d draft, s
 		return d.since.Add(unresolvedDelay)
 	case stored.WaitingFor.Cause == member.CauseSettle && was.Reason == string(appv1.ReasonSettling) && isQueueing(decision):
 		return d.since.Add(min(settle, debounce) + settlingDelay)
-	case placed && slices.EqualFunc(stored.Conditions, next.Conditions, sameState) && now.Status != metav1.ConditionTrue && isQueueing(decision):
+	case placed && slices.EqualFunc(stored.Conditions, next.Conditions, sameState) &&
+		(now.Status != metav1.ConditionTrue && isQueueing(decision) || decision.Cause == scheduler.CauseStage):
 		return times.Earlier(d.changed.Add(debounce), d.since.Add(maxDelay))
 	}
 	return d.since
@@ -85,7 +87,8 @@ func isQueueing(d *scheduler.Decision) bool {
 
 // sameAdmission compares the fields that can change without an action.
 func sameAdmission(a, b *appv1.Admission) bool {
-	return a.Suspended == b.Suspended && a.NoWait == b.NoWait && a.LastToGo == b.LastToGo && a.WatchUntil.Equal(b.WatchUntil) && a.RetryAfter.Equal(b.RetryAfter)
+	return a.Suspended == b.Suspended && a.NoWait == b.NoWait && a.LastToGo == b.LastToGo && a.WatchUntil.Equal(b.WatchUntil) && a.RetryAfter.Equal(b.RetryAfter) &&
+		a.StartBy.Equal(b.StartBy) && a.MayHold == b.MayHold && a.Drift == b.Drift && a.ClusterPaused == b.ClusterPaused
 }
 
 func samePlace(a, b *appv1.AppStatus) bool {
@@ -98,7 +101,8 @@ func sameToWatch(a, b *appv1.AppStatus) bool {
 }
 
 func sameWait(a, b *appv1.WaitingFor) bool {
-	return a.Cause == b.Cause && a.Layer == b.Layer && a.Platform == b.Platform && a.More == b.More && slices.Equal(a.Blockers, b.Blockers)
+	return a.Cause == b.Cause && a.Layer == b.Layer && a.Platform == b.Platform && a.More == b.More && a.Until.Equal(b.Until) &&
+		slices.Equal(a.Blockers, b.Blockers)
 }
 
 func sameState(a, b metav1.Condition) bool {

@@ -21,6 +21,8 @@ type pass struct {
 	record *cluster
 	// objects are parallel to the snapshot's Apps, and platform to those of its Platform.
 	objects, platform []*appv1.App
+	// counterparts are the Apps of earlier stages that the snapshot speaks of.
+	counterparts map[types.NamespacedName]*appv1.App
 	// changes is the cluster's count of changes when the snapshot was taken.
 	changes uint64
 }
@@ -40,12 +42,17 @@ func (c *Controller) gather(key types.NamespacedName) *pass {
 	s := c.state
 	s.Lock()
 	p := &pass{record: s.cluster(key)}
+	// A ClusterLayers that was deleted while no scheduler ran has left its pause on the Apps.
+	if c := p.record; !c.observed && !c.paused {
+		c.paused = slices.ContainsFunc(s.fleet.Apps(key), func(app *appv1.App) bool { return app.Status.Admission.ClusterPaused })
+	}
 	s.Unlock()
 
 	s.RLock()
 	defer s.RUnlock()
 	p.Snapshot = s.fleet.Snapshot(key, snapshot.World{
 		Policies:      s.policies,
+		Windows:       s.windows,
 		Settings:      c.Settings,
 		Inputs:        c.Inputs,
 		HelmRelease:   c.HelmReleases.Get,
@@ -54,6 +61,12 @@ func (c *Controller) gather(key types.NamespacedName) *pass {
 	p.objects, p.changes = s.fleet.Apps(key), p.record.changes
 	if p.Platform != nil {
 		p.platform = s.fleet.Apps(p.Platform.Cluster)
+	}
+	p.counterparts = map[types.NamespacedName]*appv1.App{}
+	for i := range p.Apps {
+		for _, other := range p.Apps[i].EarlierStages {
+			p.counterparts[other.Key] = s.fleet.Get(other.Key)
+		}
 	}
 	return p
 }
@@ -92,13 +105,32 @@ func (p *pass) covers(later *pass) bool {
 	if p.Platform != nil && p.Platform.Digest != later.Platform.Digest {
 		return false
 	}
+	confirmed := p.promotedFrom()
+	for key := range later.promotedFrom() {
+		if _, ok := confirmed[key]; !ok {
+			return false
+		}
+	}
 	return p.Digest == later.Digest || p.onlyRepeats(later)
+}
+
+// promotedFrom returns the Apps of earlier stages that the pass's upgrades rest on, each with its cluster.
+func (p *pass) promotedFrom() map[types.NamespacedName]types.NamespacedName {
+	from := map[types.NamespacedName]types.NamespacedName{}
+	for i := range p.Apps {
+		if d := &p.result.Apps[i]; d.Action == scheduler.Upgrade && !d.Overridden {
+			for _, other := range p.Apps[i].EarlierStages {
+				from[other.Key] = other.Cluster
+			}
+		}
+	}
+	return from
 }
 
 // onlyRepeats reports whether a later pass only repeats actions of this one, behind the same earlier layers.
 // Otherwise one App that changes faster than a pass is confirmed would hold its whole cluster for ever.
 func (p *pass) onlyRepeats(later *pass) bool {
-	if p.Layers.Version() != later.Layers.Version() {
+	if p.Layers.Version() != later.Layers.Version() || p.Windows.Version() != later.Windows.Version() {
 		return false
 	}
 	known := make(map[types.UID]int, len(p.objects))
@@ -130,6 +162,9 @@ func (p *pass) interests() []types.NamespacedName {
 	for i := range p.Apps {
 		for _, dep := range p.Apps[i].DependsOn {
 			keys = append(keys, types.NamespacedName{Namespace: p.Apps[i].Key.Namespace, Name: dep.Name})
+		}
+		for _, other := range p.Apps[i].EarlierStages {
+			keys = append(keys, other.Key)
 		}
 	}
 	return slices.Compact(keys)

@@ -63,7 +63,7 @@ func New(ctx context.Context, mgr manager.Manager, options Options) (*Controller
 	if err != nil {
 		return nil, fmt.Errorf("parsing the App selector: %w", err)
 	}
-	for _, object := range []client.Object{&priorityv1.AppPriority{}, &priorityv1.ClusterLayers{}} {
+	for _, object := range []client.Object{&priorityv1.AppPriority{}, &priorityv1.ChangeWindow{}, &priorityv1.ClusterLayers{}} {
 		if _, err := mgr.GetCache().GetInformer(ctx, object, cache.BlockUntilSynced(false)); err != nil {
 			return nil, fmt.Errorf("watching %T: %w", object, err)
 		}

@@ -11,6 +11,7 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/kube"
+	"strata.dev/strata/internal/window"
 	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/snapshot"
 )
@@ -25,6 +26,7 @@ type state struct {
 	sync.RWMutex
 	fleet    *snapshot.Fleet
 	policies policy.Set
+	windows  window.Set
 	clusters map[types.NamespacedName]*cluster
 	// assumed holds when we wrote each App whose write the watch has yet to show.
 	assumed map[types.NamespacedName]time.Time
@@ -42,10 +44,12 @@ type cluster struct {
 	// memory and paused outlive the ClusterLayers, so that deleting it opens no gate.
 	memory priorityv1.ClusterLayersStatus
 	paused bool
+	// observed is set once a ClusterLayers has said whether the cluster is paused.
+	observed bool
 	// changes counts the events that concern the cluster, and decided is the count that its last pass had seen.
 	changes, decided uint64
 	interests        []types.NamespacedName
-	census           map[layerReason]int
+	census           *census
 
 	// pacing belongs to the worker that reconciles the cluster, and needs no lock.
 	pacing pacing
@@ -85,14 +89,14 @@ func (s *state) observe(key types.NamespacedName, app *appv1.App) []types.Namesp
 	delete(s.assumed, key)
 	s.burst.note(known, app, time.Now())
 
-	affected, from := s.fleet.Affected(key), s.fleet.ClusterOf(key)
+	affected, from := slices.Concat(s.fleet.Affected(key), s.interested[key].UnsortedList()), s.fleet.ClusterOf(key)
 	if app == nil {
 		s.fleet.Delete(key)
 	} else {
 		s.fleet.Set(app)
 	}
 	if s.fleet.ClusterOf(key) != from {
-		affected = slices.Concat(affected, s.fleet.Affected(key), s.interested[key].UnsortedList())
+		affected = append(affected, s.fleet.Affected(key)...)
 	}
 	s.noteChange(affected...)
 
@@ -159,7 +163,7 @@ func (s *state) observeLayers(layers *priorityv1.ClusterLayers) bool {
 	if c.memory.Clocks.LastChange.IsZero() {
 		c.memory = layers.Status
 	}
-	if c.stored, c.paused = layers, paused; changed {
+	if c.stored, c.paused, c.observed = layers, paused, true; changed {
 		c.changes++
 	}
 	return changed

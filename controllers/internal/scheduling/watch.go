@@ -16,6 +16,7 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/watches"
+	"strata.dev/strata/internal/window"
 	"strata.dev/strata/pkg/policy"
 )
 
@@ -36,6 +37,9 @@ func (c *Controller) watch(ctx context.Context) error {
 		c.onPolicies(ctx)
 		c.reportPolicy(ctx, before, after)
 	}); err != nil {
+		return err
+	}
+	if err := watches.Follow(ctx, c.cache, &priorityv1.ChangeWindow{}, func(_, _ *priorityv1.ChangeWindow) { c.onWindows(ctx) }); err != nil {
 		return err
 	}
 	if err := watches.Follow(ctx, c.cache, &priorityv1.ClusterLayers{}, c.onLayers); err != nil {
@@ -91,6 +95,18 @@ func (c *Controller) onPolicies(ctx context.Context) {
 	policies := policy.Compile(list.Items)
 	c.change(func(s *state) []types.NamespacedName {
 		s.policies = policies
+		return slices.Collect(maps.Keys(s.clusters))
+	})
+}
+
+func (c *Controller) onWindows(ctx context.Context) {
+	var list priorityv1.ChangeWindowList
+	if err := c.cache.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
+		log.FromContext(ctx).Error(err, "Cannot read the ChangeWindows")
+		return
+	}
+	c.change(func(s *state) []types.NamespacedName {
+		s.windows = window.Compile(list.Items)
 		return slices.Collect(maps.Keys(s.clusters))
 	})
 }

@@ -61,7 +61,7 @@ groups:
           summary: The layer {{ $labels.layer }} has held later ones for {{ $value | humanizeDuration }}.
           description: No change in a later layer reaches that cluster. `strata why APP` names the cause.
       - alert: StrataAppsInTrouble
-        expr: max by (layer, reason) (strata_apps{reason=~"Failed|Invalid|Conflict"}) > 0
+        expr: max by (layer, reason) (strata_apps{reason=~"Failed|Invalid|Conflict|RolledBack"}) > 0
         for: 15m
         labels:
           severity: warning

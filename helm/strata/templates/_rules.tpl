@@ -5,7 +5,7 @@ everywhere. The "namespaced" rules are granted only in the watched namespaces, i
 
 {{- define "strata.rules.scheduler.cluster" }}
 - apiGroups: [apppriority.application.giantswarm.io]
-  resources: [apppriorities]
+  resources: [apppriorities, changewindows]
   verbs: [get, list, watch]
 # To say that a policy cannot be read.
 - apiGroups: [apppriority.application.giantswarm.io]

@@ -5,6 +5,9 @@
       (printf "--stall-after=%s" .Values.stallAfter)
       (printf "--log-level=%s" .Values.logLevel)
       (printf "--log-format=%s" .Values.logFormat) }}
+{{- with .Values.driftInterval }}
+  {{- $flags = append $flags (printf "--drift-interval=%s" .) }}
+{{- end }}
 {{- with .Values.renderTimeout }}
   {{- $flags = append $flags (printf "--render-timeout=%s" .) }}
 {{- end }}

@@ -20,7 +20,7 @@ rules:
     resources: [apps, catalogs]
     verbs: [get, list, watch]
   - apiGroups: [apppriority.application.giantswarm.io]
-    resources: [apppriorities, clusterlayers]
+    resources: [apppriorities, changewindows, clusterlayers]
     verbs: [get, list, watch]
   - apiGroups: [helm.toolkit.fluxcd.io]
     resources: [helmreleases]
@@ -40,7 +40,7 @@ metadata:
     {{- include "strata.labels" . | nindent 4 }}
 rules:
   - apiGroups: [apppriority.application.giantswarm.io]
-    resources: [apppriorities]
+    resources: [apppriorities, changewindows]
     verbs: [get, list, watch]
   # To tell whether Strata runs, and so whether the statuses are current.
   - apiGroups: [coordination.k8s.io]
@@ -60,7 +60,7 @@ rules:
     resources: [apps, catalogs]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   - apiGroups: [apppriority.application.giantswarm.io]
-    resources: [apppriorities, clusterlayers]
+    resources: [apppriorities, changewindows, clusterlayers]
     verbs: [get, list, watch]
   - apiGroups: [helm.toolkit.fluxcd.io]
     resources: [helmreleases]
@@ -77,7 +77,7 @@ rules:
     resources: [apps, catalogs]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   - apiGroups: [apppriority.application.giantswarm.io]
-    resources: [apppriorities]
+    resources: [apppriorities, changewindows]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   # To pause and resume a cluster.
   - apiGroups: [apppriority.application.giantswarm.io]

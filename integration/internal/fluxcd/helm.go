@@ -95,7 +95,7 @@ func (h *helm) install(chart *chartv2.Chart, values map[string]any) error {
 	install.Timeout, install.WaitStrategy = spec.GetTimeout(h.hr.GetTimeout()).Duration, strategy(spec.DisableWait)
 	install.Replace, install.TakeOwnership, install.DisableHooks = spec.Replace, !spec.DisableTakeOwnership, spec.DisableHooks
 	install.ServerSideApply = spec.ServerSideApply == nil || *spec.ServerSideApply
-	install.ForceConflicts, install.SkipCRDs = install.ServerSideApply, true
+	install.ForceConflicts, install.SkipCRDs, install.PostRenderer = install.ServerSideApply, true, postRendererOf(h.hr)
 	if spec.CRDs != helmv2.Skip {
 		if err := h.applyCRDs(chart); err != nil {
 			return err
@@ -116,7 +116,7 @@ func (h *helm) upgrade(chart *chartv2.Chart, values map[string]any) error {
 	upgrade.Timeout, upgrade.WaitStrategy = spec.GetTimeout(h.hr.GetTimeout()).Duration, strategy(spec.DisableWait)
 	upgrade.TakeOwnership, upgrade.DisableHooks = !spec.DisableTakeOwnership, spec.DisableHooks
 	upgrade.ForceConflicts = last.ApplyMethod == string(releasev1.ApplyMethodServerSideApply) && spec.ServerSideApply != helmv2.ServerSideApplyDisabled
-	upgrade.ServerSideApply = strconv.FormatBool(upgrade.ForceConflicts)
+	upgrade.ServerSideApply, upgrade.PostRenderer = strconv.FormatBool(upgrade.ForceConflicts), postRendererOf(h.hr)
 	if spec.CRDs == helmv2.CreateReplace {
 		if err := h.applyCRDs(chart); err != nil {
 			return err

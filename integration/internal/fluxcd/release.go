@@ -121,7 +121,8 @@ func (p *pass) release(ctx context.Context, helm *helm, last *releasev1.Release,
 	forced, newest := fluxmeta.ShouldHandleForceRequest(p.hr), status.History.Latest()
 	managed := last != nil && newest != nil && newest.Version == last.Version
 	if managed && !forced && last.Info.Status == releasecommon.StatusDeployed && newest.ChartName == chart.Name() &&
-		newest.ChartVersion == chart.Metadata.Version && newest.ConfigDigest == status.LastAttemptedConfigDigest {
+		newest.ChartVersion == chart.Metadata.Version && newest.ConfigDigest == status.LastAttemptedConfigDigest &&
+		status.ObservedPostRenderersDigest == postRenderersDigest(p.hr) {
 		return p.succeed(ctx, helmv2.UpgradeSucceededReason, nil)
 	}
 	if !managed {
@@ -180,6 +181,7 @@ func (p *pass) succeed(ctx context.Context, reason string, made *releasev1.Relea
 	released := meta.FindStatusCondition(p.hr.Status.Conditions, helmv2.ReleasedCondition)
 	p.mark(fluxmeta.ReadyCondition, metav1.ConditionTrue, released.Reason, released.Message)
 	p.record(made)
+	p.hr.Status.ObservedPostRenderersDigest = postRenderersDigest(p.hr)
 	err := p.flush(ctx)
 	p.unmark(fluxmeta.ReconcilingCondition)
 	return outcome{observed: true, again: p.hr.GetRequeueAfter()}, err

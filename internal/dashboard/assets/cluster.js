@@ -2,6 +2,8 @@
 import { h } from "./dom.js";
 import { age, badge, brief, fixes, href, layerRemark, limit, mark, message, needsHelp, progress, stateBadge, stepHeading, tally, visible } from "./parts.js";
 
+const heldStates = { Approval: "Needs approval", Stage: "Awaits stage", Window: "Awaits window" };
+
 // A long layer is folded after its slowest Apps, so that every layer fits on one screen.
 const shownApps = 5;
 
@@ -33,7 +35,8 @@ function cause(cluster, ui, now) {
   if (!step) return !cluster.ready && cluster.message && h("p", { class: "card empty" }, visible(cluster.message));
   const urgent = needsHelp(step) || cluster.stalled;
   return h("section", { class: `card cause ${step.tone}`, id: "cause" },
-    h("h2", null, !urgent ? "Now" : cluster.state === "Up" && step.tone === "held" ? "Held back" : "Root cause"), stepHeading(step, now), message(step.message), urgent && fixes(cluster.fixes, ui.copied));
+    h("h2", null, !urgent ? "Now" : cluster.state === "Up" && step.tone === "held" ? "Held back" : "Root cause"), stepHeading(step, now), message(step.message),
+    step.progress && h("p", null, visible(step.progress)), urgent && fixes(cluster.fixes, ui.copied));
 }
 
 const legend = () =>
@@ -96,7 +99,7 @@ function appRow(app, run, contested, scale, now) {
   const slowest = contested && run?.place === 0 && run.admitted && (run.deployed || app.tone === "trouble");
   return h("tr", { "data-key": `${app.namespace}/${app.name}`, class: slowest ? "slowest" : null },
     h("th", { scope: "row" }, h("a", { href: href("app", app), "data-row": true }, app.name), slowest && h("span", { class: "tag" }, "slowest")),
-    h("td", { title: visible(app.message), class: app.tone }, mark(app.tone), " ", app.cause === "Approval" && !app.health ? "Needs approval" : app.state),
+    h("td", { title: visible(app.message), class: app.tone }, mark(app.tone), " ", (!app.health && app.reason === "Deployed" && heldStates[app.cause]) || app.state),
     h("td", null, run && !(app.health && run.deployed)
       ? h("div", { class: "track" },
         bar("waiting", requested, admitted, scale), bar(app.tone === "trouble" ? "failing" : "deploying", admitted, deployed, scale))

@@ -14,6 +14,7 @@ export function whyPage({ why }, ui, now) {
           step === root && needsHelp(step) && h("h2", null, "Root cause"),
           stepHeading(step, now, i > 0),
           step === root ? message(step.message) : h("p", { class: "muted" }, visible(step.message)),
+          step.progress && h("p", null, visible(step.progress)),
           step.others && h("p", { class: "muted" }, "Also waits for ", others(step.others)),
           step === root && !needsHelp(step) && step.tone !== "done" && h("p", null, "Nothing has failed so far."),
           step === root && fixes(why.fixes, ui.copied)))),

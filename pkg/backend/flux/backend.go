@@ -10,10 +10,9 @@ import (
 	"errors"
 	"fmt"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/errgroup"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
@@ -73,9 +72,10 @@ type Backend struct {
 }
 
 var (
-	_ backend.Backend  = (*Backend)(nil)
-	_ backend.Preparer = (*Backend)(nil)
-	_ backend.Keeper   = (*Backend)(nil)
+	_ backend.Backend   = (*Backend)(nil)
+	_ backend.Preparer  = (*Backend)(nil)
+	_ backend.Keeper    = (*Backend)(nil)
+	_ backend.Suspender = (*Backend)(nil)
 )
 
 // New returns a Backend. It works once it has been started, and whenever Flux's CRDs are served.

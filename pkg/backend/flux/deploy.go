@@ -1,6 +1,7 @@
 package flux
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -57,6 +58,9 @@ func (b *Backend) deploy(ctx context.Context, release backend.Release, change ba
 	if err := a.mayBegin(ctx); err != nil {
 		return backend.Observation{}, err
 	}
+	if err := a.checkPatches(ctx); err != nil {
+		return backend.Observation{}, target.Explain(err)
+	}
 	// Flux can create the namespace, but not with labels, which admission must see before the first pod.
 	if err := helm.EnsureNamespace(ctx, release); err != nil {
 		return backend.Observation{}, target.Explain(err)
@@ -86,11 +90,17 @@ func (b *Backend) deploy(ctx context.Context, release backend.Release, change ba
 // isBeginning reports whether the attempt would set Flux to work on a revision that the release has no record of.
 func (a *attempt) isBeginning(ctx context.Context) (bool, error) {
 	hr := a.backend.releases.Get(helmReleaseKey(a.release.App))
-	if a.change.MayBegin == nil || a.change.Unrecorded || hr == nil || hr.Annotations[revisionAnnotation] != string(a.change.Revision) {
+	if a.change.MayBegin == nil || a.change.Unrecorded || hr == nil || !a.isWritten(hr) {
 		return true, nil
 	}
 	stored, err := a.backend.options.Storage.Observe(ctx, a.release)
 	return a.lacksRecord(stored), err
+}
+
+// isWritten reports whether an earlier attempt has given the change to the HelmRelease.
+func (a *attempt) isWritten(hr *helmv2.HelmRelease) bool {
+	return hr.Annotations[revisionAnnotation] == string(a.change.Revision) &&
+		(a.change.Redeploy == "" || hr.Annotations[redeployAnnotation] == a.change.Redeploy)
 }
 
 // lacksRecord reports whether the release is absent, or at rest on another revision, as after a rollback.
@@ -138,12 +148,21 @@ func (a *attempt) write(ctx context.Context) error {
 		return fmt.Errorf("HelmRelease %s is not this App's: to make way and keep its release, suspend it and then delete it", key)
 	case live.DeletionTimestamp != nil:
 		return fmt.Errorf("HelmRelease %s is being deleted, and will be written again when it has gone", key)
-	case live.Spec.Suspend:
+	case suspendedByOther(live):
 		return fmt.Errorf("HelmRelease %s is suspended: run `flux resume helmrelease -n %s %s`", key, key.Namespace, key.Name)
 	}
 
 	a.hr = updated(live, wanted)
-	if live.Annotations[revisionAnnotation] == string(a.change.Revision) {
+	if a.change.Redeploy != "" {
+		if a.incomplete = false; !a.isWritten(live) {
+			requestUpgrade(a.hr)
+		}
+		// Until Flux has answered, Ready speaks of the last Helm revision.
+		if handled := live.Status.LastHandledReconcileAt; cmp.Or(a.hr.Annotations[fluxmeta.ReconcileRequestAnnotation], handled) != handled {
+			a.reconcile = request{made: true, handledBefore: handled}
+		}
+	}
+	if a.isWritten(live) {
 		// Resuming an interrupted second step must not turn its hooks on.
 		if a.needsSecondStep(live) {
 			a.hr.Spec.Upgrade.DisableHooks = live.GetUpgrade().DisableHooks
@@ -173,13 +192,18 @@ func (a *attempt) needsSecondStep(hr *helmv2.HelmRelease) bool {
 // forceUpgrade asks for an upgrade though nothing has changed. If that is without hooks, the next revision's spec
 // turns them on again.
 func (a *attempt) forceUpgrade(ctx context.Context, withoutHooks bool) error {
-	before, token := a.hr, newToken()
+	before := a.hr
 	a.hr = before.DeepCopy()
 	a.hr.Spec.Upgrade.DisableHooks = withoutHooks
-	metav1.SetMetaDataAnnotation(&a.hr.ObjectMeta, fluxmeta.ReconcileRequestAnnotation, token)
-	metav1.SetMetaDataAnnotation(&a.hr.ObjectMeta, fluxmeta.ForceRequestAnnotation, token)
+	requestUpgrade(a.hr)
 	a.reconcile = request{made: true, handledBefore: before.Status.LastHandledReconcileAt}
 	return wrap(a.backend.client.Patch(ctx, a.hr, client.MergeFrom(before)), "updating HelmRelease %s", client.ObjectKeyFromObject(before))
+}
+
+func requestUpgrade(hr *helmv2.HelmRelease) {
+	token := newToken()
+	metav1.SetMetaDataAnnotation(&hr.ObjectMeta, fluxmeta.ReconcileRequestAnnotation, token)
+	metav1.SetMetaDataAnnotation(&hr.ObjectMeta, fluxmeta.ForceRequestAnnotation, token)
 }
 
 // wrap adds context to an error, and returns nil for nil.

@@ -18,7 +18,7 @@ import (
 const (
 	// interval is long because Strata asks for whatever it needs at once.
 	interval = time.Hour
-	// retryInterval is as long: the deployer's backoff asks for the retries, and stops asking during a pause.
+	// retryInterval is as long: the deployer's backoff asks for the retries.
 	retryInterval = interval
 )
 
@@ -83,6 +83,10 @@ func helmReleaseFor(release backend.Release, change backend.Change, chart object
 	if change.Snapshot != "" {
 		hr.Spec.ValuesFrom = []helmv2.ValuesReference{{Kind: "Secret", Name: change.Snapshot, ValuesKey: backend.SnapshotKey}}
 	}
+	if change.Redeploy != "" {
+		hr.Annotations[redeployAnnotation] = change.Redeploy
+	}
+	setPatches(hr, release, change)
 	setAccess(hr, release)
 	return hr
 }
@@ -125,6 +129,7 @@ func updated(live, wanted *helmv2.HelmRelease) *helmv2.HelmRelease {
 		applyClientSide(hr)
 	}
 	delete(hr.Labels, appv1.ShardLabel)
+	delete(hr.Annotations, pausedAnnotation)
 	delete(hr.Annotations, kubeConfigAnnotation)
 	maps.Copy(hr.Labels, wanted.Labels)
 	for key, value := range wanted.Annotations {

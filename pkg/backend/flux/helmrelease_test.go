@@ -141,6 +141,7 @@ func TestObservation(t *testing.T) {
 	}
 	managed := func(o backend.Observation, installation appv1.Installation) backend.Observation {
 		o.Installation, o.Owner, o.Backend, o.Snapshot = installation, release.Owner(), appv1.BackendFlux, change.Snapshot
+		o.FieldManager = "helm-controller"
 		return o
 	}
 	absent := backend.Observation{Installation: appv1.InstallationAbsent}

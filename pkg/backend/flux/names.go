@@ -21,6 +21,10 @@ const (
 	chartAnnotation = "strata.dev/chart"
 	// revisionAnnotation holds the revision that a HelmRelease's spec describes.
 	revisionAnnotation = "strata.dev/revision"
+	// redeployAnnotation holds the last request for a redeploy that Flux was asked to carry out.
+	redeployAnnotation = "strata.dev/redeploy"
+	// pausedAnnotation says that a HelmRelease is suspended for its App's pause, which Strata may undo.
+	pausedAnnotation = "strata.dev/suspended-for-pause"
 	// kubeConfigAnnotation names the original of the kubeconfig that a HelmRelease uses a copy of.
 	kubeConfigAnnotation = "strata.dev/kubeconfig"
 

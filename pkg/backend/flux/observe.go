@@ -12,12 +12,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/member"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/fluxwatch"
 )
 
-// unmanagedPrefix marks the revision of a release that Flux must upgrade once to take over.
-const unmanagedPrefix = "unmanaged-"
+// fieldManager is helm-controller's.
+const fieldManager = "helm-controller"
 
 // Observe reads the release from Helm's storage, and adds what its HelmRelease says.
 func (b *Backend) Observe(ctx context.Context, release backend.Release) (backend.Observation, error) {
@@ -63,7 +64,7 @@ func observation(stored backend.Observation, hr *helmv2.HelmRelease) backend.Obs
 	if hr == nil {
 		return unmanaged(stored)
 	}
-	stored.Owner, stored.Backend = backend.OwnerIn(hr.Labels), appv1.BackendFlux
+	stored.Owner, stored.Backend, stored.FieldManager = backend.OwnerIn(hr.Labels), appv1.BackendFlux, fieldManager
 	if len(hr.Spec.ValuesFrom) > 0 {
 		stored.Snapshot = hr.Spec.ValuesFrom[0].Name
 	}
@@ -83,7 +84,7 @@ func observation(stored backend.Observation, hr *helmv2.HelmRelease) backend.Obs
 func unmanaged(stored backend.Observation) backend.Observation {
 	if stored.Running != nil {
 		running := *stored.Running
-		running.Revision = unmanagedPrefix + running.Revision
+		running.Revision = member.UnmanagedPrefix + running.Revision
 		stored.Running = &running
 	}
 	return stored

@@ -56,7 +56,8 @@ func (b *Backend) uninstallThroughFlux(ctx context.Context, release backend.Rele
 	wanted.Spec.Uninstall = uninstallOptions(release.App)
 	setAccess(wanted, release)
 	// Flux lets a suspended HelmRelease go once it has stopped writing, and leaves the release.
-	if !hr.Spec.Suspend && hr.DeletionTimestamp == nil {
+	if !suspendedByOther(hr) && hr.DeletionTimestamp == nil {
+		delete(wanted.Annotations, pausedAnnotation)
 		var err error
 		if wanted.Spec.Suspend, err = b.mustUninstallItself(ctx, release); err != nil {
 			return target.Explain(err)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"strata.dev/strata/internal/objects"
+	"strata.dev/strata/internal/patches"
 	"strata.dev/strata/internal/render"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/target"
@@ -57,7 +59,7 @@ func (op *operation) deploy(change backend.Change) error {
 	r := &rollout{operation: op, change: change}
 	op.beforeWait = r.letGo
 	var err error
-	switch same := latest.holds(change.Revision); {
+	switch same := latest.holds(change.Revision) && (change.Redeploy == "" || change.Redeploy == latest.labels[redeployLabel]); {
 	case same && latest.status() == rcommon.StatusDeployed && latest.description != firstStepDone:
 		return r.confirm()
 	case same && latest.step() != noStep && latest.release.Info.Deleted.IsZero() && latest.labels[digestLabel] == r.digest():
@@ -163,6 +165,12 @@ func (r *rollout) growCRDs() (shrinking []objects.Found, _ error) {
 			shrinking = append(shrinking, f)
 		} else {
 			growing = append(growing, f)
+		}
+	}
+	// A patch that matches nothing must leave the CRDs as they are too.
+	if len(growing) > 0 && len(r.change.Patches) > 0 {
+		if _, _, err := r.dryRun(crds); errors.As(err, new(*patches.Error)) {
+			return nil, err
 		}
 	}
 	return shrinking, r.WriteCRDs(r.ctx, growing)

@@ -60,6 +60,9 @@ const (
 	jobsLabel = "strata.dev/completed-jobs"
 )
 
+// redeployLabel holds the last request for a redeploy that a record was made for.
+const redeployLabel = "strata.dev/redeploy"
+
 func (r *record) step() step {
 	if name, ok := strings.CutPrefix(r.labels[stepLabel], strconv.Itoa(r.version)+"."); ok {
 		return step(name)

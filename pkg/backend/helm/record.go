@@ -17,11 +17,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/helmrecord"
 	"strata.dev/strata/internal/judge"
 	"strata.dev/strata/internal/memory"
+	"strata.dev/strata/internal/patches"
 	"strata.dev/strata/pkg/health"
 	"strata.dev/strata/pkg/revision"
 )
@@ -117,6 +119,7 @@ func (r *record) decode(ctx context.Context, secret *metav1.ObjectMeta, stored h
 	if err == nil {
 		r.revision, err = revision.Of(revision.Content{
 			Chart: read.Chart.Metadata.Name, Version: read.Chart.Metadata.Version, ReleaseName: release.Name, ReleaseNamespace: release.Namespace, Values: release.Config,
+			Patches: patchesOf(release),
 		})
 	}
 	if err != nil {
@@ -132,6 +135,16 @@ func (r *record) decode(ctx context.Context, secret *metav1.ObjectMeta, stored h
 	r.release, r.stored, r.whole = release, stored, true
 	r.description, r.resourceVersion = release.Info.Description, secret.ResourceVersion
 	return nil
+}
+
+// patchesOf returns the digest of the patches that a release was rendered with. It may consist of hooks alone.
+func patchesOf(release *releasev1.Release) string {
+	key := types.NamespacedName{Namespace: release.Namespace, Name: release.Name}
+	digest := patches.DigestIn(key, release.Manifest)
+	if digest == "" && len(release.Hooks) > 0 {
+		return patches.DigestIn(key, release.Hooks[0].Manifest)
+	}
+	return digest
 }
 
 // unmarshal decodes a record, and reserves the memory for that. Its error has no detail,

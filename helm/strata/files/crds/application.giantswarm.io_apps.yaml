@@ -193,6 +193,14 @@ spec:
                     maxItems: 100
                     type: array
                 type: object
+              drift:
+                description: Drift says what is done about objects that differ from
+                  the deployed manifest. The default is the policy's.
+                enum:
+                - Ignore
+                - Warn
+                - Correct
+                type: string
               extraConfigs:
                 description: ExtraConfigs holds further values, merged by priority.
                 items:
@@ -356,6 +364,61 @@ spec:
                     nullable: true
                     type: object
                 type: object
+              onFailure:
+                description: OnFailure says what becomes of an upgrade that fails.
+                  The default is the policy's.
+                enum:
+                - Retry
+                - Rollback
+                type: string
+              patches:
+                description: Patches are applied to the rendered chart, in order.
+                  One that matches nothing fails the attempt.
+                items:
+                  description: Patch is a kustomize patch of the rendered chart.
+                  properties:
+                    patch:
+                      description: Patch is a strategic merge patch or a JSON 6902
+                        patch, in YAML or JSON.
+                      maxLength: 65536
+                      minLength: 1
+                      type: string
+                    target:
+                      description: Target selects the objects to patch. A strategic
+                        merge patch without one names its object itself.
+                      minProperties: 1
+                      properties:
+                        annotationSelector:
+                          description: AnnotationSelector is a label selector, which
+                            is matched against the objects' annotations.
+                          type: string
+                        group:
+                          description: Group of the objects.
+                          type: string
+                        kind:
+                          description: Kind of the objects.
+                          type: string
+                        labelSelector:
+                          description: LabelSelector is matched against the objects'
+                            labels.
+                          type: string
+                        name:
+                          description: Name of the objects.
+                          type: string
+                        namespace:
+                          description: Namespace of the objects, as the chart renders
+                            it.
+                          type: string
+                        version:
+                          description: Version of the objects.
+                          type: string
+                      type: object
+                  required:
+                  - patch
+                  type: object
+                maxItems: 64
+                nullable: true
+                type: array
               releaseName:
                 description: ReleaseName is the Helm release's name. The default is
                   the App's name, less its cluster's if that is another one.
@@ -367,8 +430,8 @@ spec:
                     create a new App'
                   rule: self == oldSelf || self.size() == 0 || oldSelf.size() == 0
               rollback:
-                description: 'Rollback is accepted and has no effect: Strata never
-                  rolls back by itself.'
+                description: Rollback tunes the rollbacks of onFailure. Its timeout
+                  defaults to that of upgrades.
                 nullable: true
                 properties:
                   recreate:
@@ -553,6 +616,18 @@ spec:
                     - name
                     - version
                     type: object
+                  clusterPaused:
+                    description: ClusterPaused repeats the pause on the ClusterLayers,
+                      so that it outlives that object.
+                    type: boolean
+                  drift:
+                    description: Drift is the App's or its policy's, unless that is
+                      Ignore. During a pause, Correct is given as Warn.
+                    enum:
+                    - Ignore
+                    - Warn
+                    - Correct
+                    type: string
                   gates:
                     description: Gates are the earlier layers to read on the target
                       cluster before the change begins.
@@ -604,6 +679,10 @@ spec:
                     description: LastToGo is set with Removal if no earlier layer
                       is being deleted. The uninstall then does not wait for Pods.
                     type: boolean
+                  mayHold:
+                    description: MayHold is set where a stage or a ChangeWindow may
+                      hold the App's next change, so that it stays Ready.
+                    type: boolean
                   noWait:
                     description: 'NoWait is set where the App''s policy has wait:
                       false.'
@@ -613,6 +692,38 @@ spec:
                     enum:
                     - Install
                     - Upgrade
+                    type: string
+                  promotion:
+                    description: Promotion is set if the upgrade has waited for earlier
+                      stages.
+                    properties:
+                      apps:
+                        description: Apps are the first of those that have soaked
+                          it. The deployer reads them on their clusters before the
+                          upgrade begins.
+                        items:
+                          description: Reference names a namespaced object. An empty
+                            name means that it is not set.
+                          properties:
+                            name:
+                              description: Name of the object.
+                              type: string
+                            namespace:
+                              description: Namespace of the object. Empty means the
+                                namespace of the object that refers to it.
+                              type: string
+                          required:
+                          - name
+                          - namespace
+                          type: object
+                        maxItems: 10
+                        type: array
+                    required:
+                    - apps
+                    type: object
+                  redeploy:
+                    description: Redeploy is the value of resolution.redeploy that
+                      this admission answers, if it answers one.
                     type: string
                   removal:
                     description: Removal is set when it is a deleted App's turn to
@@ -624,6 +735,11 @@ spec:
                   retryAfter:
                     description: RetryAfter changes when another App of the cluster
                       becomes Deployed, which ends a failed App's backoff.
+                    format: date-time
+                    type: string
+                  startBy:
+                    description: StartBy is when a ChangeWindow closes. An upgrade
+                      that has not begun by then is decided again.
                     format: date-time
                     type: string
                   suspended:
@@ -655,8 +771,8 @@ spec:
                 description: ClusterNamespace is the namespace of the App's ClusterLayers.
                 type: string
               conditions:
-                description: Conditions are Ready, and where they apply Healthy, UpgradePending
-                  and DependencyIgnored.
+                description: Conditions are Ready, and where they apply Healthy, Drifted,
+                  UpgradePending and DependencyIgnored.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -909,7 +1025,7 @@ spec:
                             type: string
                           kind:
                             description: |-
-                              Kind is App, HelmRelease, Cluster or Policy; Missing for an App that does not exist, Misplaced for one in a later
+                              Kind is App, HelmRelease, Cluster, Policy or ChangeWindow; Missing for an App that does not exist, Misplaced for one in a later
                               layer, MinApps for a lack of members, and Resource for an expected object on the target cluster.
                             type: string
                           name:
@@ -943,6 +1059,10 @@ spec:
                           layer's maxWait runs from then.
                         format: date-time
                         type: string
+                      stage:
+                        description: Stage is set if Blocker is instead a cluster
+                          of an earlier stage.
+                        type: boolean
                     required:
                     - blocker
                     type: object
@@ -1012,6 +1132,10 @@ spec:
                       from being unhealthy.
                     format: date-time
                     type: string
+                  redeployed:
+                    description: Redeployed is the last value of resolution.redeploy
+                      that has been answered.
+                    type: string
                   refusal:
                     description: Refusal gives the cause of Failure as data, where
                       it is one that a field of the spec may end.
@@ -1080,6 +1204,10 @@ spec:
                       Unhealthy names an object of a complete release that keeps its layer from being stable: it has not been ready
                       yet, has lost any readiness before the layer was stable, or makes the condition Healthy False.
                     type: string
+                  untried:
+                    description: Untried is set with Failure if the attempt ended
+                      before it reached the release, as when the chart cannot be fetched.
+                    type: boolean
                   warnings:
                     description: Warnings are about the last admitted change. Only
                       the first 20 are kept.
@@ -1259,6 +1387,49 @@ spec:
                 description: KubeConfigSecret is the Secret, in clusterNamespace,
                   that leads to the target. It is empty in-cluster.
                 type: string
+              lastGood:
+                description: 'LastGood is set, under onFailure: Rollback, from the
+                  admission of an upgrade until its layer is stable.'
+                properties:
+                  chart:
+                    description: Chart belongs to Revision.
+                    properties:
+                      catalog:
+                        description: Catalog is where the chart is fetched from.
+                        properties:
+                          name:
+                            description: Name of the object.
+                            type: string
+                          namespace:
+                            description: Namespace of the object. Empty means the
+                              namespace of the object that refers to it.
+                            type: string
+                        required:
+                        - name
+                        - namespace
+                        type: object
+                      entry:
+                        description: Entry is the chart's name in the catalog, where
+                          that differs from Name.
+                        type: string
+                      name:
+                        description: Name is the name in the chart's Chart.yaml.
+                        type: string
+                      version:
+                        description: Version is the exact version.
+                        type: string
+                    required:
+                    - catalog
+                    - name
+                    - version
+                    type: object
+                  revision:
+                    description: Revision has its values kept in a snapshot.
+                    type: string
+                required:
+                - chart
+                - revision
+                type: object
               layer:
                 description: Layer is the name of the App's layer.
                 type: string
@@ -1377,6 +1548,9 @@ spec:
                     - message
                     - reason
                     type: object
+                  redeploy:
+                    description: Redeploy is a digest of the annotation strata.dev/redeploy.
+                    type: string
                   requestedAt:
                     description: RequestedAt is when the App last went from having
                       nothing to change to having a change.
@@ -1426,6 +1600,84 @@ spec:
                       type: object
                     type: array
                 type: object
+              rolledBack:
+                description: RolledBack is set from the admission of a rollback until
+                  the next change.
+                properties:
+                  cause:
+                    description: Cause is the error of the upgrade, or what made it
+                      unhealthy.
+                    type: string
+                  diagnosis:
+                    description: Diagnosis is what its Pods said.
+                    properties:
+                      container:
+                        description: Container is the one at fault, if any.
+                        type: string
+                      message:
+                        description: Message names the Pod and the cause. It quotes
+                          no log.
+                        type: string
+                      object:
+                        description: Object is the Pod, on the target cluster. Where
+                          there is none to read, it is the workload.
+                        properties:
+                          kind:
+                            description: Kind of the object.
+                            type: string
+                          name:
+                            description: Name of the object.
+                            type: string
+                          namespace:
+                            description: Namespace of the object. It is empty for
+                              a cluster-scoped one.
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        - namespace
+                        type: object
+                      reason:
+                        description: |-
+                          Reason is the one that Kubernetes gives, such as ImagePullBackOff, CrashLoopBackOff, Unschedulable or FailedCreate.
+                          Strata adds Outdated, NotReady and Forbidden.
+                        type: string
+                      workload:
+                        description: Workload is the object of the release, or the
+                          hook, that the Pod belongs to.
+                        properties:
+                          kind:
+                            description: Kind of the object.
+                            type: string
+                          name:
+                            description: Name of the object.
+                            type: string
+                          namespace:
+                            description: Namespace of the object. It is empty for
+                              a cluster-scoped one.
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        - namespace
+                        type: object
+                    required:
+                    - message
+                    - object
+                    - reason
+                    - workload
+                    type: object
+                  revision:
+                    description: Revision is not tried again until a redeploy is asked
+                      for.
+                    type: string
+                  version:
+                    description: Version is that of its chart.
+                    type: string
+                required:
+                - cause
+                - revision
+                type: object
               version:
                 description: Version is the deployed chart's version.
                 type: string
@@ -1445,7 +1697,7 @@ spec:
                           type: string
                         kind:
                           description: |-
-                            Kind is App, HelmRelease, Cluster or Policy; Missing for an App that does not exist, Misplaced for one in a later
+                            Kind is App, HelmRelease, Cluster, Policy or ChangeWindow; Missing for an App that does not exist, Misplaced for one in a later
                             layer, MinApps for a lack of members, and Resource for an expected object on the target cluster.
                           type: string
                         name:
@@ -1466,8 +1718,8 @@ spec:
                     type: array
                   cause:
                     description: |-
-                      Cause is one of Layer, Settle, Stale, Dependency, Batch, Turn, Approval, PausedApp, PausedCluster, PausedPolicy,
-                      AdoptOnly, Teardown, Delivery, Unhealthy, Problem, Obstacle, BadDependency, Claim and Conflict.
+                      Cause is one of Layer, Settle, Stale, Dependency, Batch, Turn, Approval, Stage, Window, PausedApp, PausedCluster,
+                      PausedPolicy, AdoptOnly, Teardown, Delivery, Unhealthy, RolledBack, Problem, Obstacle, BadDependency, Claim and Conflict.
                     type: string
                   layer:
                     description: Layer is the layer that holds the App, or that is
@@ -1481,6 +1733,11 @@ spec:
                     description: Platform is set if that is a layer of the trusted
                       in-cluster Apps, and the App is a tenant's.
                     type: boolean
+                  until:
+                    description: Until is when a soak ends or a ChangeWindow opens,
+                      if that is all that the wait needs.
+                    format: date-time
+                    type: string
                 type: object
             type: object
             x-kubernetes-map-type: atomic

@@ -1,0 +1,53 @@
+package snapshot
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/pkg/pause"
+	"strata.dev/strata/pkg/policy"
+	"strata.dev/strata/pkg/scheduler"
+)
+
+// releaseAndChart is equal for the Apps that an upgrade is promoted between.
+type releaseAndChart struct{ release, chart string }
+
+func releaseAndChartOf(e *entry) releaseAndChart {
+	release, cluster := e.where.Release.Name, e.where.Cluster.Name
+	// Bundles share the cluster that Strata runs in, so their releases keep their own cluster's name.
+	if e.where.Local() {
+		release = strings.TrimSuffix(strings.TrimPrefix(release, cluster+"-"), "-"+cluster)
+	}
+	return releaseAndChart{release, e.app.Spec.Name}
+}
+
+// addEarlierStages gives each App that has an upgrade pending its counterparts in earlier stages.
+func (f *Fleet) addEarlierStages(s *scheduler.Snapshot, entries []*entry, world World) {
+	layersOf := map[types.NamespacedName]policy.Layers{}
+	for i, e := range entries {
+		layer, status := &s.Layers[s.Apps[i].Layer], &e.app.Status
+		if !layer.Staged || status.DeployedRevision == "" || status.DeployedRevision == status.DesiredRevision {
+			continue
+		}
+		for _, other := range f.counterparts[e.counterpart] {
+			cluster := other.where.Cluster
+			soak, precedes := layer.Precedes(cluster.Name, s.Cluster.Name)
+			// A tenant can give a cluster any name, and must not hold other people's upgrades with it.
+			if !precedes || !other.trusted && other.key.Namespace != e.key.Namespace || other.app.Status.Ready().Reason == string(appv1.ReasonConflict) {
+				continue
+			}
+			if layersOf[cluster] == nil {
+				layersOf[cluster] = world.Policies.For(cluster.Name)
+			}
+			own, _ := layersOf[cluster].Place(policy.Subject{App: other.app, Release: other.where.Release.Name})
+			s.Apps[i].EarlierStages = append(s.Apps[i].EarlierStages, scheduler.Counterpart{
+				Key: other.key, Cluster: cluster, Soak: soak, Status: &other.app.Status,
+				Stale: isStale(other.app, f.inputsOf(other.app, world.Inputs)), Deleting: other.app.DeletionTimestamp != nil,
+				NoWait: !other.app.Spec.Waits() || layersOf[cluster][own].NoWait, Pause: pause.Of(other.app.Annotations),
+				Paused: layersOf[cluster][own].PausedBy != "" || world.ClusterLayers != nil && world.ClusterLayers(cluster).Paused(),
+			})
+		}
+	}
+}
