@@ -1,6 +1,7 @@
 package scheduler_test
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -22,7 +23,7 @@ import (
 // unresolvable is a version that no repository has.
 const unresolvable = "0.0.0"
 
-var deployerSettings = delivery.Settings{Trust: snapshot.TrustOf(settings), DefaultBackend: appv1.BackendHelm, CatalogInterval: time.Hour}
+var deployerSettings = delivery.Settings{Trust: snapshot.TrustOf(settings), DefaultBackend: appv1.BackendHelm, CatalogInterval: time.Hour, DriftInterval: time.Hour}
 
 // release is a Helm release on a target cluster.
 type release struct {
@@ -30,13 +31,19 @@ type release struct {
 	// revision is the last that succeeded. If broken is set, a later operation has failed.
 	revision appv1.Revision
 	broken   bool
-	// attempted is the revision of the last record.
+	// attempted is the revision of the last record, and redeploy the request that it was made for.
 	attempted appv1.Revision
+	redeploy  string
 	// unhealthy names a workload that is down, and edited one that someone has changed. since is when all were last ready.
 	edited    string
 	unhealthy string
 	since     time.Time
 	owner     backend.Owner
+}
+
+// begins reports whether the release has no record yet of the App's admission.
+func (r release) begins(app *appv1.App) bool {
+	return r.attempted != app.Status.AdmittedRevision || r.redeploy != cmp.Or(app.Status.Admission.Redeploy, r.redeploy)
 }
 
 // deployer is what the deployer's process holds of one App.
@@ -183,7 +190,8 @@ func (w *world) endOperation(name string, succeeds bool) {
 	d, live := w.deployer(name), w.app(name)
 	task, claim := d.task, claimOf(live)
 	o := &delivery.Outcome{Task: task, App: live}
-	if r := w.releases[claim]; task.Action.Delivers() && task == delivery.TaskOf(live) && r.attempted != task.Revision {
+	begins := task.Action.Delivers() && task == delivery.TaskOf(live) && w.releases[claim].begins(live)
+	if begins {
 		o.Evidence = w.readGates(live)
 	}
 	switch r := w.releases[claim]; {
@@ -191,7 +199,7 @@ func (w *world) endOperation(name string, succeeds bool) {
 		o.Result = delivery.Cancelled
 	case task.InstalledByOther(ownerOf(live), w.observe(live)), task.Action == delivery.Uninstall && r.owner != ownerOf(live):
 		o.Result, o.Release = delivery.Declined, w.observe(live)
-	case !o.Evidence.Allows(&live.Status, w.now):
+	case begins && !o.Evidence.Allows(&live.Status, w.now):
 		o.Result, o.Release = delivery.Withdrawn, w.observe(live)
 	default:
 		if w.onWrite != nil {
@@ -211,9 +219,9 @@ func (w *world) write(app *appv1.App, task delivery.Task, succeeds bool) {
 	claim := claimOf(app)
 	switch r := w.releases[claim]; {
 	case task.Action.Delivers() && succeeds:
-		w.releases[claim] = release{chart: app.Spec.Name, revision: task.Revision, attempted: task.Revision, since: w.now, owner: ownerOf(app)}
+		w.releases[claim] = release{chart: app.Spec.Name, revision: task.Revision, attempted: task.Revision, redeploy: app.Status.Admission.Redeploy, since: w.now, owner: ownerOf(app)}
 	case task.Action.Delivers():
-		r.broken, r.attempted, r.owner = true, task.Revision, ownerOf(app)
+		r.broken, r.attempted, r.redeploy, r.owner = true, task.Revision, app.Status.Admission.Redeploy, ownerOf(app)
 		w.releases[claim] = r
 	case !succeeds:
 	case task.Action == delivery.Uninstall:

@@ -1,6 +1,7 @@
 package scheduler_test
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,7 +11,7 @@ import (
 	"strata.dev/strata/pkg/scheduler"
 )
 
-// This file holds the simulation's checks.
+// This file holds the simulation's checks of order and limits.
 
 func clusterOf(app *appv1.App) string { return app.Labels[appv1.ClusterLabel] }
 
@@ -35,9 +36,7 @@ func (s *simulation) isPaused(app *appv1.App) bool {
 }
 
 func (s *simulation) unapproved(app *appv1.App) bool {
-	r := s.releases[claimOf(app)]
-	return !app.Spec.AutoUpgrades() && r.revision != "" && r.revision != s.desired(app) &&
-		app.Approved() != s.desired(app)
+	return !app.Spec.AutoUpgrades() && s.movesOn(app) && app.Approved() != s.desired(app)
 }
 
 func (s *simulation) running(app *appv1.App) bool {
@@ -45,17 +44,24 @@ func (s *simulation) running(app *appv1.App) bool {
 	return r.revision != "" && !r.broken && !app.Status.InFlight() && app.Status.Delivery.Unhealthy == ""
 }
 
-// counts reports whether the App is Deployed or may stand in, for a later layer that does or does not take turns.
-func (s *simulation) counts(app *appv1.App, takesTurns bool) bool {
-	return s.running(app) && (s.releases[claimOf(app)].revision == s.desired(app) || s.isPaused(app) || s.unapproved(app) ||
-		!takesTurns && s.rules[s.layerOf(app)].clusters > 0)
+// counts reports whether the App is Deployed or may stand in, for a change of a later layer that those rules apply to.
+func (s *simulation) counts(app *appv1.App, later rules) bool {
+	own := s.rules[s.layerOf(app)]
+	return s.running(app) && (s.releases[claimOf(app)].revision == s.desired(app) || s.givenUp[app.Name] == "" &&
+		(s.isPaused(app) || s.unapproved(app) || closed(s.windows, s.layerOf(app), app, s.now) || later.clusters == 0 && own.clusters > 0 || !later.staged && own.staged))
 }
 
 func (s *simulation) noteProgress() {
+	for name, app := range s.apps {
+		s.ran[name+" "+string(s.releases[claimOf(app)].revision)] = true
+		if app.Status.RolledBack == nil && s.tampered[name] || s.running(app) && s.releases[claimOf(app)].revision == s.desired(app) {
+			delete(s.givenUp, name)
+		}
+	}
 	for _, cluster := range simulatedClusters {
 		for _, layer := range simulatedLayers {
 			members := s.members(cluster, layer)
-			if len(members) > 0 && !slices.ContainsFunc(members, func(app *appv1.App) bool { return !s.counts(app, false) }) {
+			if len(members) > 0 && !slices.ContainsFunc(members, func(app *appv1.App) bool { return !s.counts(app, rules{}) }) {
 				s.completed[string(s.clusterID(members[0]))+"/"+layer] = true
 			}
 		}
@@ -76,6 +82,8 @@ func (s *simulation) checkAction(name string, d scheduler.Decision) {
 	case scheduler.NoAction, scheduler.Adopt:
 	case scheduler.Uninstall, scheduler.HandOver:
 		s.checkRemoval(app, d.Action)
+	case scheduler.Rollback:
+		s.checkRollback(app)
 	case scheduler.Install, scheduler.Upgrade, scheduler.Resume:
 		s.require(alive(app) && app.Status.DesiredRevision == s.desired(app), name+" gets what nobody asks for")
 		if d.Action != scheduler.Resume {
@@ -83,6 +91,7 @@ func (s *simulation) checkAction(name string, d scheduler.Decision) {
 		}
 		if d.Action != scheduler.Resume && !override {
 			s.checkNotEarly(app)
+			s.checkPromotion(app)
 		}
 		// An install takes no turn, even if someone puts a release in its place while it is under way.
 		installs := s.releases[claimOf(app)].revision == "" || d.Action == scheduler.Install && s.tampered[name]
@@ -100,11 +109,12 @@ func (s *simulation) checkWrite(app *appv1.App, task delivery.Task) {
 	}
 	switch task.Action {
 	case delivery.Install, delivery.Upgrade:
-		admitted := allowed.action == scheduler.Install || allowed.action == scheduler.Upgrade
-		s.require(admitted && allowed.revision == task.Revision, fmt.Sprintf("%s gets revision %s, which is not admitted", app.Name, task.Revision))
+		admitted := (allowed.action == scheduler.Install || allowed.action == scheduler.Upgrade) && allowed.revision == task.Revision ||
+			allowed.action == scheduler.Rollback && s.ran[app.Name+" "+string(task.Revision)] && task.Revision != s.givenUp[app.Name]
+		s.require(admitted, fmt.Sprintf("%s gets revision %s, which is not admitted", app.Name, task.Revision))
 		s.require(alive(app), app.Name+" is delivered although it is deleted")
 		s.require(!s.running(app), app.Name+" is delivered twice")
-		if s.releases[claimOf(app)].attempted != task.Revision {
+		if s.releases[claimOf(app)].begins(app) {
 			s.checkStart(app, allowed)
 		}
 	case delivery.Uninstall:
@@ -116,6 +126,7 @@ func (s *simulation) checkWrite(app *appv1.App, task delivery.Task) {
 // checkStart reads the target at the moment when a change begins.
 func (s *simulation) checkStart(app *appv1.App, allowed permission) {
 	s.require(allowed.cluster == s.clusterID(app), app.Name+" starts on another cluster than it was admitted for")
+	s.checkStartOfUpgrade(app, allowed)
 	for _, was := range allowed.behind {
 		// A policy may have moved it since.
 		if member := s.apps[was.Name]; member != nil && member.UID == was.UID && alive(member) && s.layerOf(member) == was.Status.Layer {
@@ -128,15 +139,19 @@ func (s *simulation) checkStart(app *appv1.App, allowed permission) {
 }
 
 func (s *simulation) checkAsked(app *appv1.App) {
-	if s.tampered[app.Name] {
+	givenUp, again := s.givenUp[app.Name], app.RedeployRequest() != cmp.Or(s.releases[claimOf(app)].redeploy, app.Status.Delivery.Redeployed)
+	if delete(s.givenUp, app.Name); s.tampered[app.Name] {
 		return
 	}
-	s.require(!s.running(app) || s.releases[claimOf(app)].revision != s.desired(app), app.Name+" is redeployed unasked")
+	s.require(again || givenUp != s.desired(app), app.Name+" is tried again unasked")
+	s.require(again || !s.running(app) || s.releases[claimOf(app)].revision != s.desired(app), app.Name+" is redeployed unasked")
 	s.require(!s.unapproved(app), app.Name+" is upgraded without approval")
 }
 
 func (s *simulation) checkNotEarly(app *appv1.App) {
 	cluster, own := clusterOf(app), s.layerOf(app)
+	later := s.rules[own]
+	later.staged = later.staged && s.movesOn(app)
 	for _, layer := range simulatedLayers[:slices.Index(simulatedLayers, own)] {
 		r := s.rules[layer]
 		if r.bootstrap && s.completed[string(app.Status.Delivery.ClusterID)+"/"+layer] || r.maxWait > 0 && s.now.Sub(s.firstSeen[cluster]) >= r.maxWait {
@@ -149,7 +164,7 @@ func (s *simulation) checkNotEarly(app *appv1.App) {
 			if s.allowed[app.UID] = allowed; s.tampered[member.Name] {
 				continue
 			}
-			s.require(s.counts(member, s.rules[own].clusters > 0), fmt.Sprintf("%s starts before %s is Deployed", app.Name, member.Name))
+			s.require(s.counts(member, later), fmt.Sprintf("%s starts before %s is Deployed", app.Name, member.Name))
 			s.require(s.now.Sub(s.releases[claimOf(member)].since) >= r.delay, fmt.Sprintf("%s starts within the delay of %s", app.Name, member.Name))
 		}
 	}

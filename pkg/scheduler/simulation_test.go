@@ -1,6 +1,7 @@
 package scheduler_test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,6 +30,10 @@ type rules struct {
 	bootstrap       bool
 	paused          bool
 	batch, clusters int
+	rollback        bool
+	// A staged layer has each cluster in a stage of its own, in the order of their names.
+	staged bool
+	soak   time.Duration
 }
 
 func (r rules) yaml() string {
@@ -39,7 +44,13 @@ func (r rules) yaml() string {
 	if r.bootstrap {
 		text += ", gate: Bootstrap"
 	}
+	if r.rollback {
+		text += ", onFailure: Rollback"
+	}
 	var strategy []string
+	if r.staged {
+		strategy = append(strategy, fmt.Sprintf("stages: [{clusters: [a], soak: %s}, {clusters: [b], soak: %[1]s}]", r.soak))
+	}
 	if r.batch > 0 {
 		strategy = append(strategy, fmt.Sprintf("type: InBatches, batchSize: %d", r.batch))
 	}
@@ -68,6 +79,11 @@ type simulation struct {
 	allowed map[types.UID]permission
 	// tampered marks the Apps whose release has been interfered with, which their status may not show.
 	tampered map[string]bool
+	// enforced are the windows that the scheduler last had before it.
+	enforced map[string]priorityv1.ChangeWindow
+	// ran marks each revision that has been delivered, as "APP REVISION". givenUp holds each App's that was rolled back.
+	ran     map[string]bool
+	givenUp map[string]appv1.Revision
 }
 
 type permission struct {
@@ -77,6 +93,9 @@ type permission struct {
 	behind []*appv1.App
 	// cluster is the one that it was admitted for.
 	cluster types.UID
+	// after are the Apps of earlier stages that it waited for, and timed is set if windows apply to it.
+	after []*appv1.App
+	timed bool
 }
 
 // TestSimulation is quick by default. For a long run, pass -rapid.checks=100000.
@@ -92,7 +111,7 @@ func newSimulation(t *rapid.T) *simulation {
 	s := &simulation{
 		world: newWorld(t), rules: map[string]rules{},
 		completed: map[string]bool{}, firstSeen: map[string]time.Time{}, unlimited: map[string]bool{}, limitsChanged: map[string]bool{},
-		allowed: map[types.UID]permission{}, tampered: map[string]bool{},
+		allowed: map[types.UID]permission{}, tampered: map[string]bool{}, ran: map[string]bool{}, givenUp: map[string]appv1.Revision{},
 	}
 	s.onAction, s.onWrite = s.checkAction, s.checkWrite
 	for _, layer := range simulatedLayers {
@@ -102,10 +121,16 @@ func newSimulation(t *rapid.T) *simulation {
 			bootstrap: rapid.IntRange(0, 4).Draw(t, "gate") == 4,
 			batch:     rapid.IntRange(0, 2).Draw(t, "batch"),
 			clusters:  rapid.IntRange(0, 2).Draw(t, "clusters"),
+			rollback:  rapid.IntRange(0, 2).Draw(t, "rollback") == 2,
+			staged:    rapid.IntRange(0, 2).Draw(t, "staged") == 2,
+			soak:      rapid.SampledFrom([]time.Duration{0, 10 * time.Second}).Draw(t, "soak"),
 		})
 	}
 	for range rapid.IntRange(0, 12).Draw(t, "apps") {
 		s.createAny(t)
+	}
+	if rapid.Bool().Draw(t, "window") {
+		s.changeWindow(t)
 	}
 	if rapid.IntRange(0, 3).Draw(t, "start") > 0 {
 		s.converge()
@@ -123,12 +148,17 @@ func (s *simulation) setRules(layer string, r rules) {
 }
 
 func (s *simulation) createAny(t *rapid.T) {
-	cluster := rapid.SampledFrom(simulatedClusters).Draw(t, "cluster")
 	layer := rapid.SampledFrom(simulatedLayers).Draw(t, "layer")
-	if name := fmt.Sprintf("%s/%s%d", cluster, layer, rapid.IntRange(1, 3).Draw(t, "number")); s.apps[objectName(name)] == nil {
-		s.create(name, layer)
-		if s.firstSeen[cluster].IsZero() {
-			s.firstSeen[cluster] = s.now
+	number := rapid.IntRange(1, 3).Draw(t, "number")
+	clusters := []string{rapid.SampledFrom(simulatedClusters).Draw(t, "cluster")}
+	// Stages matter only to an App that several clusters have.
+	if s.rules[layer].staged && rapid.Bool().Draw(t, "everywhere") {
+		clusters = simulatedClusters
+	}
+	for _, cluster := range clusters {
+		if name := fmt.Sprintf("%s/%s%d", cluster, layer, number); s.apps[objectName(name)] == nil {
+			s.create(name, layer)
+			s.firstSeen[cluster] = cmp.Or(s.firstSeen[cluster], s.now)
 		}
 	}
 }
@@ -167,11 +197,12 @@ func (s *simulation) actions() map[string]func(*rapid.T) {
 		"upgrade": s.some(alive, func(t *rapid.T, name string) { s.update(name, version(versions.Draw(t, "version"))) }),
 		"values":  s.some(alive, func(_ *rapid.T, name string) { s.values[name]++ }),
 		"edit": s.one(func(t *rapid.T, name string) {
-			edits := []option{version(unresolvable), manual, approved, overridden, paused, resumed}
+			edits := []option{version(unresolvable), manual, approved, overridden, paused, resumed, redeployed}
 			s.update(name, edits[rapid.IntRange(0, len(edits)-1).Draw(t, "edit")])
 		}),
 		"delete":          s.some(alive, func(t *rapid.T, name string) { s.deleteRarely(t, name) }),
 		"policy":          s.changePolicy,
+		"window":          s.changeWindow,
 		"resolve":         s.some(alive, func(_ *rapid.T, name string) { s.resolve(name) }),
 		"reconcile":       s.some(every, func(_ *rapid.T, name string) { s.reconcile(name, delivery.Facts{}) }),
 		"stale reconcile": s.some(cached, func(_ *rapid.T, name string) { s.reconcileFrom(s.cache.apps[name], delivery.Facts{}) }),
@@ -274,9 +305,18 @@ func (s *simulation) changePolicy(t *rapid.T) {
 	s.setRules(layer, r)
 }
 
+// changeWindow deletes the window, or sets one that is open in every even minute.
+func (s *simulation) changeWindow(t *rapid.T) {
+	if delete(s.windows, "even"); rapid.IntRange(0, 3).Draw(t, "set") > 0 {
+		s.window("even", fmt.Sprintf(`clusters: [%q], layers: [%q], allow: [{schedule: "*/2 * * * *", duration: 1m}]`,
+			rapid.SampledFrom(append([]string{"*"}, simulatedClusters...)).Draw(t, "cluster"),
+			rapid.SampledFrom(append([]string{"*"}, simulatedLayers...)).Draw(t, "layer")))
+	}
+}
+
 func (s *simulation) freshPass() {
 	s.noteProgress()
-	s.cache = s.clone()
+	s.cache, s.enforced = s.clone(), maps.Clone(s.windows)
 	s.round(s.cache, true)
 	for name, d := range s.decisions {
 		if s.apps[name] != nil {
@@ -299,10 +339,18 @@ func (s *simulation) heal() {
 		if s.apps[name].Spec.Version == unresolvable {
 			s.update(name, version("1.0.0"))
 		}
+		// A stage waits for ever for a version that earlier ones lack, and so does a revision that was rolled back.
+		if r := s.rules[s.layerOf(s.apps[name])]; r.staged {
+			s.update(name, version("3.0.0"))
+		}
+		if s.rules[s.layerOf(s.apps[name])].rollback || s.apps[name].Status.RolledBack != nil {
+			s.values[name]++
+		}
 		if r := s.releases[claimOf(s.apps[name])]; alive(s.apps[name]) && r.unhealthy+r.edited != "" {
 			s.recover(name)
 		}
 	}
+	s.enforced = s.windows
 	s.converge()
 	for _, app := range s.apps {
 		s.Expect(app.DeletionTimestamp).To(BeNil(), app.Name)

@@ -5,9 +5,11 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/pkg/readiness"
 )
 
 // This file holds what befalls the target clusters, and stands in for the monitors and for the reading of gates.
@@ -106,6 +108,11 @@ func (w *world) confirmWatches() {
 // readGates reads what the deployer's own choice says must be read.
 func (w *world) readGates(app *appv1.App) delivery.Evidence {
 	evidence := delivery.Evidence{ClusterID: w.clusterID(app)}
+	for _, ref := range ptr.Deref(app.Status.Admission.Promotion, appv1.Promotion{}).Apps {
+		if other := w.apps[ref.Name]; other != nil && (!readiness.Running(&other.Status) || w.unfit(other)) {
+			evidence.Hold = &appv1.Hold{Stage: true, Blocker: appv1.Blocker{Kind: "Cluster", Name: clusterOf(other), Detail: "unfit"}}
+		}
+	}
 	if app.Status.Admission.Gates == nil {
 		return evidence
 	}
@@ -114,8 +121,7 @@ func (w *world) readGates(app *appv1.App) delivery.Evidence {
 		all = append(all, *w.apps[name])
 	}
 	for _, g := range deployerSettings.Gating(app, all) {
-		r, s := w.releases[claimOf(g.App)], &g.App.Status
-		unfit := r.revision == "" || r.unhealthy != "" && delivery.AwaitsReadiness(g.App) || !s.InFlight() && (r.broken || r.revision != s.DeployedRevision)
+		unfit := w.unfit(g.App)
 		if g.Expected != nil {
 			unfit = w.resources[g.Expected.Name] != ""
 		}
@@ -124,4 +130,9 @@ func (w *world) readGates(app *appv1.App) delivery.Evidence {
 		}
 	}
 	return evidence
+}
+
+func (w *world) unfit(app *appv1.App) bool {
+	r, s := w.releases[claimOf(app)], &app.Status
+	return r.revision == "" || r.unhealthy != "" && delivery.AwaitsReadiness(app) || !s.InFlight() && (r.broken || r.revision != s.DeployedRevision)
 }

@@ -14,6 +14,7 @@ import (
 	. "github.com/onsi/gomega"
 	gomegatypes "github.com/onsi/gomega/types"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
@@ -21,6 +22,7 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/internal/window"
 	"strata.dev/strata/pkg/inputs"
 	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/scheduler"
@@ -43,6 +45,7 @@ var settings = priorityv1.Settings{
 type objects struct {
 	apps     map[string]*appv1.App
 	policies map[string]priorityv1.AppPriority
+	windows  map[string]priorityv1.ChangeWindow
 	// values holds the version of each App's ConfigMap, which also stands for its content.
 	values       map[string]int
 	paused       map[string]bool
@@ -50,7 +53,7 @@ type objects struct {
 }
 
 func (o objects) clone() objects {
-	return objects{maps.Clone(o.apps), maps.Clone(o.policies), maps.Clone(o.values), maps.Clone(o.paused), maps.Clone(o.helmReleases)}
+	return objects{maps.Clone(o.apps), maps.Clone(o.policies), maps.Clone(o.windows), maps.Clone(o.values), maps.Clone(o.paused), maps.Clone(o.helmReleases)}
 }
 
 // Catalog and Version make the objects an inputs.Source in which every Catalog exists.
@@ -92,7 +95,8 @@ func newWorld(t gomegatypes.GomegaTestingT) *world {
 	return &world{
 		WithT: NewWithT(t),
 		objects: objects{
-			map[string]*appv1.App{}, map[string]priorityv1.AppPriority{}, map[string]int{}, map[string]bool{}, map[string]*helmv2.HelmRelease{},
+			map[string]*appv1.App{}, map[string]priorityv1.AppPriority{}, map[string]priorityv1.ChangeWindow{},
+			map[string]int{}, map[string]bool{}, map[string]*helmv2.HelmRelease{},
 		},
 		now:          time.Date(2030, 1, 1, 0, 0, 0, 400_000_000, time.UTC),
 		memory:       map[types.NamespacedName]priorityv1.ClusterLayersStatus{},
@@ -113,6 +117,14 @@ func (w *world) policy(name, spec string) {
 	p := priorityv1.AppPriority{ObjectMeta: metav1.ObjectMeta{Name: name, Generation: int64(w.serial)}}
 	w.Expect(yaml.UnmarshalStrict([]byte("{"+spec+"}"), &p.Spec)).To(Succeed())
 	w.policies[name] = p
+}
+
+// window creates or replaces a ChangeWindow, given its spec as YAML.
+func (w *world) window(name, spec string) {
+	w.serial++
+	window := priorityv1.ChangeWindow{ObjectMeta: metav1.ObjectMeta{Name: name, Generation: int64(w.serial)}}
+	w.Expect(yaml.UnmarshalStrict([]byte("{"+spec+"}"), &window.Spec)).To(Succeed())
+	w.windows[name] = window
 }
 
 // The standard layers. Each takes the Apps of the catalog of its name.
@@ -137,9 +149,9 @@ func objectName(name string) string { return strings.Replace(name, "/", "-", 1) 
 // create adds Apps, given as names separated by spaces, that no deployer has seen yet.
 func (w *world) create(names, catalog string, options ...option) {
 	for name := range strings.FieldsSeq(names) {
-		cluster, _, elsewhere := strings.Cut(name, "/")
+		cluster, release, elsewhere := strings.Cut(name, "/")
 		if !elsewhere {
-			cluster = home
+			cluster, release = home, name
 		}
 		w.serial++
 		name = objectName(name)
@@ -150,7 +162,7 @@ func (w *world) create(names, catalog string, options ...option) {
 				Labels: map[string]string{appv1.ClusterLabel: cluster}, Annotations: map[string]string{}, Finalizers: []string{appv1.Finalizer},
 			},
 			Spec: appv1.AppSpec{
-				Catalog: catalog, Name: name + "-chart", Namespace: "apps", Version: "1.0.0",
+				Catalog: catalog, Name: release + "-chart", Namespace: "apps", Version: "1.0.0",
 				UserConfig: appv1.ValuesConfig{ConfigMap: &appv1.Reference{Name: name + ".values"}},
 			},
 		}
@@ -241,7 +253,7 @@ func (w *world) round(view objects, confirmed bool) (changed, wantsToAct bool) {
 
 func (w *world) worldOf(view objects, policies policy.Set) snapshot.World {
 	return snapshot.World{
-		Policies: policies, Settings: settings, Inputs: view,
+		Policies: policies, Windows: window.Compile(slices.Collect(maps.Values(view.windows))), Settings: settings, Inputs: view,
 		HelmRelease: func(key types.NamespacedName) *helmv2.HelmRelease { return view.helmReleases[key.Name] },
 		ClusterLayers: func(key types.NamespacedName) *priorityv1.ClusterLayers {
 			annotations := map[string]string{appv1.PausedAnnotation: strconv.FormatBool(view.paused[key.Name])}
@@ -329,6 +341,17 @@ func (w *world) expectReason(name string, reason appv1.Reason, texts ...string) 
 	}
 }
 
+// expectPending checks that the App stays Ready while its change waits.
+func (w *world) expectPending(name, reason string, texts ...string) {
+	w.THelper()
+	w.expectReason(name, appv1.ReasonDeployed)
+	pending := cmp.Or(meta.FindStatusCondition(w.app(name).Status.Conditions, appv1.ConditionUpgradePending), &metav1.Condition{})
+	w.Expect(pending.Reason).To(Equal(reason), pending.Message)
+	for _, text := range texts {
+		w.Expect(pending.Message).To(ContainSubstring(text))
+	}
+}
+
 // layerStatus returns the stored status of the App's layer.
 func (w *world) layerStatus(app *appv1.App) priorityv1.LayerStatus {
 	for _, l := range w.memory[types.NamespacedName{Namespace: app.Status.ClusterNamespace, Name: app.Status.Cluster}].Layers {
@@ -386,3 +409,5 @@ func approved(app *appv1.App) {
 func overridden(app *appv1.App) {
 	app.Annotations[appv1.OverrideAnnotation] = string(app.Status.DesiredRevision)
 }
+
+func redeployed(app *appv1.App) { app.Annotations[appv1.RedeployAnnotation] += "again" }
