@@ -40,9 +40,6 @@ func (patches PostRenderer) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) {
 
 // Validate says why a patch could be applied to no chart.
 func Validate(patch appv1.Patch) error {
-	if _, err := parse(patch.Patch); err != nil {
-		return err
-	}
 	_, err := load(newFactory(), patch)
 	return err
 }
@@ -52,9 +49,14 @@ func newFactory() *resmap.Factory {
 }
 
 func load(factory *resmap.Factory, patch appv1.Patch) (*builtins.PatchTransformerPlugin, error) {
-	// kustomize panics on a targeted patch that holds only a comment.
-	if documents, _ := parse(patch.Patch); len(documents) == 0 {
+	var err error
+	switch patch.Patch, err = Canonical(patch.Patch); {
+	case err != nil:
+		return nil, err
+	case patch.Patch == "": // kustomize would panic.
 		return nil, errors.New("the patch is empty")
+	case patch.Patch[0] == '[' && patch.Target == appv1.PatchTarget{}:
+		return nil, errors.New("a JSON 6902 patch needs a target")
 	}
 	config, _ := json.Marshal(patch) // Its fields are strings, and are named as kustomize's.
 	plugin := &builtins.PatchTransformerPlugin{}

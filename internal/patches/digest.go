@@ -46,6 +46,16 @@ func Digest(patches []appv1.Patch) (string, error) {
 	return hex.EncodeToString(sum.Sum(nil))[:digestLength], nil
 }
 
+// Canonical returns the text that is applied in a patch's place. Two spellings are one revision, so they must do the same.
+func Canonical(patch string) (string, error) {
+	documents, err := parse(patch)
+	texts := make([]string, len(documents))
+	for i, document := range documents {
+		texts[i] = string(document)
+	}
+	return strings.Join(texts, "\n---\n"), err
+}
+
 func parse(patch string) (documents []json.RawMessage, _ error) {
 	if _, err := safeyaml.Check([]byte(patch), maxExpanded); errors.Is(err, safeyaml.ErrTooLarge) {
 		return nil, err

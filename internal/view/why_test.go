@@ -308,7 +308,7 @@ func why(g Gomega, m *view.Model, name string) view.Explanation {
 }
 
 func TestWhy(t *testing.T) {
-	for _, tc := range slices.Concat(layerCases, heldCases, healthCases, podCases) {
+	for _, tc := range slices.Concat(layerCases, heldCases, healthCases, podCases, changeCases) {
 		t.Run(tc.name, func(t *testing.T) {
 			g, w := NewWithT(t), twoApps()
 			tc.arrange(w)

@@ -92,8 +92,9 @@ func (p *period) startAfter(t time.Time) time.Time {
 		if start.IsZero() || end.IsZero() || start.Before(end) {
 			return start
 		}
-		// On the last day of a leap year, Go can give an end that has passed.
-		end = times.Later(end, within.Add(time.Hour))
+		if !end.After(within) {
+			end = within.Add(time.Hour) // On the last day of a leap year, Go can give an end that has passed.
+		}
 		if _, next := end.In(p.zone).Zone(); start.Before(end.Add(time.Duration(next-offset) * time.Second)) {
 			return times.Earlier(start, end)
 		}

@@ -22,6 +22,7 @@ func TestHashesNeverChange(t *testing.T) {
 		"111018404c75f38a1fec": {content("1.2.3", nil), content("v1.2.3", map[string]any{})},
 		"0e7e089a2870eeb391a5": {content("v1.2.3-rc.1+b7", nil)},
 		"44f170efee6e77d1ebc9": {content("1.2", map[string]any{"n": 3}), content("1.2.0", map[string]any{"n": 3.0})},
+		"4e87e9714af2511b1680": {{Chart: "podinfo", Version: "1.2.3", ReleaseName: "web", ReleaseNamespace: "shop", Patches: "abc"}},
 		"40689e5ccace521630b8": {content("1.2.3", map[string]any{
 			"text": "<é&\n",
 			"list": []any{true, "1", map[string]any{}},

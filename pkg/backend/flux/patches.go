@@ -21,13 +21,14 @@ func setPatches(hr *helmv2.HelmRelease, release backend.Release, change backend.
 	}
 	renderer := &helmv2.Kustomize{}
 	for _, patch := range change.Patches {
-		converted := kustomize.Patch{Patch: patch.Patch}
+		var converted kustomize.Patch
+		converted.Patch, _ = patches.Canonical(patch.Patch) // A patch that cannot be read has no revision.
 		if patch.Target != (appv1.PatchTarget{}) {
 			converted.Target = new(kustomize.Selector(patch.Target))
 		}
 		renderer.Patches = append(renderer.Patches, converted)
 	}
-	digest, _ := patches.Digest(change.Patches) // It is part of the revision.
+	digest, _ := patches.Digest(change.Patches)
 	hr.Spec.PostRenderers, hr.Spec.PostRenderStrategy = []helmv2.PostRenderer{{Kustomize: renderer}}, helmv2.PostRenderStrategyCombined
 	hr.Spec.CommonMetadata = &helmv2.CommonMetadata{Annotations: map[string]string{patches.Annotation: patches.Mark(release.Key, digest)}}
 }
