@@ -31,6 +31,7 @@ func TestRealPods(t *testing.T) {
 		{"with policies nothing fails", bootstrapWithPolicies},
 		{"an upgrade is ordered", upgradeInOrder},
 		{"core dies and recovers", loseCore},
+		{"an upgrade to a crashing image is rolled back", rollBack},
 		{"a webhook that is down does not take Strata with it", loseWebhook},
 		{"each wait names its cause", nameCauses},
 		{"runaway templates fail by name within the Pod's memory", outlastRunaways},

@@ -19,6 +19,9 @@ import (
 // image holds every program that the charts run. It is the node's sandbox image too.
 const image = "localhost/strata-e2e:1"
 
+// crashingImage differs from it in its command, which exits with 42.
+const crashingImage = "localhost/strata-e2e:crashes"
+
 // publish loads the images, and serves two versions of each chart from a Pod.
 func publish(c *cluster) {
 	c.buildImage("e2e-image.tar")
@@ -43,14 +46,17 @@ func (c *cluster) buildImage(archive string) {
 		tar -c -f layer.tar -C image --owner 0 --group 0 bin cni`, view.Quote(filepath.Join(c.root, "bin")))
 	layer, err := tarball.LayerFromFile(filepath.Join(c.dir, "layer.tar"), tarball.WithCompressedCaching)
 	c.must(err)
-	base, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
-		OS: "linux", Architecture: runtime.GOARCH, RootFS: v1.RootFS{Type: "layers"},
-		Config: v1.Config{Env: []string{"PATH=/bin"}, Cmd: []string{"sleep", "86400"}},
-	})
-	c.must(err)
-	built, err := mutate.AppendLayers(base, layer)
-	c.must(err)
-	tag, err := name.NewTag(image)
-	c.must(err)
-	c.must(tarball.WriteToFile(filepath.Join(c.dir, archive), tag, built))
+	images := map[name.Reference]v1.Image{}
+	for reference, command := range map[string]string{image: "exec sleep 86400", crashingImage: "exit 42"} {
+		base, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
+			OS: "linux", Architecture: runtime.GOARCH, RootFS: v1.RootFS{Type: "layers"},
+			Config: v1.Config{Env: []string{"PATH=/bin"}, Cmd: []string{"sh", "-c", command}},
+		})
+		c.must(err)
+		tag, err := name.NewTag(reference)
+		c.must(err)
+		images[tag], err = mutate.AppendLayers(base, layer)
+		c.must(err)
+	}
+	c.must(tarball.MultiRefWriteToFile(filepath.Join(c.dir, archive), images))
 }
