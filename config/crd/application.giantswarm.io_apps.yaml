@@ -738,8 +738,9 @@ spec:
                     format: date-time
                     type: string
                   startBy:
-                    description: StartBy is when a ChangeWindow closes. An upgrade
-                      that has not begun by then is decided again.
+                    description: StartBy is when a ChangeWindow closes, or an earlier
+                      stage came to hold the upgrade. One that has not begun by then
+                      is decided again.
                     format: date-time
                     type: string
                   suspended:

@@ -166,7 +166,7 @@ func TestAMutedRelayAnswersReadsAndKeepsEventsBack(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(relay.Close)
 	watch, err := kubernetes.NewForConfigOrDie(relay.Config).CoreV1().Namespaces().
-		Watch(t.Context(), metav1.ListOptions{FieldSelector: "metadata.name=muted"})
+		Watch(t.Context(), metav1.ListOptions{FieldSelector: "metadata.name=muted", ResourceVersion: "0"}) // Any other can time out on a cache that lags.
 	g.Expect(err).NotTo(HaveOccurred())
 
 	relay.Mute()

@@ -9,6 +9,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	. "strata.dev/strata/integration/internal/harness"
+	"strata.dev/strata/integration/localcluster"
 )
 
 const secretUses = `apiVersion: v1
@@ -24,7 +25,10 @@ data: {url: "db://shop:{{ .Values.password }}@db"}
 
 func TestDiffShowsWhatAnUpgradeChangesAndNoSecret(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
-		s.Repository.Add(workloadAt("3.0.0").With("templates/more.yaml", secretUses), workloadAt("4.0.0").With("templates/more.yaml", secretUses).WithHook("migrate", "pre-upgrade"))
+		for _, version := range []string{"3.0.0", "4.0.0"} {
+			crd := strings.Replace(localcluster.RouteCRD(s.ID+".example.com", "host"), "metadata:\n", "metadata:\n  labels: {shipped: "+version+"}\n", 1)
+			s.Repository.Add(workloadAt(version).With("templates/more.yaml", secretUses).With(inCRDs, crd).WithHook("migrate", "pre-upgrade"))
+		}
 		secret := s.Secret("web", "password: old-swordfish")
 		s.Create(secret, s.App("web", Core, byApproval, Version("3.0.0"), UserConfig(secret), Values("settings: first")))
 		s.AwaitDeployed("web")
@@ -47,7 +51,7 @@ func TestDiffShowsWhatAnUpgradeChangesAndNoSecret(t *testing.T) {
 		s.Expect(changed).To(ContainElements(
 			"--- before/ConfigMap/first", "+++ after/ConfigMap/second", "- url: db://shop:[redacted]@db", "+ url: db://shop:[redacted]@db",
 			"- - image: example.invalid/workload:3.0.0", "+ - image: example.invalid/workload:4.0.0",
-			"- password: '[redacted] (before)'", "+ password: '[redacted] (after)'"), diff.Stdout)
+			"- shipped: 3.0.0", "+ shipped: 4.0.0", "- password: '[redacted] (before)'", "+ password: '[redacted] (after)'"), diff.Stdout)
 		s.Expect(changed).NotTo(ContainElement(Or(ContainSubstring("own:"), ContainSubstring("helm"))))
 		s.Expect(diff.Stdout).To(ContainSubstring("Hooks that would run: Job web-migrate"))
 		s.Expect(s.Management.Requests(s.ID + "-reader")).NotTo(ContainElement(HaveField("IsWrite()", true)))
@@ -67,5 +71,11 @@ func TestDiffShowsWhatAnUpgradeChangesAndNoSecret(t *testing.T) {
 		mustRun(s, "approve", s.AppName("web"))
 		s.AwaitReason("web", appv1.ReasonDeployed, "4.0.0")
 		s.Expect(s.Strata("diff", s.AppName("web"))).To(Equal(Result{}))
+
+		// The values of a release that has failed are in no snapshot.
+		s.Edit("web", Annotation(appv1.PausedAnnotation, "true"))
+		s.Expect(s.Helm("upgrade", "web", ChartName, "--repo", s.Repository.URL, "--version", "3.0.0", "--force-conflicts", "--no-hooks",
+			"--set", "password=piranha,settings=Refused").Code).To(Equal(1))
+		s.Expect(s.Strata("diff", s.AppName("web")).Stdout).To(And(ContainSubstring("-  url: db://shop:[redacted]@db"), Not(ContainSubstring("piranha"))))
 	})
 }

@@ -95,11 +95,15 @@ func TestALastingFailureOfFluxsSourceIsPassedOn(t *testing.T) {
 			s.Repository.ServeHTTP(w, r)
 		}))
 		s.T.Cleanup(server.Close)
-		s.Create(s.Catalog("picky", server.URL), s.App("shop", Customer, FromCatalog("picky")))
-		s.AwaitReason("shop", appv1.ReasonFailed, "source-controller", "418")
-
-		refuse.Store(false)
-		s.AwaitDeployed("shop")
+		s.Create(s.Policy(Customer, 1000, rollingBack), s.Catalog("picky", server.URL), s.App("shop", Customer, FromCatalog("picky")))
+		// It says nothing of the revision, so an upgrade is not rolled back for it.
+		for _, version := range []string{"1.0.0", "2.0.0"} {
+			refuse.Store(true)
+			s.Edit("shop", Version(version))
+			s.AwaitReason("shop", appv1.ReasonFailed, "source-controller", "418")
+			refuse.Store(false)
+			s.AwaitReason("shop", appv1.ReasonDeployed, version)
+		}
 	}, onlyFlux)
 }
 

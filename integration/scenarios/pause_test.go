@@ -48,5 +48,5 @@ func TestAPauseStopsTheRetriesOfFlux(t *testing.T) {
 		mustRun(s, "resume", s.ClusterName)
 		s.AwaitDeployed("web")
 		s.Expect(mustHelmRelease(s, "web").Spec.Suspend).To(BeFalse())
-	}, Only(appv1.BackendFlux))
+	}, onlyFlux)
 }

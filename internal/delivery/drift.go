@@ -30,6 +30,8 @@ type driftState struct {
 	// due is the next regular check, and urgent paces those that do not wait for it.
 	due    time.Time
 	urgent Backoff
+	// gone is whether a workload was missing when that was last asked.
+	gone bool
 	// report is kept until it is in the status.
 	report *DriftReport
 }
@@ -64,8 +66,12 @@ func (s *State) planDrift(p *Plan, f *Facts, now time.Time) {
 	if d.due.IsZero() {
 		d.due = f.nextDriftCheck(now)
 	}
-	due := d.due
-	if f.CorrectsDrift(f.App, now) && (f.Health != nil && f.Health.WorkloadGone || f.App.Status.Drifted().Status == metav1.ConditionTrue) {
+	due, gone := d.due, f.Health != nil && f.Health.WorkloadGone
+	// Drift that cannot be corrected must not make a deleted workload wait.
+	if gone && !d.gone {
+		d.urgent = Backoff{Until: times.Earlier(times.Later(d.urgent.Until, now), now.Add(MinBackoff))}
+	}
+	if d.gone = gone; f.CorrectsDrift(f.App, now) && (gone || f.App.Status.Drifted().Status == metav1.ConditionTrue) {
 		due = times.Earlier(due, times.Later(d.urgent.Until, now))
 	} else {
 		d.urgent.failures = 0

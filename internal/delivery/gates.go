@@ -9,6 +9,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/keys"
+	"strata.dev/strata/internal/member"
 	"strata.dev/strata/internal/text"
 	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/placement"
@@ -25,6 +26,21 @@ type Evidence struct {
 // Allows reports whether the App's admitted change may begin.
 func (e Evidence) Allows(s *appv1.AppStatus, now time.Time) bool {
 	return e.Hold == nil && !Replaced(s, e.ClusterID) && (s.Admission.StartBy == nil || now.Before(s.Admission.StartBy.Time))
+}
+
+// LackOfPromotion says what the status of an App in an earlier stage has against the other's upgrade, or returns "".
+func LackOfPromotion(earlier, promoted *appv1.AppStatus) string {
+	chart := promoted.Resolution.Chart
+	if promoted.InFlight() {
+		chart = promoted.Admission.Chart
+	}
+	switch f := member.Of(earlier); {
+	case f.State() != member.Current:
+		return "has a change pending"
+	case chart != nil && f.RunsOlder(chart.Version):
+		return "runs " + f.Version + ", not " + chart.Version
+	}
+	return ""
 }
 
 // Replaced reports whether the cluster of that ID is another than the one that the status speaks of.

@@ -8,11 +8,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/Masterminds/semver/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/times"
+	"strata.dev/strata/pkg/revision"
 )
 
 // Kind is the kind of object that a member is.
@@ -176,6 +178,16 @@ func (f *Facts) UpgradeFailed() bool {
 // IsReturn reports whether deploying the revision only goes back to what was last deployed, or last good.
 func (f *Facts) IsReturn(to appv1.Revision) bool {
 	return to == f.Deployed || f.LastGood != nil && to == f.LastGood.Revision && f.Deployed == WithoutPrefix(f.Deployed)
+}
+
+// RunsOlder reports whether the release's chart is older than that version. One that cannot be ordered is older than any other.
+func (f *Facts) RunsOlder(than string) bool {
+	a, errA := semver.NewVersion(f.Version)
+	b, errB := semver.NewVersion(than)
+	if errA != nil || errB != nil || a.Equal(b) {
+		return revision.CanonicalVersion(f.Version) != revision.CanonicalVersion(than) // Two builds are two charts.
+	}
+	return a.LessThan(b)
 }
 
 // UnmanagedPrefix marks the revision of a release that its backend must upgrade once to take over.

@@ -102,7 +102,15 @@ func (f Found) Specs() (live, wanted *unstructured.Unstructured) {
 			crd.Spec.Conversion = nil // Operators fill it in on the live CRD.
 			spec, _ = runtime.DefaultUnstructuredConverter.ToUnstructured(&crd.Spec)
 		}
-		return &unstructured.Unstructured{Object: map[string]any{"kind": u.GetKind(), "metadata": map[string]any{"name": u.GetName()}, "spec": spec}}
+		// Labels and annotations that others have added stay.
+		shipped := func(all, wanted map[string]string) map[string]string {
+			maps.DeleteFunc(all, func(key, _ string) bool { _, set := wanted[key]; return !set })
+			return all
+		}
+		reduced := &unstructured.Unstructured{Object: map[string]any{"kind": u.GetKind(), "metadata": map[string]any{"name": u.GetName()}, "spec": spec}}
+		reduced.SetLabels(shipped(u.GetLabels(), f.Wanted.GetLabels()))
+		reduced.SetAnnotations(shipped(u.GetAnnotations(), f.Wanted.GetAnnotations()))
+		return reduced
 	}
 	if f.Live == nil {
 		return nil, f.Wanted

@@ -43,7 +43,8 @@ func (c *Client) ChooseCRDs(ctx context.Context, crds []*unstructured.Unstructur
 		return nil, false, err
 	}
 	for _, f := range found {
-		if c.mayWriteCRD(f, installed) {
+		// A rollback leaves a CRD as it is. The older one could drop fields or a stored version that objects now have.
+		if (f.Live == nil || c.App.Status.RolledBack == nil) && c.mayWriteCRD(f, installed) {
 			chosen = append(chosen, f)
 		} else if differs, _ := compare(f.Live, f.Wanted); differs || OwnerOf(f.Live) != "" {
 			leftAlone = true

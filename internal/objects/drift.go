@@ -55,7 +55,7 @@ func ignoresDrift(u *unstructured.Unstructured) bool {
 
 func (c *Client) driftOf(ctx context.Context, wanted *unstructured.Unstructured, manager string) (*Drifted, error) {
 	live, err := health.Get(ctx, c.Target, c.Object(wanted))
-	switch {
+	switch wanted.SetResourceVersion(""); {
 	case err != nil:
 		return nil, err
 	case live == nil:
@@ -92,8 +92,12 @@ func (c *Client) driftOf(ctx context.Context, wanted *unstructured.Unstructured,
 	return d, nil
 }
 
-// Correct restores an object that Drift has returned.
+// Correct restores an object that Drift has returned, from how it is now.
 func (c *Client) Correct(ctx context.Context, d *Drifted, manager string) error {
+	d, err := c.driftOf(ctx, d.wanted, manager)
+	if d == nil {
+		return err
+	}
 	if _, err := c.reapply(context.WithoutCancel(ctx), d, manager); err != nil {
 		return withoutValues{err}
 	}

@@ -44,13 +44,16 @@ func dropPlaceholders(wanted *unstructured.Unstructured) {
 func (c *Client) keepAutoscaled(ctx context.Context, wanted, live *unstructured.Unstructured) error {
 	want, set, _ := unstructured.NestedFieldNoCopy(wanted.Object, "spec", "replicas")
 	have, _, _ := unstructured.NestedFieldNoCopy(live.Object, "spec", "replicas")
-	if !set || sameJSON(want, have) {
+	if !set {
+		return nil
+	}
+	// An autoscaler may act before the object is written.
+	if wanted.SetResourceVersion(live.GetResourceVersion()); sameJSON(want, have) {
 		return nil
 	}
 	if autoscaled, err := c.isAutoscaled(ctx, live); err != nil || !autoscaled {
 		return err
 	}
-	wanted.SetResourceVersion(live.GetResourceVersion())
 	return unstructured.SetNestedField(wanted.Object, have, "spec", "replicas")
 }
 

@@ -100,6 +100,8 @@ func (d *Differ) connect(app *appv1.App, in *read) (*objects.Client, error) {
 	if refusal := where.Refusal(); refusal != "" {
 		return nil, errors.New(refusal)
 	}
+	app = app.DeepCopy()
+	app.Status.RolledBack = nil // What is previewed is an upgrade.
 	c := &objects.Client{Release: backend.Release{App: app, Key: where.Release, Target: d.Targets.Local(), Waiting: func(string) {}}}
 	if where.Local() {
 		return c, nil
@@ -111,20 +113,17 @@ func (d *Differ) connect(app *appv1.App, in *read) (*objects.Client, error) {
 	return c, err
 }
 
-// secrets asks the running revision's snapshot which of its values came from Secrets.
+// secrets asks the running revision's snapshot which of its values came from Secrets. Nothing says that of a failed one's.
 func (in *read) secrets(app *appv1.App, merged *values.Merged, stored backend.Observation) (*secrets, error) {
-	running := cmp.Or(stored.Running, &backend.Running{})
-	var marked []*values.Redactor
-	known := false
-	// After a failed upgrade, the manifest is that of the admitted revision.
-	for _, r := range slices.Compact([]appv1.Revision{running.Revision, app.Status.AdmittedRevision}) {
-		if snapshot, err := in.secret(frozen.Key(app, r)); err == nil {
+	if running := stored.Running; running != nil && stored.Values == nil {
+		if snapshot, err := in.secret(frozen.Key(app, running.Revision)); err == nil {
 			if restored, err := frozen.Values(snapshot); err == nil {
-				marked, known = append(marked, restored.Redactor), known || r == running.Revision
+				return secretsOf(in.values, merged, running.Values, restored.Redactor)
 			}
 		}
+		stored.Values = running.Values
 	}
-	return secretsOf(in.values, merged, running.Values, marked, known)
+	return secretsOf(in.values, merged, stored.Values, nil)
 }
 
 // chart fetches the App's chart, at the version that the controller has chosen if that still fits.

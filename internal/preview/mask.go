@@ -19,9 +19,9 @@ type secrets struct {
 	whole map[string]bool
 }
 
-// secretsOf finds the secrets among the desired values and the running ones. marked hides those of the snapshots, and
-// known says that the running revision's is among them.
-func secretsOf(sources []values.Source, desired *values.Merged, running map[string]any, marked []*values.Redactor, known bool) (*secrets, error) {
+// secretsOf finds the secrets among the desired values and the running ones. marked hides the latter, or is nil if it is
+// not known which are secret.
+func secretsOf(sources []values.Source, desired *values.Merged, running map[string]any, marked *values.Redactor) (*secrets, error) {
 	fromSecrets, err := values.Merge(slices.DeleteFunc(slices.Clone(sources), func(s values.Source) bool { return s.Kind != values.Secret }))
 	if err != nil {
 		return nil, err
@@ -32,12 +32,12 @@ func secretsOf(sources []values.Source, desired *values.Merged, running map[stri
 		hidden = append(hidden, v.Value, before)
 	}
 	for _, v := range leaves(nil, running) {
-		// Of a release that Strata did not deploy, only what a ConfigMap or the App still holds is known to be plain.
-		if now, _, _ := unstructured.NestedFieldNoCopy(desired.Values, v.Path...); !known && !reflect.DeepEqual(now, v.Value) {
+		// Without marks, only what a ConfigMap or the App still holds is known to be plain.
+		if now, _, _ := unstructured.NestedFieldNoCopy(desired.Values, v.Path...); marked == nil && !reflect.DeepEqual(now, v.Value) {
 			hidden = append(hidden, v.Value)
 		}
 	}
-	s := &secrets{redactors: marked, whole: map[string]bool{}}
+	s := &secrets{whole: map[string]bool{}}
 	for _, value := range hidden {
 		if text, ok := value.(string); ok && text != "" {
 			s.whole[text] = true
@@ -49,7 +49,7 @@ func secretsOf(sources []values.Source, desired *values.Merged, running map[stri
 	if err != nil {
 		return nil, err
 	}
-	s.redactors = slices.Insert(s.redactors, 0, all.Redactor)
+	s.redactors = []*values.Redactor{all.Redactor, marked}
 	return s, nil
 }
 

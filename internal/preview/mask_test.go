@@ -22,7 +22,7 @@ func TestSecretsAreMaskedWhereverAChartPutsThem(t *testing.T) {
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	// No snapshot says where these came from.
 	running := parse("{token: old-token, dropped: swordfish, plain: in the open}")
-	hidden, err := secretsOf(sources, merged, running, nil, false)
+	hidden, err := secretsOf(sources, merged, running, nil)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 
 	NewWithT(t).Expect(hidden.object(parse(`{

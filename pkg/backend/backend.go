@@ -25,6 +25,13 @@ const SnapshotKey = "values.yaml"
 // ErrUnavailable marks a backend that cannot work until something is installed, such as Flux's CRDs.
 var ErrUnavailable = errors.New("the backend is not available")
 
+// UntriedError marks a failure of Deploy that says nothing of the revision, such as a chart that cannot be fetched.
+// It is retried, and never rolled back.
+type UntriedError struct{ Err error }
+
+func (e *UntriedError) Error() string { return e.Err.Error() }
+func (e *UntriedError) Unwrap() error { return e.Err }
+
 // Backend delivers releases. It decides nothing about order. The deployer runs at most one of Adopt, Deploy,
 // Uninstall and Abandon per release at a time, and may call Observe alongside.
 //
@@ -145,6 +152,8 @@ type Observation struct {
 	WrittenAt   time.Time
 	// Manifest is that of the last operation. It may hold secrets.
 	Manifest string
+	// Values are those of Manifest, if they are not Running's.
+	Values map[string]any
 	// FieldManager has applied the objects. It is empty for Helm's own.
 	FieldManager string
 	// Running is the last revision that succeeded, if any did.

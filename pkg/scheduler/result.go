@@ -217,7 +217,7 @@ type Layer struct {
 	// guests are the members that hold only each other once they are Deployed.
 	guests []int
 	// awaitsStage are the members that an earlier stage holds. They hold the upgrades of later layers that have stages.
-	awaitsStage []Blocker
+	awaitsStage []int
 	// mayHold is set if the layer has stages or windows.
 	mayHold bool
 }

@@ -2,16 +2,15 @@ package scheduler
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
-	"github.com/Masterminds/semver/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/member"
 	"strata.dev/strata/internal/text"
 	"strata.dev/strata/internal/times"
-	"strata.dev/strata/pkg/revision"
 )
 
 // maxPromotion is how many Apps of earlier stages the deployer reads again. Reading all would take the square of the fleet.
@@ -26,28 +25,31 @@ func (p *pass) heldByStage(i int) bool {
 	if !l.Policy.Staged {
 		return false
 	}
-	h, held := p.stageHold(i)
+	h, held := p.stageHold(i, p.facts[i].DesiredChart.Version)
 	if held && p.overrides(i, l) {
 		d.Overridden = true
 	} else if held {
 		d.Overridable, d.dropsHold = l.Policy.AllowOverride, !h.found
 		p.hold(i, h)
-		l.awaitsStage = append(l.awaitsStage, p.blocker(i, ""))
+		l.awaitsStage = append(l.awaitsStage, i)
 		return true
 	}
 	for j := range app.Layer {
 		earlier := &p.result.Layers[j]
-		if len(earlier.awaitsStage) == 0 || earlier.lapsed() {
+		// A tenant can keep its own App waiting for ever.
+		first := slices.IndexFunc(earlier.awaitsStage, func(k int) bool { return !p.Apps[k].Guest || p.Apps[k].Key.Namespace == app.Key.Namespace })
+		if first < 0 || earlier.lapsed() {
 			continue
 		}
 		if p.overrides(i, earlier) {
 			d.Overridden = true
 			continue
 		}
+		waiting := p.blocker(earlier.awaitsStage[first], "")
 		d.Overridable = earlier.Policy.AllowOverride
 		p.hold(i, heldChange{
-			cause: CauseStage, blocker: earlier.awaitsStage[0], stored: earlier.awaitsStage[0],
-			message: fmt.Sprintf("waits for layer %s, where %s waits for an earlier stage", earlier.Name, earlier.awaitsStage[0]),
+			cause: CauseStage, blocker: waiting, stored: waiting,
+			message: fmt.Sprintf("waits for layer %s, where %s waits for an earlier stage", earlier.Name, waiting),
 		})
 		return true
 	}
@@ -60,15 +62,28 @@ func (p *pass) heldByStage(i int) bool {
 	return false
 }
 
+// Promotes reports whether the decision admits an upgrade on the word of earlier stages.
+func (d *Decision) Promotes() bool { return d.Action == Upgrade && d.promotion != nil }
+
+// lostPromotion reports whether an earlier stage would no longer let the App's admitted upgrade through.
+func (p *pass) lostPromotion(i int) bool {
+	app, f := &p.Apps[i], &p.facts[i]
+	if len(app.EarlierStages) == 0 || app.Override == f.Admitted && p.Layers[app.Layer].AllowOverride {
+		return false
+	}
+	_, held := p.stageHold(i, f.AdmittedChart.Version)
+	return held
+}
+
 // stageHold names one cluster: the first in trouble, else the first that is under way, else the last to end its soak.
 // Naming more would rewrite every waiting App of the fleet at each step of a stage.
-func (p *pass) stageHold(i int) (worst heldChange, held bool) {
+func (p *pass) stageHold(i int, version string) (worst heldChange, held bool) {
 	f, worstUrgency := &p.facts[i], 0
 	for n := range p.Apps[i].EarlierStages {
 		other := &p.Apps[i].EarlierStages[n]
 		theirs := member.Of(other.Status)
 		h := heldChange{cause: CauseStage}
-		lack, urgency := p.lackOf(other, &theirs, f.DesiredChart.Version)
+		lack, urgency := p.lackOf(other, &theirs, version)
 		if lack != "" {
 			if h.blocker = (Blocker{Kind: BlockerKind(theirs.Kind), Key: other.Key, Detail: lack}); other.paused(p.now) {
 				h.blocker.Reason = appv1.ReasonPaused
@@ -106,6 +121,8 @@ func (p *pass) lackOf(app *Counterpart, f *member.Facts, version string) (lack s
 		return "is paused", inTrouble
 	case app.Stale:
 		return "has a change pending", underWay
+	case app.Status.Ready().Reason == string(appv1.ReasonConflict):
+		return "has the App in conflict", inTrouble
 	case state == member.Unresolvable:
 		return "cannot resolve the App", inTrouble
 	case state == member.RolledBack:
@@ -116,7 +133,7 @@ func (p *pass) lackOf(app *Counterpart, f *member.Facts, version string) (lack s
 		return "has failed to deploy the App", inTrouble
 	case state != member.Current:
 		return "has a change pending", underWay
-	case isOlder(f.Version, version):
+	case f.RunsOlder(version):
 		return "runs " + f.Version + ", not " + version, inTrouble
 	case !app.NoWait && (f.Health != metav1.ConditionTrue || f.Unhealthy != ""):
 		return "is not healthy with " + f.Version, inTrouble
@@ -141,14 +158,4 @@ func elapsed(since, now time.Time) time.Duration {
 		return d.Truncate(time.Second)
 	}
 	return d.Truncate(time.Minute)
-}
-
-// isOlder takes a version that cannot be ordered for older than any other.
-func isOlder(version, than string) bool {
-	a, errA := semver.NewVersion(version)
-	b, errB := semver.NewVersion(than)
-	if errA != nil || errB != nil || a.Equal(b) {
-		return revision.CanonicalVersion(version) != revision.CanonicalVersion(than) // Two builds are two charts.
-	}
-	return a.LessThan(b)
 }

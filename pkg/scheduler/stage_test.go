@@ -9,6 +9,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/pkg/scheduler"
 )
 
 const stages = `strategy: {stages: [{clusters: ["staging*"], soak: 1h}, {clusters: [canary]}]}`
@@ -60,6 +61,48 @@ func TestStages(t *testing.T) {
 			w.Expect(w.releases[claimOf(w.app("cni"))].revision).To(BeEquivalentTo("1.0.0+0"))
 			w.expectPending("cni", appv1.ReasonWaitingForStage, "staging (unfit)")
 		},
+		"what is admitted and has not begun waits again if staging goes back": func(w *world) {
+			w.soaking()
+			w.pass(time.Hour)
+			w.edit("staging/cni", version("1.0.0"))
+			w.expectSettled("cni staging/cni")
+			w.finish("staging/cni cni")
+			w.expectPending("cni", appv1.ReasonWaitingForStage, "staging runs 1.0.0, not 2.0.0")
+		},
+		"or is paused": func(w *world) {
+			w.soaking()
+			w.pass(time.Hour)
+			w.paused["staging"] = true
+			w.expectActed("cni")
+			w.finish("cni")
+			w.expectPending("cni", appv1.ReasonWaitingForStage, "staging is paused")
+		},
+		"an App in conflict holds, unless another runs its chart": func(w *world) {
+			w.add("staging/dns", core)
+			w.converge()
+			w.add("staging/cni", core, conflictsWith("dns"))
+			w.rollOut("cni", stages)
+			w.expectSettled("")
+			w.expectPending("cni", appv1.ReasonWaitingForStage, "staging has the App in conflict")
+			w.edit("staging/cni", conflictsWith(), version("2.0.0"))
+			w.expectSettled("staging/cni")
+			w.finish("staging/cni")
+			w.add("staging/twin", core, func(app *appv1.App) { app.Spec.Name, app.Spec.ReleaseName = "cni-chart", "cni" })
+			w.pass(time.Hour)
+			w.expectActed("cni")
+		},
+		"a tenant that waits for its own stage holds no trusted App": func(w *world) {
+			w.layer(defaults, stages)
+			w.add("certs", defaults, func(app *appv1.App) {
+				app.Spec.KubeConfig.Secret = &appv1.Reference{Namespace: "tenant", Name: "prod-kubeconfig"}
+			})
+			w.add("staging/agent agent", core, func(app *appv1.App) { app.Namespace = "tenant" })
+			w.converge()
+			w.layer(core, stages)
+			w.edit("agent certs", version("2.0.0"))
+			w.expectSettled("certs")
+			w.expectPending("agent", appv1.ReasonWaitingForStage)
+		},
 		"a newer version will do": func(w *world) {
 			w.rollOut("staging/cni cni", stages)
 			w.edit("staging/cni", version("10.0.0"))
@@ -86,6 +129,18 @@ func TestStages(t *testing.T) {
 			w.edit("cni", overridden)
 			w.expectSettled("canary/cni cni")
 			w.fail("cni")
+			w.edit("cni", version("1.0.0"))
+			w.expectSettled("cni")
+		},
+		"a return to the last good revision rests on no stage": func(w *world) {
+			w.rollOut("staging/cni cni", stages+", onFailure: Rollback, stabilisationDelay: 24h")
+			w.expectSettled("staging/cni")
+			w.finish("staging/cni")
+			w.pass(time.Hour)
+			w.expectActed("cni")
+			w.finish("cni")
+			w.paused["staging"] = true
+			w.onAction = func(_ string, d scheduler.Decision) { w.Expect(d.Promotes()).To(BeFalse()) }
 			w.edit("cni", version("1.0.0"))
 			w.expectSettled("cni")
 		},

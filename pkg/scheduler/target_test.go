@@ -9,7 +9,6 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/delivery"
-	"strata.dev/strata/pkg/readiness"
 )
 
 // This file holds what befalls the target clusters, and stands in for the monitors and for the reading of gates.
@@ -109,7 +108,7 @@ func (w *world) confirmWatches() {
 func (w *world) readGates(app *appv1.App) delivery.Evidence {
 	evidence := delivery.Evidence{ClusterID: w.clusterID(app)}
 	for _, ref := range ptr.Deref(app.Status.Admission.Promotion, appv1.Promotion{}).Apps {
-		if other := w.apps[ref.Name]; other != nil && (!readiness.Running(&other.Status) || w.unfit(other)) {
+		if other := w.apps[ref.Name]; other != nil && (delivery.LackOfPromotion(&other.Status, &app.Status) != "" || w.unfit(other)) {
 			evidence.Hold = &appv1.Hold{Stage: true, Blocker: appv1.Blocker{Kind: "Cluster", Name: clusterOf(other), Detail: "unfit"}}
 		}
 	}

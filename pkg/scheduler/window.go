@@ -57,10 +57,15 @@ func (p *pass) heldByWindow(i int, w *windows) bool {
 }
 
 // startBy returns until when the App's admitted upgrade may begin. An admission can wait for a deployer for any length
-// of time, and the windows may be edited meanwhile.
+// of time, and the windows or the earlier stages may change meanwhile.
 func (p *pass) startBy(i int, w *windows) time.Time {
 	f := &p.facts[i]
-	if w == nil || !f.Upgrading() || f.IsReturn(f.Admitted) {
+	switch {
+	case !f.Upgrading() || f.IsReturn(f.Admitted):
+		return time.Time{}
+	case p.lostPromotion(i):
+		return times.Earlier(f.StartBy, p.now)
+	case w == nil:
 		return time.Time{}
 	}
 	switch state := p.stateOf(w, p.Apps[i].Override == f.Admitted); {

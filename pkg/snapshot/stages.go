@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -35,7 +36,7 @@ func (f *Fleet) addEarlierStages(s *scheduler.Snapshot, entries []*entry, world 
 			cluster := other.where.Cluster
 			soak, precedes := layer.Precedes(cluster.Name, s.Cluster.Name)
 			// A tenant can give a cluster any name, and must not hold other people's upgrades with it.
-			if !precedes || !other.trusted && other.key.Namespace != e.key.Namespace || other.app.Status.Ready().Reason == string(appv1.ReasonConflict) {
+			if !precedes || !other.trusted && other.key.Namespace != e.key.Namespace || f.isReplaced(other) {
 				continue
 			}
 			if layersOf[cluster] == nil {
@@ -50,4 +51,10 @@ func (f *Fleet) addEarlierStages(s *scheduler.Snapshot, entries []*entry, world 
 			})
 		}
 	}
+}
+
+// isReplaced reports whether the App is in conflict, and another runs its chart in its place.
+func (f *Fleet) isReplaced(e *entry) bool {
+	inConflict := func(e *entry) bool { return e.app.Status.Ready().Reason == string(appv1.ReasonConflict) }
+	return inConflict(e) && slices.ContainsFunc(f.claims[e.claim], func(rival *entry) bool { return rival.counterpart == e.counterpart && !inConflict(rival) })
 }

@@ -244,7 +244,7 @@ type Admission struct {
 	// Promotion is set if the upgrade has waited for earlier stages.
 	// +optional
 	Promotion *Promotion `json:"promotion,omitempty"`
-	// StartBy is when a ChangeWindow closes. An upgrade that has not begun by then is decided again.
+	// StartBy is when a ChangeWindow closes, or an earlier stage came to hold the upgrade. One that has not begun by then is decided again.
 	// +optional
 	StartBy *metav1.MicroTime `json:"startBy,omitempty"`
 	// Redeploy is the value of resolution.redeploy that this admission answers, if it answers one.

@@ -11,7 +11,6 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/internal/delivery"
-	"strata.dev/strata/pkg/readiness"
 )
 
 // readStages reads, each on its own cluster, the Apps of earlier stages that the App's admission rests on. Their status
@@ -34,7 +33,7 @@ func (r *Reader) readStages(ctx context.Context, app *appv1.App) *appv1.Hold {
 			other, detail := &appv1.App{}, ""
 			// The error is another App's, whose own condition Healthy has it.
 			if work.Recover(func() (err error) {
-				detail, err = r.readCounterpart(ctx, types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}, other, since)
+				detail, err = r.readCounterpart(ctx, types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}, other, &app.Status, since)
 				return err
 			}) != nil {
 				detail = "cannot be read"
@@ -54,15 +53,16 @@ func (r *Reader) readStages(ctx context.Context, app *appv1.App) *appv1.Hold {
 	return nil
 }
 
-func (r *Reader) readCounterpart(ctx context.Context, key types.NamespacedName, app *appv1.App, since time.Time) (string, error) {
+func (r *Reader) readCounterpart(ctx context.Context, key types.NamespacedName, app *appv1.App, promoted *appv1.AppStatus, since time.Time) (string, error) {
 	// It may belong to another shard.
 	if r.Cache.Get(ctx, key, app) != nil {
 		if err := r.Live.Get(ctx, key, app); err != nil {
 			return "", client.IgnoreNotFound(err)
 		}
 	}
-	if !readiness.Running(&app.Status) {
-		return "has a change under way", nil
+	// The scheduler may not be running to say so.
+	if lack := delivery.LackOfPromotion(&app.Status, promoted); lack != "" {
+		return lack, nil
 	}
 	return r.readOne(ctx, delivery.Gating{App: app}, since)
 }

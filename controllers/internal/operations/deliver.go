@@ -60,23 +60,24 @@ func (a *attempt) deliver(ctx context.Context) error {
 	change.Wait, change.Unrecorded = delivery.AwaitsReadiness(a.app), seen.Installation == appv1.InstallationAbsent && seen.Status == ""
 	change.BecameReady, change.HealthChecks = a.becameReady, delivery.HealthChecks(a.app)
 	change.MayBegin, change.Brief, change.Redeploy = a.mayBegin, true, a.app.Status.Admission.Redeploy
-	a.outcome.Untried, a.release.App = false, withRollbackTimeout(a.app)
+	a.release.App = withRollbackTimeout(a.app)
 	deploying, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go a.awaitReplacement(deploying, a.app, cancel)
 	if a.outcome.Release, err = a.backend.Deploy(deploying, a.release, change); errors.Is(context.Cause(deploying), errCancelled) {
 		a.outcome.Release, err = backend.Observation{}, errCancelled
 	}
+	_, a.outcome.Untried = errors.AsType[*backend.UntriedError](err)
 	return err
 }
 
 func (a *attempt) mayBegin(ctx context.Context) (err error) {
 	if a.outcome.Evidence, err = a.Gates.Read(ctx, a.app, a.release.Target); err != nil {
-		a.outcome.Untried = true
+		return &backend.UntriedError{Err: err}
 	} else if !a.outcome.Evidence.Allows(&a.app.Status, a.Clock.Now()) {
 		return errWithdrawn
 	}
-	return err
+	return nil
 }
 
 // awaitReplacement cancels an attempt whose kubeconfig has come to lead to a new cluster. It would otherwise wait out

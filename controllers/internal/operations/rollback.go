@@ -3,7 +3,6 @@ package operations
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/delivery"
@@ -26,9 +25,6 @@ func (a *attempt) prepareRollback(ctx context.Context) error {
 	defer done()
 	return a.Revisions.Freeze(reading, a.app, a.release.Key, func() (*backend.Running, error) {
 		seen, err := a.backend.Observe(reading, a.release)
-		if good := s.LastGood; err == nil && s.RolledBack != nil && seen.Running != nil && seen.Running.Chart != good.Chart.Name {
-			err = fmt.Errorf("the last good revision is of the chart %s, which Strata has never fetched; ask for it in the App", seen.Running.Chart)
-		}
 		return seen.Running, err
 	})
 }

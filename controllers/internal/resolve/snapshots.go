@@ -18,6 +18,7 @@ import (
 	"strata.dev/strata/internal/frozen"
 	"strata.dev/strata/internal/member"
 	"strata.dev/strata/internal/memory"
+	"strata.dev/strata/internal/patches"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/inputs"
 	"strata.dev/strata/pkg/values"
@@ -103,10 +104,22 @@ func (r *Resolver) Freeze(ctx context.Context, app *appv1.App, release types.Nam
 	if err != nil || running == nil || member.WithoutPrefix(running.Revision) != good.Revision {
 		return err
 	}
+	// Helm stores neither the patches nor where the chart came from, so only the App's can serve.
+	candidates := [][]appv1.Patch{nil, app.Spec.Patches}
+	fitting := slices.IndexFunc(candidates, func(candidate []appv1.Patch) bool {
+		digest, _ := patches.Digest(candidate)
+		revision, _ := revisionOf(&good.Chart, release, running.Values, digest)
+		return revision == good.Revision
+	})
+	if fitting < 0 && app.Status.RolledBack != nil {
+		return fmt.Errorf("the last good revision has a chart (%s %s) or patches that the App does not; ask for them in the App", running.Chart, running.Version)
+	} else if fitting < 0 {
+		return nil
+	}
 	text, _ := json.Marshal(running.Values) // They were read from JSON.
 	merged, err := values.Merge([]values.Source{{Kind: values.Secret, Name: key.String(), Data: map[string][]byte{"values": text}}})
 	if err == nil {
-		err = r.writeSnapshot(ctx, app, good.Revision, merged, nil)
+		err = r.writeSnapshot(ctx, app, good.Revision, merged, candidates[fitting])
 	}
 	if err != nil {
 		return fmt.Errorf("keeping the running values for a rollback: %w", err)

@@ -118,7 +118,7 @@ func (p *pass) covers(later *pass) bool {
 func (p *pass) promotedFrom() map[types.NamespacedName]types.NamespacedName {
 	from := map[types.NamespacedName]types.NamespacedName{}
 	for i := range p.Apps {
-		if d := &p.result.Apps[i]; d.Action == scheduler.Upgrade && !d.Overridden {
+		if p.result.Apps[i].Promotes() {
 			for _, other := range p.Apps[i].EarlierStages {
 				from[other.Key] = other.Cluster
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
@@ -15,6 +16,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/objects"
+	"strata.dev/strata/internal/patches"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/backend/helm"
 	"strata.dev/strata/pkg/target"
@@ -31,7 +33,13 @@ func (b *Backend) Deploy(ctx context.Context, release backend.Release, change ba
 	return observed, err
 }
 
-func (b *Backend) deploy(ctx context.Context, release backend.Release, change backend.Change) (backend.Observation, error) {
+func (b *Backend) deploy(ctx context.Context, release backend.Release, change backend.Change) (_ backend.Observation, err error) {
+	hasChart := false
+	defer func() {
+		if err != nil && !hasChart && !errors.As(err, new(*patches.Error)) {
+			err = &backend.UntriedError{Err: err}
+		}
+	}()
 	if err := b.available(ctx); err != nil {
 		return backend.Observation{}, err
 	}
@@ -75,6 +83,7 @@ func (b *Backend) deploy(ctx context.Context, release backend.Release, change ba
 		return backend.Observation{}, err
 	}
 	// The chart may have taken long.
+	hasChart = true
 	if err := a.mayBegin(ctx); err != nil {
 		return backend.Observation{}, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/integration/localcluster"
 )
 
@@ -206,4 +207,13 @@ func TestACRDStaysWhileItHasObjectsThatDo(t *testing.T) {
 		}
 	}
 	all.run(t)
+}
+
+func TestARollbackLeavesCRDsAsTheyAre(t *testing.T) {
+	f := newFixture(t)
+	f.deploy(f.shipping("1.0.0", inCRDs, "host"), "")
+	f.deploy(f.shipping("2.0.0", inCRDs, "host", "retries"), "")
+	f.release.App.Status.RolledBack = &appv1.RolledBack{}
+	f.deploy(f.shipping("1.0.0", inCRDs, "host"), "")
+	f.Expect(f.fields()).To(ConsistOf("host", "retries"))
 }

@@ -33,7 +33,7 @@ func (*Backend) Deploy(ctx context.Context, release backend.Release, change back
 	var err error
 	if !change.Unrecorded {
 		if h, err = loadHistory(ctx, release.Target, release.Key); err != nil {
-			return backend.Observation{}, target.Explain(err)
+			return backend.Observation{}, &backend.UntriedError{Err: target.Explain(err)}
 		}
 	}
 	op := newOperation(ctx, release, h)

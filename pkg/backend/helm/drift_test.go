@@ -19,12 +19,15 @@ import (
 )
 
 // drift returns what differs from the release's manifest, and restores it if it is to.
-func (f *fixture) drift(correct bool) (found []string) {
+func (f *fixture) drift(correct bool, meanwhile ...func()) (found []string) {
 	manifest, err := render.Parse(f.ctx, f.observe().Manifest)
 	f.Expect(err).NotTo(HaveOccurred())
 	c := &objects.Client{Release: f.release}
 	drifted, err := c.Drift(f.ctx, manifest, "")
 	f.Expect(err).NotTo(HaveOccurred())
+	for _, do := range meanwhile {
+		do()
+	}
 	for _, d := range drifted {
 		if found = append(found, d.String()); correct {
 			f.Expect(c.Correct(f.ctx, d, "")).To(Succeed())
@@ -53,6 +56,13 @@ func TestDrift(t *testing.T) {
 			scale(f, "kubectl")
 			f.Expect(f.drift(true)).To(ConsistOf("Deployment web (spec.replicas)"))
 			scale(f, "keda")
+			f.Expect(f.drift(false)).To(BeEmpty())
+		},
+		"an autoscaler that acts between the check and the correction": func(f *fixture) {
+			f.deploy(web, "")
+			f.patch("web", &appsv1.Deployment{}, `{"spec": {"template": {"spec": {"containers": [{"name": "main", "image": "other"}]}}}}`)
+			f.Expect(f.drift(true, func() { scale(f, "keda") })).To(HaveLen(1))
+			f.Expect(f.deployment().Spec.Replicas).To(HaveValue(BeEquivalentTo(4)))
 			f.Expect(f.drift(false)).To(BeEmpty())
 		},
 		"an object that opts out, and a Job that is gone": func(f *fixture) {

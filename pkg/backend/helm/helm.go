@@ -113,6 +113,9 @@ func (h *history) observation(ctx context.Context, brief bool) (backend.Observat
 	case latest.status() == rcommon.StatusUninstalled:
 		o.Installation = appv1.InstallationAbsent
 	}
+	if latest != h.running && !brief {
+		o.Values = latest.release.Config
+	}
 	if h.running == nil {
 		return o, nil
 	}
