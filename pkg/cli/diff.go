@@ -79,7 +79,7 @@ func (c *diffCommand) run(ctx context.Context, args []string) error {
 	var errs []error
 	for _, app := range apps {
 		if diff, err := d.Diff(ctx, app); err != nil {
-			errs = append(errs, fmt.Errorf("App %s/%s: %w", app.Namespace, app.Name, err))
+			errs = append(errs, fmt.Errorf("%s/%s: %w", app.Namespace, app.Name, err))
 		} else {
 			diffs, differs = append(diffs, diff), differs || len(diff.Objects) > 0
 		}

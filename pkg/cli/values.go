@@ -31,7 +31,7 @@ The chart's own defaults are left out, and values from Secrets are masked.`,
 		reader := &preview.Reader{Client: kube, Trust: trustOf(cmd.Context(), kube, app)}
 		values, err := reader.Values(cmd.Context(), app)
 		if err != nil {
-			return fmt.Errorf("App %s/%s: %w", app.Namespace, app.Name, err)
+			return fmt.Errorf("%s/%s: %w", app.Namespace, app.Name, err)
 		}
 		if out.isData() {
 			return out.writeData(env.Out, values)

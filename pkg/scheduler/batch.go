@@ -98,11 +98,12 @@ func (p *pass) batchOf(layer int, upgrades []int) batch {
 			continue
 		}
 		blocker := p.blocker(i, "")
-		if f.RolledBack != nil {
+		switch {
+		case f.RolledBack != nil:
 			blocker.Reason, blocker.Detail = appv1.ReasonRolledBack, string(appv1.ReasonRolledBack)
-		} else if f.UpgradeFailed() {
+		case f.UpgradeFailed():
 			blocker.Reason, blocker.Detail = appv1.ReasonFailed, string(appv1.ReasonFailed)
-		} else if f.Running() {
+		case f.Running():
 			blocker.Detail = "unhealthy"
 		}
 		if f.UpgradeFailed() || !f.Upgrading() || f.Suspended || f.Obstacle != nil {
