@@ -17,7 +17,9 @@ type Rollout struct {
 	Cluster types.NamespacedName
 	Rank    policy.Rank
 	Order   int
-	Limits  policy.Limits
+	// Stage is lower for a cluster of an earlier stage.
+	Stage  int
+	Limits policy.Limits
 	// Tenant is that of the cluster's Snapshot.
 	Tenant bool
 	// Pending is set if the cluster has, or may turn out to have, an upgrade to make.
@@ -26,6 +28,8 @@ type Rollout struct {
 	Active, Failed bool
 	// Blocked is set if something that needs attention keeps it from making its upgrades.
 	Blocked bool
+	// Lends is set if its turn cannot end before an earlier stage has run a fix. Those clusters may then use that turn.
+	Lends bool
 	// Unknown is set while it may be in the middle of a turn for all we know. That takes up a turn too.
 	Unknown bool
 	// Expired is when it lost its last turn to maxWait.
@@ -36,7 +40,7 @@ type Rollout struct {
 func (r Rollout) Equal(o Rollout) bool {
 	return r.Cluster == o.Cluster && r.Rank == o.Rank && r.Order == o.Order && slices.Equal(r.Limits, o.Limits) &&
 		r.Pending == o.Pending && r.Active == o.Active && r.Failed == o.Failed && r.Blocked == o.Blocked &&
-		r.Unknown == o.Unknown && r.Tenant == o.Tenant && r.Expired.Equal(o.Expired)
+		r.Stage == o.Stage && r.Lends == o.Lends && r.Unknown == o.Unknown && r.Tenant == o.Tenant && r.Expired.Equal(o.Expired)
 }
 
 // Turn is the fleet's answer to a cluster that has an upgrade pending.
@@ -81,17 +85,20 @@ func Turns(rollouts []Rollout) map[types.NamespacedName]map[policy.Rank]Turn {
 // shareOut answers the clusters of a line, once those that go first have had their turns.
 func shareOut(first, own []Rollout) map[types.NamespacedName]Turn {
 	order := func(a, b Rollout) int {
-		return cmp.Or(a.Expired.Compare(b.Expired), cmp.Compare(a.Order, b.Order),
+		return cmp.Or(a.Expired.Compare(b.Expired), cmp.Compare(a.Stage, b.Stage), cmp.Compare(a.Order, b.Order),
 			cmp.Compare(a.Cluster.Name, b.Cluster.Name), cmp.Compare(a.Cluster.Namespace, b.Cluster.Namespace))
 	}
 	line := slices.Concat(first, own)
 	slices.SortFunc(line[:len(first)], order)
 	slices.SortFunc(line[len(first):], order)
-	free := math.MaxInt
+	free, lent, lentBelow, stopped := math.MaxInt, 0, math.MaxInt, false
 	var ahead, failed []Blocker
 	for _, r := range line {
 		free = min(free, r.Limits.Of(len(line), 0))
-		if r.Failed {
+		if r.Lends {
+			lent, lentBelow = lent+1, min(lentBelow, r.Stage)
+		}
+		if stopped = stopped || r.Failed && !r.Lends; r.Failed {
 			failed = append(failed, Blocker{Kind: BlockerCluster, Key: r.Cluster})
 		} else if r.Active || r.Unknown {
 			ahead = append(ahead, Blocker{Kind: BlockerCluster, Key: r.Cluster})
@@ -108,7 +115,8 @@ func shareOut(first, own []Rollout) map[types.NamespacedName]Turn {
 		switch {
 		case r.Active:
 			granted[r.Cluster] = withinLimit
-		case r.Pending && !r.Unknown && free > 0 && len(failed) == 0:
+		case !r.Pending || r.Unknown:
+		case free > 0 && len(failed) == 0, lent > 0 && r.Stage < lentBelow && free+lent > 0 && !stopped:
 			free--
 			granted[r.Cluster] = true
 			ahead = append(ahead, Blocker{Kind: BlockerCluster, Key: r.Cluster})

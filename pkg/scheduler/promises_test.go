@@ -194,6 +194,12 @@ func (s *simulation) checkLimits(app *appv1.App) {
 		return !s.unlimited[member.Name] && !s.isPaused(member) && !member.Status.Admission.Suspended &&
 			member.Overridden() != member.Status.AdmittedRevision
 	}
+	for _, other := range s.apps {
+		// A cluster lends its turn to an earlier stage, which must run its fix first.
+		lends := r.staged && s.layerOf(other) == layer && clusterOf(other) > clusterOf(app) && other.Status.WaitingFor.Cause == "Stage" &&
+			(!s.running(other) || s.givenUp[other.Name] != "")
+		s.limitsChanged[layer] = s.limitsChanged[layer] || lends
+	}
 	others := 0
 	for _, cluster := range simulatedClusters {
 		if cluster != clusterOf(app) && upgrading(cluster, limited) > 0 {

@@ -165,6 +165,19 @@ func TestStages(t *testing.T) {
 			w.pass(time.Hour)
 			w.expectActed("cni")
 		},
+		"a failure in a later stage lets its fix through the earlier one, and nobody else": func(w *world) {
+			w.rollOut("a/cni b/cni z/cni", "onFailure: Rollback, strategy: {clusters: 1, stages: [{clusters: [z]}]}")
+			w.expectSettled("z/cni")
+			w.finish("z/cni")
+			w.expectActed("a/cni")
+			w.giveUp("a/cni")
+			w.edit("a/cni", version("3.0.0"))
+			w.expectSettled("")
+			w.edit("z/cni", version("3.0.0"))
+			w.expectSettled("z/cni")
+			w.finish("z/cni")
+			w.expectActed("a/cni")
+		},
 		"a held cluster takes no turn": func(w *world) {
 			w.rollOut("a/cni z/cni", "strategy: {clusters: 1, stages: [{clusters: [z]}]}")
 			w.expectSettled("z/cni")

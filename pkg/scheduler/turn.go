@@ -45,6 +45,9 @@ func (p *pass) turnIn(layer int) *turn {
 		unproven: !clocks.Bootstrapped && clocks.TurnEnded.IsZero(),
 		paused:   p.Paused || l.Policy.PausedBy != "",
 	}
+	for _, staged := range l.Policy.Policies {
+		t.Stage += staged.StageOf(p.Cluster.Name)
+	}
 	switch started := !clocks.TurnSince.IsZero(); {
 	case !started:
 		t.granted = t.fleet.Granted && !t.paused
@@ -149,6 +152,7 @@ func (p *pass) closeTurn(layer int, t *turn) {
 	}
 	t.Active = t.Active || !clocks.TurnSince.IsZero()
 	t.Failed = t.Failed && t.Active
+	t.Lends = t.Active && slices.ContainsFunc(p.members[layer], func(i int) bool { return p.result.Apps[i].Cause == CauseStage && !p.fit(i) })
 	t.Pending, t.Unknown = t.Pending && !t.paused, t.Unknown && clocks.TurnEnded.IsZero()
 	if clocks.TurnExpired {
 		t.Expired = clocks.TurnEnded.Time
