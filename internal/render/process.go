@@ -23,7 +23,7 @@ import (
 
 var (
 	errMemory    = errors.New("the worker has reached its memory limit")
-	errEndedIdle = errors.New("the worker has ended while it was idle")
+	errEndedIdle = errors.New("the worker may have ended while it was idle")
 )
 
 // passedOn are the variables that a worker gets: a trusted App's schema may refer to a URL, and a template may ask the time.
@@ -76,12 +76,13 @@ func (p *process) do(ctx context.Context, c *call) (*result, error) {
 	switch lookup, _ := errors.AsType[*url.Error](err); {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
-	case errors.Is(err, errEndedIdle):
-		return nil, err
 	case lookup != nil:
 		return nil, fmt.Errorf("calling lookup: %w", err)
 	case strings.Contains(printed, outOfMemory), strings.Contains(printed, "cannot allocate memory"), strings.Contains(printed, "stack overflow"):
 		return nil, errMemory
+	// The pipe of a worker that is being killed can still take a request, so only a new worker's end is the chart's doing.
+	case p.wasIdle:
+		return nil, errEndedIdle
 	}
 	cause, _, _ := strings.Cut(printed, "\n")
 	return nil, fmt.Errorf("the process that rendered the chart has ended (%s) %s", p.cmd.ProcessState, cause)
@@ -89,9 +90,6 @@ func (p *process) do(ctx context.Context, c *call) (*result, error) {
 
 func (p *process) converse(ctx context.Context, c *call) (*result, error) {
 	err := p.out.Encode(toWorker{Request: &c.request})
-	if err != nil && p.wasIdle {
-		return nil, errEndedIdle
-	}
 	for err == nil {
 		var message fromWorker
 		switch err = p.in.Decode(&message); {
