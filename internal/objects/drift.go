@@ -3,16 +3,20 @@ package objects
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/util/retry"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/render"
@@ -39,9 +43,11 @@ func (c *Client) Drift(ctx context.Context, manifest []*unstructured.Unstructure
 	for i, u := range manifest {
 		// A Job that has completed may be cleaned up, and restoring it would run it again.
 		if counts[c.ID(u)] == u && KindOf(u) != JobKind && !ignoresDrift(u) {
-			checks.Go(func() (err error) {
-				found[i], err = c.driftOf(ctx, u, manager)
-				return err
+			checks.Go(func() error {
+				return retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
+					found[i], err = c.driftOf(ctx, u, manager)
+					return err
+				})
 			})
 		}
 	}
@@ -75,11 +81,8 @@ func (c *Client) driftOf(ctx context.Context, wanted *unstructured.Unstructured,
 	} else if err != nil {
 		return nil, fmt.Errorf("comparing %s: %w", Name(wanted), withoutValues{err})
 	}
-	// Whoever has written the object in between is not part of the comparison. The next one sees what they did.
 	if applied.GetResourceVersion() != live.GetResourceVersion() {
-		if live, err = health.Get(ctx, c.Target, c.Object(wanted)); live == nil || live.GetResourceVersion() != applied.GetResourceVersion() {
-			return nil, err
-		}
+		return nil, apierrors.NewConflict(schema.GroupResource{Resource: live.GetKind()}, live.GetName(), errors.New("it was written while it was compared"))
 	}
 	fields := differingFields("", content(live), content(applied))
 	if len(fields) == 0 {
@@ -94,14 +97,16 @@ func (c *Client) driftOf(ctx context.Context, wanted *unstructured.Unstructured,
 
 // Correct restores an object that Drift has returned, from how it is now.
 func (c *Client) Correct(ctx context.Context, d *Drifted, manager string) error {
-	d, err := c.driftOf(ctx, d.wanted, manager)
-	if d == nil {
-		return err
-	}
-	if _, err := c.reapply(context.WithoutCancel(ctx), d, manager); err != nil {
-		return withoutValues{err}
-	}
-	return nil
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		still, err := c.driftOf(ctx, d.wanted, manager)
+		if still == nil {
+			return err
+		}
+		if _, err := c.reapply(context.WithoutCancel(ctx), still, manager); err != nil {
+			return withoutValues{err}
+		}
+		return nil
+	})
 }
 
 // reapply applies the object server-side. One that the server takes only client-side is created, or merged.
