@@ -115,18 +115,15 @@ func WaitFrom(ctx context.Context, c *target.Client, objects []Seen, waiting fun
 		}
 	}
 	for slices.ContainsFunc(trackers, (*tracker).pending) {
-		var pending, early []*tracker
-		for _, t := range trackers {
-			if t.pending() {
-				pending = append(pending, t)
-			} else if !t.result.final && !t.staysReady() {
-				early = append(early, t)
-			}
-		}
+		pending := slices.DeleteFunc(slices.Clone(trackers), func(t *tracker) bool { return !t.pending() })
 		if err := await(ctx, c, pending, waiting); err != nil {
 			return false, err
 		}
-		readAgain(ctx, c, early)
+		// One watch can lag behind another, so the word of several does not show that their objects were ready together.
+		oneWatch := !slices.ContainsFunc(pending, func(t *tracker) bool { return t.GVK != pending[0].GVK || t.Namespace != pending[0].Namespace })
+		readAgain(ctx, c, slices.DeleteFunc(slices.Clone(trackers), func(t *tracker) bool {
+			return t.result.final || t.staysReady() || oneWatch && slices.Contains(pending, t)
+		}))
 	}
 	respecified = !slices.EqualFunc(trackers, generations, func(t *tracker, first int64) bool { return t.generation == first })
 	return respecified, awaitDiscovery(ctx, c, kinds, waiting)
