@@ -115,15 +115,16 @@ func (d *Differ) connect(app *appv1.App, in *read) (*objects.Client, error) {
 
 // secrets asks the running revision's snapshot which of its values came from Secrets. Nothing says that of a failed one's.
 func (in *read) secrets(app *appv1.App, merged *values.Merged, stored backend.Observation) (*secrets, error) {
-	if running := stored.Running; running != nil && stored.Values == nil {
-		if snapshot, err := in.secret(frozen.Key(app, running.Revision)); err == nil {
-			if restored, err := frozen.Values(snapshot); err == nil {
-				return secretsOf(in.values, merged, running.Values, restored.Redactor)
-			}
-		}
-		stored.Values = running.Values
+	if stored.Attempted != nil {
+		return secretsOf(in.values, merged, stored.Attempted.Values, nil)
 	}
-	return secretsOf(in.values, merged, stored.Values, nil)
+	running := cmp.Or(stored.Running, &backend.Running{})
+	if snapshot, err := in.secret(frozen.Key(app, running.Revision)); err == nil {
+		if restored, err := frozen.Values(snapshot); err == nil {
+			return secretsOf(in.values, merged, running.Values, restored.Redactor)
+		}
+	}
+	return secretsOf(in.values, merged, running.Values, nil)
 }
 
 // chart fetches the App's chart, at the version that the controller has chosen if that still fits.

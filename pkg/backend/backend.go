@@ -152,8 +152,8 @@ type Observation struct {
 	WrittenAt   time.Time
 	// Manifest is that of the last operation. It may hold secrets.
 	Manifest string
-	// Values are those of Manifest, if they are not Running's.
-	Values map[string]any
+	// Attempted is what Manifest was rendered from, if that is not Running.
+	Attempted *Attempted
 	// FieldManager has applied the objects. It is empty for Helm's own.
 	FieldManager string
 	// Running is the last revision that succeeded, if any did.
@@ -191,3 +191,6 @@ func (r *Running) Judged(checks []appv1.HealthCheck) (judged []health.Object) {
 	}
 	return judged
 }
+
+// Attempted is a revision that has not succeeded.
+type Attempted struct{ Values map[string]any }

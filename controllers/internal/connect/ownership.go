@@ -32,7 +32,7 @@ func (c *Connector) ObserveUnlessHeld(ctx context.Context, release backend.Relea
 
 // Brief returns the observation without what is too large to keep for each App.
 func Brief(seen backend.Observation, keepValues bool) backend.Observation {
-	if seen.Manifest, seen.Values = "", nil; seen.Running != nil && !keepValues {
+	if seen.Manifest, seen.Attempted = "", nil; seen.Running != nil && !keepValues {
 		running := *seen.Running
 		running.Values, seen.Running = nil, &running
 	}

@@ -114,7 +114,7 @@ func (h *history) observation(ctx context.Context, brief bool) (backend.Observat
 		o.Installation = appv1.InstallationAbsent
 	}
 	if latest != h.running && !brief {
-		o.Values = latest.release.Config
+		o.Attempted = &backend.Attempted{Values: latest.release.Config}
 	}
 	if h.running == nil {
 		return o, nil
