@@ -7,11 +7,15 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/controllers/internal/deployer"
+	"strata.dev/strata/controllers/internal/helmreleases"
 	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/internal/kube"
+	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/internal/render"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/backend/flux"
@@ -36,6 +40,14 @@ func (p *process) newDeployer(ctx context.Context) (manager.Runnable, error) {
 	if err != nil {
 		return nil, err
 	}
+	backends := map[appv1.Backend]backend.Backend{appv1.BackendHelm: builtIn, appv1.BackendFlux: throughFlux}
+	var served *helmreleases.Store
+	// Every shard reads the ordered HelmReleases of earlier layers, and the default one serves them.
+	if p.ordered != nil {
+		if backends[ordered.Backend] = (&helmreleases.Backend{Store: p.ordered, Storage: builtIn}); p.options.Shard == "" {
+			served = p.ordered
+		}
+	}
 	d, err := deployer.New(ctx, p.manager, deployer.Options{
 		Settings: delivery.Settings{
 			Trust: p.options.trust(), DefaultBackend: p.options.Backend, CatalogInterval: p.options.CatalogInterval, AdoptOnly: p.options.AdoptOnly,
@@ -44,7 +56,8 @@ func (p *process) newDeployer(ctx context.Context) (manager.Runnable, error) {
 		Served:     p.served,
 		Selector:   selector,
 		Namespaces: p.options.namespaces(),
-		Backends:   map[appv1.Backend]backend.Backend{appv1.BackendHelm: builtIn, appv1.BackendFlux: throughFlux},
+		Backends:   backends,
+		Ordered:    served,
 		Settle:     p.options.Settle,
 		Renderer:   renderer,
 		StateOf:    helm.StateOf,
@@ -62,6 +75,21 @@ func (p *process) newDeployer(ctx context.Context) (manager.Runnable, error) {
 		parts.Go(func() error { return throughFlux.Start(ctx) })
 		parts.Go(func() error { return renderer.Start(ctx) })
 		parts.Go(func() error { return d.Start(ctx) })
+		if p.options.Shard == "" {
+			parts.Go(func() error { return p.keepGates(ctx) })
+		}
 		return parts.Wait()
 	}), nil
+}
+
+// keepGates keeps the gates of ordered HelmReleases, or removes them if ordering has been turned off.
+func (p *process) keepGates(ctx context.Context) error {
+	if p.ordered != nil {
+		return helmreleases.NewKeeper(p.ordered).Start(ctx)
+	}
+	uncached, err := kube.NewClient(p.manager.GetConfig(), client.Options{HTTPClient: p.manager.GetHTTPClient()})
+	if err == nil {
+		helmreleases.Disable(ctx, uncached, p.helmReleases, p.options.Namespace, p.options.namespaces())
+	}
+	return err
 }

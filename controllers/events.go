@@ -13,6 +13,9 @@ import (
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/ordered"
 )
 
 // broadcasters write events. One alone writes one at a time and drops what overflows its queue, which in the
@@ -63,6 +66,9 @@ func (b *broadcasters) shutdown() {
 func (p *process) recorder(component Component) func(object client.Object, kind, reason, message string) {
 	source := corev1.EventSource{Component: "strata-" + string(component)}
 	return func(object client.Object, kind, reason, message string) {
+		if app, ok := object.(*appv1.App); ok {
+			object = ordered.Object(app)
+		}
 		through := p.events[crc32.ChecksumIEEE([]byte(object.GetUID()))%uint32(len(p.events))]
 		through.NewRecorder(p.manager.GetScheme(), source).Event(object, kind, reason, message)
 	}

@@ -54,6 +54,8 @@ type Options struct {
 	RenderMemory  int64
 	// AdoptOnly reports how releases differ from their Apps, and changes none.
 	AdoptOnly bool
+	// OrderHelmReleases makes the Flux HelmReleases of labelled namespaces members of layers.
+	OrderHelmReleases bool
 	// AppSelector is a label selector. Apps that it does not match are ignored altogether.
 	AppSelector string
 	// WatchNamespaces, if any are given, are the only namespaces that are read, besides Namespace.

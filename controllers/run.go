@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"strata.dev/strata/controllers/internal/helmreleases"
 	"strata.dev/strata/controllers/internal/sources"
 	"strata.dev/strata/internal/kube"
 	"strata.dev/strata/pkg/fluxwatch"
@@ -85,6 +86,8 @@ type process struct {
 	events  broadcasters
 	// helmReleases is empty while Flux is not installed.
 	helmReleases *fluxwatch.Cache[*helmv2.HelmRelease]
+	// ordered is nil unless HelmReleases are ordered. The manager then shows them as Apps.
+	ordered *helmreleases.Store
 	// served selects the deployer's Apps.
 	served labels.Selector
 }
@@ -110,10 +113,6 @@ func newProcess(ctx context.Context, restConfig *rest.Config, options Options) (
 	if err := addProbes(mgr); err != nil {
 		return nil, fmt.Errorf("setting up the probes: %w", err)
 	}
-	inputs, err := sources.NewCache(ctx, mgr.GetCache(), options.trust())
-	if err != nil {
-		return nil, err
-	}
 	helmReleases, err := fluxwatch.HelmReleases(restConfig, options.namespaces())
 	if err == nil {
 		err = mgr.Add(helmReleases)
@@ -121,11 +120,22 @@ func newProcess(ctx context.Context, restConfig *rest.Config, options Options) (
 	if err != nil {
 		return nil, fmt.Errorf("watching HelmReleases: %w", err)
 	}
+	var store *helmreleases.Store
+	if options.OrderHelmReleases {
+		if store, err = helmreleases.NewStore(mgr, helmReleases, options.trust(), options.namespaces()); err != nil {
+			return nil, err
+		}
+		mgr = store.Wrap(mgr)
+	}
+	inputs, err := sources.NewCache(ctx, mgr.GetCache(), options.trust())
+	if err != nil {
+		return nil, err
+	}
 	events, err := startEvents(ctx, mgr)
 	if err != nil {
 		return nil, err
 	}
-	return &process{options: options, manager: mgr, inputs: inputs, events: events, helmReleases: helmReleases, served: served}, nil
+	return &process{options: options, manager: mgr, inputs: inputs, events: events, helmReleases: helmReleases, ordered: store, served: served}, nil
 }
 
 // addProbes makes the process ready once its caches are filled, leader or not: a rolling update waits for the

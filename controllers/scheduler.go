@@ -17,12 +17,14 @@ func (p *process) newScheduler(ctx context.Context) (manager.Runnable, error) {
 			TrustedNamespaces: p.options.TrustedNamespaces,
 			AppSelector:       p.options.AppSelector,
 			WatchNamespaces:   p.options.namespaces(),
+			OrderHelmReleases: p.options.OrderHelmReleases,
 			LeaderElect:       p.options.LeaderElect,
 			Settle:            metav1.Duration{Duration: p.options.Settle},
 			StallAfter:        metav1.Duration{Duration: p.options.StallAfter},
 		},
 		Inputs:       p.inputs,
 		HelmReleases: p.helmReleases,
+		Ordered:      p.ordered,
 		Event:        p.recorder(Scheduler),
 	})
 }

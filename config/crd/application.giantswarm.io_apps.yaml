@@ -1030,7 +1030,8 @@ spec:
                               layer, MinApps for a lack of members, and Resource for an expected object on the target cluster.
                             type: string
                           name:
-                            description: Name of what is waited for.
+                            description: Name of what is waited for. An ordered HelmRelease
+                              is the App helmrelease/NAME.
                             type: string
                           namespace:
                             description: Namespace is absent for a cluster, and for
@@ -1240,8 +1241,9 @@ spec:
                           - namespace
                           type: object
                         reason:
-                          description: 'Reason is that of the Warning event: CRDNotApplied,
-                            ObjectKept, ClientSideApply, BackendLimit or RangeUnchecked.'
+                          description: |-
+                            Reason is that of the Warning event: CRDNotApplied, ObjectKept, ClientSideApply, BackendLimit or RangeUnchecked; for an
+                            ordered HelmRelease, Ungated or ReleaseUnread.
                           type: string
                       required:
                       - message
@@ -1592,8 +1594,9 @@ spec:
                           - namespace
                           type: object
                         reason:
-                          description: 'Reason is that of the Warning event: CRDNotApplied,
-                            ObjectKept, ClientSideApply, BackendLimit or RangeUnchecked.'
+                          description: |-
+                            Reason is that of the Warning event: CRDNotApplied, ObjectKept, ClientSideApply, BackendLimit or RangeUnchecked; for an
+                            ordered HelmRelease, Ungated or ReleaseUnread.
                           type: string
                       required:
                       - message
@@ -1702,7 +1705,8 @@ spec:
                             layer, MinApps for a lack of members, and Resource for an expected object on the target cluster.
                           type: string
                         name:
-                          description: Name of what is waited for.
+                          description: Name of what is waited for. An ordered HelmRelease
+                            is the App helmrelease/NAME.
                           type: string
                         namespace:
                           description: Namespace is absent for a cluster, and for

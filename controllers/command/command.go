@@ -13,6 +13,7 @@ import (
 
 	"strata.dev/strata/controllers"
 	"strata.dev/strata/internal/kube"
+	"strata.dev/strata/internal/ordered"
 )
 
 const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
@@ -58,6 +59,7 @@ func (f *flags) declare(set *pflag.FlagSet) {
 	f.renderMemory.Quantity = *resource.NewQuantity(f.RenderMemory, resource.BinarySI)
 	set.Var(&f.renderMemory, "render-memory", "how much memory rendering a chart may take; leave 512Mi beside it in the Pod's limit")
 	set.BoolVar(&f.AdoptOnly, "adopt-only", false, "report how releases differ from their Apps, and change none")
+	set.BoolVar(&f.OrderHelmReleases, "order-helmreleases", false, "order the Flux HelmReleases of namespaces labelled "+ordered.NamespaceLabel+"=true too")
 	set.StringVar(&f.AppSelector, "app-selector", "", "a label selector; other Apps are ignored")
 	set.StringSliceVar(&f.WatchNamespaces, "watch-namespaces", nil, "read only these namespaces and Strata's own (default: all)")
 	set.StringSliceVar(&f.components, "components", []string{string(controllers.Scheduler), string(controllers.Deployer)}, "the parts to run")

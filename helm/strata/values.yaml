@@ -30,6 +30,10 @@ watchNamespaces: []
 logLevel: info
 logFormat: json
 
+helmReleases:
+  # enabled orders the Flux HelmReleases of the namespaces labelled strata.dev/order-helmreleases=true too.
+  enabled: false
+
 crds:
   # install keeps the CRDs up to date with the chart. To manage them yourself, also pass --skip-crds.
   install: true

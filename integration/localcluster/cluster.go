@@ -39,6 +39,8 @@ type Options struct {
 	CRDPaths []string
 	// Nodes is the number of ready Nodes.
 	Nodes int
+	// AdmissionPolicies has MutatingAdmissionPolicies served, as they are by default from Kubernetes 1.36.
+	AdmissionPolicies bool
 	// APIServerFlags are set on kube-apiserver, by name without the dashes.
 	APIServerFlags map[string]string
 	// SpareCPU has kube-apiserver and etcd collect garbage less often, for about twice the memory.

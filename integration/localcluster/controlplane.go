@@ -89,6 +89,9 @@ func (p *controlPlane) configure(options Options) (err error) {
 	if err := os.WriteFile(all["audit-policy-file"], []byte(auditPolicy), 0o600); err != nil {
 		return fmt.Errorf("writing the audit policy: %w", err)
 	}
+	if options.AdmissionPolicies {
+		all["feature-gates"], all["runtime-config"] = "MutatingAdmissionPolicy=true", "admissionregistration.k8s.io/v1beta1=true"
+	}
 	maps.Copy(all, options.APIServerFlags)
 	for name, value := range all {
 		server.Configure().Set(name, value)

@@ -31,7 +31,7 @@ func awaitsPods(app *appv1.App, s *appv1.AppStatus) bool {
 	if app.DeletionTimestamp != nil {
 		return TaskOf(app).Action == Uninstall
 	}
-	return s.InFlight() || s.Delivery.Unhealthy != ""
+	return (s.InFlight() || s.Delivery.Unhealthy != "") && member.WhyUnread(s) == ""
 }
 
 // planDiagnosis has Pods read while the App has failed, is unhealthy, or has waited for a while.

@@ -95,7 +95,7 @@ type Outcome struct {
 	App *appv1.App
 	// Release is the release afterwards. Its Installation is empty if that is not known.
 	Release backend.Observation
-	// Unready describes an object that is not ready, of a release that someone else installed.
+	// Unready describes an object that is not ready, of a release that Flux or someone else has delivered.
 	Unready string
 	// Evidence is what a Withdrawn operation found.
 	Evidence Evidence

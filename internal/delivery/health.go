@@ -154,7 +154,7 @@ func (s *State) takeHealth(f *Facts, now time.Time) {
 // planMonitor has a running release followed for as long as its App exists.
 func (s *State) planMonitor(p *Plan, f *Facts, now time.Time) {
 	status, h := &f.App.Status, f.Health
-	needed := f.App.DeletionTimestamp == nil && status.DeployedRevision != ""
+	needed := f.App.DeletionTimestamp == nil && status.DeployedRevision != "" && member.WhyUnread(status) == ""
 	if needed && readiness.Running(status) && OwesWatch(status) {
 		if until := status.Admission.WatchUntil.Time; now.Before(until) {
 			p.wakeAt(until)

@@ -7,9 +7,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/backend"
-	"strata.dev/strata/pkg/catalog"
 	"strata.dev/strata/pkg/pause"
 	"strata.dev/strata/pkg/readiness"
 )
@@ -112,7 +112,7 @@ func (s *State) idle() bool { return !s.operating && s.inspection == nil && s.al
 
 // LacksFinalizer reports whether the App is yet to get the deployer's finalizer.
 func (s Settings) LacksFinalizer(app *appv1.App) bool {
-	return !s.AdoptOnly && app.DeletionTimestamp == nil && !slices.Contains(app.Finalizers, appv1.Finalizer)
+	return !s.AdoptOnly && !ordered.Is(app) && app.DeletionTimestamp == nil && !slices.Contains(app.Finalizers, appv1.Finalizer)
 }
 
 // MayNeedToAbandon reports whether AbandonCause must be gathered.
@@ -215,8 +215,9 @@ func (s *State) planInspection(p *Plan, f *Facts, now time.Time) {
 	}
 	observeAt := s.observeAt(f)
 	next.Observe = !s.operating && (s.observedFor != next.versions || !now.Before(observeAt))
-	// With --adopt-only, comparing the release with the App needs the values of both at once.
-	if s.resolved(f) && (s.resolveAt.IsZero() || now.Before(s.resolveAt)) && (!f.AdoptOnly || !next.Observe) {
+	// With --adopt-only, comparing the release with the App needs the values of both at once. A HelmRelease's resolution
+	// says whether its release could be read.
+	if s.resolved(f) && (s.resolveAt.IsZero() || now.Before(s.resolveAt)) && (!f.AdoptOnly && !ordered.Is(f.App) || !next.Observe) {
 		next.Resolution = s.resolution
 	}
 	if next.Observe || next.Resolution == nil {
@@ -235,7 +236,7 @@ func (s *State) observeAt(f *Facts) time.Time {
 		return s.obstacles.Until
 	case f.App.Status.Delivery.Held != nil:
 		return s.holds.Until
-	case readiness.Current(&f.App.Status) && !catalog.IsRange(f.App.Spec.Version):
+	case readiness.Current(&f.App.Status) && !resolvesRange(f.App):
 		return s.observedAt.Add(idleIntervals * f.CatalogInterval)
 	}
 	return s.observedAt.Add(f.CatalogInterval)

@@ -54,7 +54,7 @@ func applyDelivery(app *appv1.App, s *appv1.AppStatus, o *Outcome, current bool,
 		s.DeployedRevision, s.Delivery.Fulfilled = o.Task.Revision, o.App.Status.Admission.At
 		s.Delivery.Installation, s.Delivery.Owned = appv1.InstallationComplete, true
 		s.Delivery.Redeployed = cmp.Or(o.App.Status.Admission.Redeploy, s.Delivery.Redeployed)
-		s.Delivery.DeployedAt, s.Delivery.Unhealthy = times.Micro(now), ""
+		s.Delivery.DeployedAt, s.Delivery.Unhealthy, s.Delivery.WasReady = times.Micro(now), text.ForStatus(o.Unready), false
 		s.Delivery.Failure, s.Delivery.Progress = "", ""
 	case o.Result == Declined:
 		applyRunning(app, s, o.Release.Running)

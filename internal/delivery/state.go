@@ -5,6 +5,7 @@ import (
 	"time"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/catalog"
@@ -138,7 +139,7 @@ func (s State) Reported() State {
 func storedResolution(f *Facts) *Resolution {
 	s := &f.App.Status
 	if s.ObservedGeneration != f.App.Generation || s.Resolution.Inputs != f.Inputs || s.DesiredRevision == "" ||
-		s.Resolution.Chart == nil || s.Resolution.AdoptOnly || catalog.IsRange(f.App.Spec.Version) {
+		s.Resolution.Chart == nil || s.Resolution.AdoptOnly || resolvesRange(f.App) || ordered.Is(f.App) {
 		return nil
 	}
 	return &Resolution{Generation: f.App.Generation, Inputs: f.Inputs, Revision: s.DesiredRevision, Chart: s.Resolution.Chart}
@@ -238,7 +239,10 @@ func (s *State) takeResolution(f *Facts, r *Resolution, now time.Time) {
 		s.problems.Fail(now, min(repositoryBackoff, f.CatalogInterval))
 		s.resolveAt = s.problems.Until
 	// All Apps look at the same moment, so that versions published together settle together.
-	case r.Problem == nil && catalog.IsRange(f.App.Spec.Version):
+	case r.Problem == nil && resolvesRange(f.App):
 		s.resolveAt = now.Truncate(f.CatalogInterval).Add(f.CatalogInterval)
 	}
 }
+
+// resolvesRange reports whether the App's version moves with its repository. A HelmRelease's range is Flux's to resolve.
+func resolvesRange(app *appv1.App) bool { return catalog.IsRange(app.Spec.Version) && !ordered.Is(app) }

@@ -105,7 +105,7 @@ func (r Rules) Verdict(u *unstructured.Unstructured) (problem string, failed boo
 		return "is being deleted", false
 	case r.Check != nil:
 		return checkVerdict(r.Check, u)
-	case r.Paused(u), r.AwaitsConsumer(u) != "":
+	case r.Paused(u), r.AwaitsConsumer(u) != "", isOrdered(u):
 		return "", false
 	}
 	return statusProblem(u), false

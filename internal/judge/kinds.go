@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"strata.dev/strata/internal/ordered"
 )
 
 var (
@@ -171,4 +174,12 @@ func field[T any](in any, path ...string) T {
 	}
 	value, _ := in.(T)
 	return value
+}
+
+// isOrdered reports whether the object is a HelmRelease with a gate. Like an App, it may wait for the bundle that holds it.
+func isOrdered(u *unstructured.Unstructured) bool {
+	return kindOf(u) == ordered.Kind && slices.ContainsFunc(field[[]any](u.Object, "spec", "dependsOn"), func(entry any) bool {
+		dependency, _ := entry.(map[string]any)
+		return dependency["name"] == ordered.GateName
+	})
 }

@@ -10,6 +10,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/kube"
+	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/pkg/inputs"
 	"strata.dev/strata/pkg/placement"
 )
@@ -25,7 +26,8 @@ func (f *Feed) Outdated(ctx context.Context, apps []*appv1.App, trust placement.
 	source, outdated := kube.NewInputs(ctx, reader, nil), map[types.NamespacedName]bool{}
 	for _, app := range apps {
 		chart := app.Status.Resolution.Chart
-		if chart == nil || app.Status.ObservedGeneration != app.Generation {
+		// A HelmRelease has no input that the model lacks, but its kubeconfig.
+		if chart == nil || ordered.Is(app) || app.Status.ObservedGeneration != app.Generation {
 			continue
 		}
 		source.Err = nil

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -20,10 +21,11 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/kube"
+	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/internal/view"
 )
 
-// Feed holds the Apps, ClusterLayers, policies, ChangeWindows and HelmReleases that one reader may see.
+// Feed holds the Apps, ClusterLayers, policies, ChangeWindows, HelmReleases and their sources that one reader may see.
 type Feed struct {
 	config     *rest.Config
 	httpClient *http.Client
@@ -33,6 +35,8 @@ type Feed struct {
 	policies     *store[*priorityv1.AppPriority]
 	windows      *store[*priorityv1.ChangeWindow]
 	helmReleases *store[*helmv2.HelmRelease]
+	repositories *store[*sourcev1.OCIRepository]
+	charts       *store[*sourcev1.HelmChart]
 
 	leases rest.Interface
 	// renewals holds when each Lease had been renewed at the last read.
@@ -54,13 +58,14 @@ func Open(ctx context.Context, config *rest.Config, namespace string) (*Feed, er
 	err := f.apps.list(ctx)
 	if apierrors.IsForbidden(err) && namespace != "" {
 		f.apps.namespace, f.layers.namespace, f.helmReleases.namespace = namespace, namespace, namespace
+		f.repositories.namespace, f.charts.namespace = namespace, namespace
 		err = f.apps.list(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
 	// One after the other, so that no ClusterLayers is older than the Apps.
-	for _, list := range []func(context.Context) error{f.layers.list, f.policies.list, f.windows.list, f.helmReleases.list} {
+	for _, list := range []func(context.Context) error{f.layers.list, f.policies.list, f.windows.list, f.helmReleases.list, f.repositories.list, f.charts.list} {
 		if err := list(ctx); err != nil {
 			return nil, err
 		}
@@ -88,17 +93,18 @@ func (f *Feed) connect() (err error) {
 	f.windows = &store[*priorityv1.ChangeWindow]{source: sourceOf(priorityv1.GroupVersion, "changewindows", "ChangeWindows", mayBeAbsent)}
 	f.helmReleases = &store[*helmv2.HelmRelease]{
 		source: sourceOf(helmv2.GroupVersion, "helmreleases", "HelmReleases", mayBeAbsent),
-		trim: func(release *helmv2.HelmRelease) {
-			release.Spec, release.Status.History, release.Status.Inventory = helmv2.HelmReleaseSpec{}, nil, nil
-		},
+		trim:   ordered.Trim,
 	}
+	f.repositories = &store[*sourcev1.OCIRepository]{source: sourceOf(sourcev1.GroupVersion, "ocirepositories", "OCIRepositories", mayBeAbsent)}
+	f.charts = &store[*sourcev1.HelmChart]{source: sourceOf(sourcev1.GroupVersion, "helmcharts", "HelmCharts", mayBeAbsent)}
 	return err
 }
 
 // Follow keeps the feed up to date until the context ends.
 func (f *Feed) Follow(ctx context.Context) {
 	var group sync.WaitGroup
-	for _, follow := range []func(context.Context){f.apps.follow, f.layers.follow, f.policies.follow, f.windows.follow, f.helmReleases.follow, f.followLeases} {
+	for _, follow := range []func(context.Context){f.apps.follow, f.layers.follow, f.policies.follow, f.windows.follow, f.helmReleases.follow,
+		f.repositories.follow, f.charts.follow, f.followLeases} {
 		group.Go(func() { follow(ctx) })
 	}
 	group.Wait()
@@ -119,8 +125,15 @@ func (f *Feed) Objects() (view.Objects, error) {
 	if Denied(err) {
 		return view.Objects{}, err
 	}
+	var sources []*ordered.Source
+	for _, repository := range f.repositories.objects {
+		sources = append(sources, ordered.SourceOf(repository))
+	}
+	for _, chart := range f.charts.objects {
+		sources = append(sources, ordered.SourceOf(chart))
+	}
 	return view.Objects{
-		Namespace: f.apps.namespace, Vacant: f.vacant,
+		Namespace: f.apps.namespace, Vacant: f.vacant, Sources: sources, SourcesHidden: f.repositories.hidden || f.charts.hidden,
 		Apps: f.apps.all(), ClusterLayers: f.layers.all(), Policies: f.policies.all(), Windows: f.windows.all(), HelmReleases: f.helmReleases.all(),
 		ClusterLayersHidden: f.layers.hidden, PoliciesHidden: f.policies.hidden, WindowsHidden: f.windows.hidden, HelmReleasesHidden: f.helmReleases.hidden,
 	}, err
@@ -134,7 +147,7 @@ func (f *Feed) Err() error {
 }
 
 func (f *Feed) err() error {
-	errs := []error{f.apps.err, f.layers.err, f.policies.err, f.windows.err, f.helmReleases.err}
+	errs := []error{f.apps.err, f.layers.err, f.policies.err, f.windows.err, f.helmReleases.err, f.repositories.err, f.charts.err}
 	if i := slices.IndexFunc(errs, Denied); i >= 0 {
 		return errs[i]
 	}

@@ -20,8 +20,11 @@ import (
 // Kind is the kind of object that a member is.
 type Kind string
 
-// App is the kind of member that Strata delivers itself.
-const App Kind = "App"
+// The kinds. Strata delivers an App, and Flux a HelmRelease.
+const (
+	App         Kind = "App"
+	HelmRelease Kind = "HelmRelease"
+)
 
 // Facts are what is known of a member and its release. What they point to must not be modified.
 type Facts struct {
@@ -182,6 +185,10 @@ func (f *Facts) IsReturn(to appv1.Revision) bool {
 
 // RunsOlder reports whether the release's chart is older than that version. One that cannot be ordered is older than any other.
 func (f *Facts) RunsOlder(than string) bool {
+	// A HelmRelease's may be a range or a tag, which Flux resolves.
+	if f.DesiredChart != nil && f.DesiredChart.Version == than && f.State() == Current {
+		return false
+	}
 	a, errA := semver.NewVersion(f.Version)
 	b, errB := semver.NewVersion(than)
 	if errA != nil || errB != nil || a.Equal(b) {

@@ -9,13 +9,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/pause"
 	"strata.dev/strata/pkg/revision"
 	"strata.dev/strata/pkg/scheduler"
 )
 
-// App is the state of one App.
+// App is the state of one App, or of an ordered HelmRelease, whose name is helmrelease/NAME.
 type App struct {
 	Namespace string          `json:"namespace"`
 	Name      string          `json:"name"`
@@ -32,6 +33,8 @@ type App struct {
 	// Progress says how much of a soak has passed, and Until when a soak ends or a ChangeWindow opens.
 	Progress string    `json:"progress,omitempty"`
 	Until    time.Time `json:"until,omitzero"`
+	// Ungated is set on a HelmRelease that lacks its gate.
+	Ungated bool `json:"ungated,omitempty"`
 	// Queue is what an App that waits its turn waits for, without the Apps that are shown under another layer.
 	Queue string `json:"-"`
 }
@@ -49,6 +52,9 @@ func (a *app) describe() App {
 		shown.Message = "nothing holds the uninstall; waiting for the scheduler to admit it"
 	case a.pendingChange() != "":
 		shown.Message += "; " + a.pendingChange()
+	}
+	if shown.Ungated = ordered.Ungated(a.App); shown.Ungated {
+		shown.Message += "; it lacks its gate, so Flux does not wait"
 	}
 	shown.State = string(shown.Reason)
 	a.noteHealth(&shown)
@@ -104,7 +110,7 @@ func (a *app) tone() Tone {
 		return ToneHeld
 	case a.diagnosis().IsFault():
 		return ToneTrouble
-	case (a.cause == scheduler.NoCause || a.cause == scheduler.CauseUnhealthy) && a.unobserved():
+	case (a.cause == scheduler.NoCause || a.cause == scheduler.CauseUnhealthy) && a.unobserved(), a.cause == scheduler.NoCause && ordered.Ungated(a.App):
 		return ToneHeld
 	}
 	switch a.cause {

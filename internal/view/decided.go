@@ -28,6 +28,8 @@ func (m *Model) decide(c *cluster) (limit string) {
 		return "you may not list AppPriority policies"
 	case owner == nil:
 		return "no controller has reported on this cluster yet"
+	case owner.settings.OrderHelmReleases && (m.objects.HelmReleasesHidden || m.objects.SourcesHidden):
+		return "you may not list HelmReleases, OCIRepositories and HelmCharts"
 	case m.objects.WindowsHidden && slices.ContainsFunc(owner.fleet.Apps(c.key), func(a *appv1.App) bool { return a.Status.Admission.MayHold }):
 		return "you may not list ChangeWindows"
 	}

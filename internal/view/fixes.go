@@ -5,8 +5,12 @@ import (
 	"encoding/json"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/keys"
+	"strata.dev/strata/internal/member"
 	"strata.dev/strata/pkg/inputs"
 	"strata.dev/strata/pkg/scheduler"
 )
@@ -16,7 +20,7 @@ func (t *trail) offer(effect, format string, words ...string) {
 }
 
 func (t *trail) offerEdit(effect string, a *app) {
-	t.offer(effect, "kubectl edit app %s -n %s", a.Name, a.Namespace)
+	t.offerOnObject(effect, "edit", keys.Of(a), "")
 }
 
 func (t *trail) offerPatch(effect string, a *app, field, value string) {
@@ -24,7 +28,7 @@ func (t *trail) offerPatch(effect string, a *app, field, value string) {
 }
 
 func (t *trail) offerSpec(effect string, a *app, spec string) {
-	t.offer(effect, "kubectl patch app %s -n %s --type=merge -p %s", a.Name, a.Namespace, `{"spec":`+spec+`}`)
+	t.offerOnObject(effect, "patch", keys.Of(a), " --type=merge -p %s", `{"spec":`+spec+`}`)
 }
 
 func (t *trail) offerLogs(a *app) {
@@ -52,6 +56,9 @@ func (t *trail) offerOverride(a *app) {
 // remedy offers what ends the wait of an App that is the root cause.
 func (t *trail) remedy(a *app) {
 	c := a.layer.cluster
+	if a.isHelmRelease() && t.remedyInFlux(a) {
+		return
+	}
 	switch a.cause {
 	case scheduler.NoCause, scheduler.CauseLayer, scheduler.CauseBatch, scheduler.CauseTurn, scheduler.CauseTeardown, scheduler.CauseDependency,
 		scheduler.CauseUnhealthy, scheduler.CauseStage:
@@ -78,7 +85,7 @@ func (t *trail) remedy(a *app) {
 	case scheduler.CauseApproval:
 		t.fixes = append(t.fixes, Fix{Effect: "approve the change", Command: ApproveCommand(a.App)})
 	case scheduler.CausePausedApp:
-		t.offer("end the pause", "kubectl annotate app %s -n %s %s", a.Name, a.Namespace, a.pause().Annotation+"-")
+		t.offerOnObject("end the pause", "annotate", keys.Of(a), " %s", a.pause().Annotation+"-")
 	case scheduler.CausePausedCluster:
 		t.offer("end the cluster's pause", "strata resume %s -n %s", c.key.Name, c.key.Namespace)
 	case scheduler.CausePausedPolicy:
@@ -166,13 +173,20 @@ func (m *Model) isOverdue(a *app) bool {
 }
 
 func (t *trail) remedyConflict(a *app) {
-	t.offer("withdraw "+a.Name+"; nothing is uninstalled", "kubectl delete app %s -n %s", a.Name, a.Namespace)
-	for _, rival := range a.blockers {
-		effect := "or uninstall " + rival.Key.Name + " to make room"
-		if a.cause == scheduler.CauseClaim {
-			effect = "or hand the release over from " + rival.Key.Name + "; nothing is uninstalled"
+	withdraw := func(effect string, key types.NamespacedName) {
+		if member.IsHelmRelease(key.Name) {
+			t.offerOnObject(effect+", if you suspend it like this before you delete it", "patch", key, " --type=merge -p %s", `{"spec":{"suspend":true}}`)
+		} else {
+			t.offerOnObject(effect, "delete", key, "")
 		}
-		t.offer(effect, "kubectl delete app %s -n %s", rival.Key.Name, rival.Key.Namespace)
+	}
+	withdraw("withdraw "+a.Name+"; nothing is uninstalled", keys.Of(a))
+	for _, rival := range a.blockers {
+		if a.cause == scheduler.CauseClaim {
+			withdraw("or hand the release over from "+rival.Key.Name+"; nothing is uninstalled", rival.Key)
+		} else {
+			t.offerOnObject("or uninstall "+rival.Key.Name+" to make room", "delete", rival.Key, "")
+		}
 	}
 }
 
@@ -207,7 +221,7 @@ func (t *trail) lack(l *layer, b scheduler.Blocker) {
 			t.offerPolicyEdit(effect+"Or say in spec.healthChecks when it is ready, or drop it from spec.expect", l)
 		}
 	case waiter.Kind == KindApp:
-		t.offer("create "+b.Key.Name+", or drop the dependency on it", "kubectl edit app %s -n %s", waiter.Name, waiter.Namespace)
+		t.offerOnObject("create "+b.Key.Name+", or drop the dependency on it", "edit", types.NamespacedName{Namespace: waiter.Namespace, Name: waiter.Name}, "")
 	case l.policy == nil:
 	case b.Kind == scheduler.BlockerPolicy:
 		t.offerPolicyEdit("correct the policy", l)

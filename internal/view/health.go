@@ -8,6 +8,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/keys"
 	"strata.dev/strata/internal/member"
 	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/scheduler"
@@ -113,6 +114,10 @@ func (t *trail) remedyHealth(a *app) {
 		} else if t.remedyPods(a) {
 			return
 		}
+		if a.isHelmRelease() {
+			t.offerEdit("to have Flux bring back a deleted or edited object, set spec.driftDetection.mode: enabled", a)
+			return
+		}
 		t.offerRedeploy("bring back a deleted or edited object", a)
 		t.offerEdit(`to ignore an object, give it an entry in spec.healthChecks with current: "true"`, a)
 	}
@@ -121,6 +126,10 @@ func (t *trail) remedyHealth(a *app) {
 // offerLook cannot give a command for another cluster: the reader's flags, which lead to Strata's, are appended to it.
 func (t *trail) offerLook(a *app) {
 	const goesOn = "; Strata goes on by itself once it is ready"
+	if a.isHelmRelease() {
+		t.offerOnObject("look at that object on the cluster "+a.layer.cluster.key.Name+goesOn+". For the HelmRelease's history", "describe", keys.Of(a), "")
+		return
+	}
 	if a.Spec.KubeConfig.InCluster {
 		t.offer("look at the workload and its Pods"+goesOn, "kubectl get deployments,statefulsets,daemonsets,pods -n %s", a.Spec.Namespace)
 		return
@@ -136,5 +145,5 @@ func (t *trail) offerSight(a *app) {
 			"kubectl edit secret %s -n %s", s.KubeConfigSecret, s.ClusterNamespace)
 		return
 	}
-	t.offer("if this lasts, let the account that "+a.Name+" acts as get, list and watch the release's objects", "kubectl describe app %s -n %s", a.Name, a.Namespace)
+	t.offerOnObject("if this lasts, let the account that "+a.Name+" acts as get, list and watch the release's objects", "describe", keys.Of(a), "")
 }

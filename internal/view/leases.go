@@ -7,6 +7,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/kube"
+	"strata.dev/strata/internal/ordered"
 )
 
 // stopped says which of the cluster's controllers is known not to run, or returns "". What it wrote last may be untrue by now.
@@ -17,7 +18,11 @@ func (m *Model) stopped(c *cluster) string {
 	}
 	names := []string{kube.SchedulerLease}
 	for _, a := range m.AppsOf(c.key) {
-		names = append(names, kube.DeployerLease(a.Labels[appv1.ShardLabel]))
+		if ordered.Is(a) {
+			names = append(names, kube.DeployerLease(""))
+		} else {
+			names = append(names, kube.DeployerLease(a.Labels[appv1.ShardLabel]))
+		}
 	}
 	if i := slices.IndexFunc(names, func(name string) bool {
 		return m.objects.Vacant[types.NamespacedName{Namespace: settings.Namespace, Name: name}]

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/keys"
 	"strata.dev/strata/internal/kube"
+	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/internal/window"
 	"strata.dev/strata/pkg/placement"
 	"strata.dev/strata/pkg/policy"
@@ -36,8 +38,9 @@ type Objects struct {
 	Policies      []*priorityv1.AppPriority
 	Windows       []*priorityv1.ChangeWindow
 	HelmReleases  []*helmv2.HelmRelease
+	Sources       []*ordered.Source
 	// These are set for the kinds that the reader may not list.
-	ClusterLayersHidden, PoliciesHidden, WindowsHidden, HelmReleasesHidden bool
+	ClusterLayersHidden, PoliciesHidden, WindowsHidden, HelmReleasesHidden, SourcesHidden bool
 	// Outdated holds the Apps whose values or Catalog are known to have changed since they were resolved.
 	Outdated map[types.NamespacedName]bool
 	// Vacant holds those of Strata's Leases that are known to have no holder.
@@ -117,6 +120,7 @@ type app struct {
 
 // New returns the model of the objects.
 func New(objects Objects, now time.Time) *Model {
+	objects.Apps = withHelmReleases(objects)
 	m := &Model{
 		objects:      objects,
 		now:          now,
@@ -153,11 +157,9 @@ func (m *Model) findControllers() []*controller {
 		if settings.Namespace == "" || err != nil {
 			continue
 		}
-		id := strings.Join(append([]string{settings.Namespace, flagsOf(settings)}, settings.TrustedNamespaces...), "\n")
+		id := strings.Join(append([]string{settings.Namespace, flagsOf(settings), strconv.FormatBool(settings.OrderHelmReleases)}, settings.TrustedNamespaces...), "\n")
 		if known[id] == nil {
-			selected := slices.DeleteFunc(slices.Clone(m.objects.Apps), func(a *appv1.App) bool {
-				return !kube.MayExist(keys.Of(a), settings.WatchNamespaces) || !selector.Matches(labels.Set(a.Labels))
-			})
+			selected := slices.DeleteFunc(slices.Clone(m.objects.Apps), func(a *appv1.App) bool { return !serves(settings, selector, a) })
 			known[id] = &controller{settings: settings, fleet: snapshot.NewFleet(snapshot.TrustOf(settings), selected...)}
 		}
 		m.controllers[keys.Of(stored)] = known[id]
@@ -167,6 +169,14 @@ func (m *Model) findControllers() []*controller {
 		controllers = append(controllers, known[id])
 	}
 	return controllers
+}
+
+func serves(settings priorityv1.Settings, selector labels.Selector, a *appv1.App) bool {
+	selected := settings.OrderHelmReleases
+	if !ordered.Is(a) {
+		selected = selector.Matches(labels.Set(a.Labels))
+	}
+	return selected && kube.MayExist(ordered.ObjectKey(keys.Of(a)), settings.WatchNamespaces)
 }
 
 // house finds each App's cluster. An App that no known controller selects has none.

@@ -13,6 +13,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/member"
 	"strata.dev/strata/pkg/scheduler"
 )
 
@@ -120,6 +121,9 @@ func (m *Model) Why(key types.NamespacedName) (Explanation, error) {
 func (m *Model) absence(key types.NamespacedName) error {
 	if !slices.Contains(m.Apps(key.Name), key) {
 		return ErrNoApp
+	}
+	if member.IsHelmRelease(key.Name) {
+		return fmt.Errorf("%s in %s is not ordered: no controller with --order-helmreleases has reported on its namespace", key.Name, key.Namespace)
 	}
 	var flags []string
 	for _, c := range m.controllers {

@@ -87,6 +87,8 @@ type Release struct {
 	Backend appv1.Backend
 	// Target leads to the cluster, with the rights that the App may use.
 	Target *target.Client
+	// Unreachable says why an ordered HelmRelease has no Target.
+	Unreachable string
 	// KubeConfig is the Secret that Target was made from, and KubeConfigKey the key in it. Both are empty in-cluster.
 	KubeConfig    types.NamespacedName
 	KubeConfigKey string
@@ -160,6 +162,8 @@ type Observation struct {
 	Running *Running
 	// Snapshot is the values Secret that the backend still refers to, if any.
 	Snapshot string
+	// Unread, if set, says why this is only what Flux says of an ordered HelmRelease. Running then has no objects.
+	Unread string
 }
 
 // Running describes a revision that was deployed successfully.

@@ -8,9 +8,11 @@ import (
 	"strings"
 	"time"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,6 +21,7 @@ import (
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/console"
 	"strata.dev/strata/internal/member"
+	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/internal/view"
 	"strata.dev/strata/pkg/pause"
 	"strata.dev/strata/pkg/policy"
@@ -88,7 +91,7 @@ func (c consent) command(env *environment, short, long string) *cobra.Command {
 		if cmd.Flags().Changed("revision") && *revision == "" {
 			return usagef("--revision is empty")
 		}
-		kube, app, err := env.findApp(cmd.Context(), args[0])
+		kube, app, err := env.findMember(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
@@ -119,8 +122,8 @@ func (c consent) give(ctx context.Context, kube client.Client, app *appv1.App, r
 	changed, reread := false, false
 	err := retry.RetryOnConflict(conflictBackoff, func() error {
 		if reread {
-			fresh := &appv1.App{}
-			if err := kube.Get(ctx, client.ObjectKeyFromObject(app), fresh); err != nil {
+			fresh, err := readMember(ctx, kube, client.ObjectKeyFromObject(app))
+			if err != nil {
 				return err
 			}
 			app = fresh
@@ -135,11 +138,24 @@ func (c consent) give(ctx context.Context, kube client.Client, app *appv1.App, r
 			metav1.SetMetaDataAnnotation(&annotated.ObjectMeta, c.renewal, time.Now().UTC().Format(time.RFC3339Nano))
 		}
 		// Without the lock, this could overwrite someone's consent to a newer revision.
-		err := kube.Patch(ctx, annotated, client.MergeFromWithOptions(app, client.MergeFromWithOptimisticLock{}))
+		patch, err := client.MergeFromWithOptions(app, client.MergeFromWithOptimisticLock{}).Data(annotated)
+		if err == nil {
+			err = kube.Patch(ctx, ordered.Object(annotated), client.RawPatch(types.MergePatchType, patch))
+		}
 		changed = err == nil
 		return err
 	})
 	return app, changed, err
+}
+
+func readMember(ctx context.Context, kube client.Reader, key types.NamespacedName) (*appv1.App, error) {
+	if !member.IsHelmRelease(key.Name) {
+		app := &appv1.App{}
+		return app, kube.Get(ctx, key, app)
+	}
+	r := ordered.Release{HelmRelease: &helmv2.HelmRelease{}}
+	err := kube.Get(ctx, ordered.ObjectKey(key), r.HelmRelease)
+	return r.App(), err
 }
 
 func (c consent) given(app *appv1.App) bool { return c.unspent(app) == app.Status.DesiredRevision }

@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 
-	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
@@ -13,8 +12,6 @@ import (
 	"strata.dev/strata/internal/kube"
 	"strata.dev/strata/internal/view"
 )
-
-var helmReleaseKind = helmv2.GroupVersion.WithKind(helmv2.HelmReleaseKind)
 
 // environment is what every command is given: the streams, and kubectl's flags.
 type environment struct {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -15,6 +16,8 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/member"
+	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/pkg/placement"
 	"strata.dev/strata/pkg/snapshot"
 )
@@ -27,6 +30,7 @@ type kind struct {
 
 var (
 	appKind     = kind{appv1.GroupVersion.WithKind("App"), "App", "Apps"}
+	releaseKind = kind{helmv2.GroupVersion.WithKind(helmv2.HelmReleaseKind), "HelmRelease", "HelmReleases"}
 	clusterKind = kind{priorityv1.GroupVersion.WithKind("ClusterLayers"), "cluster", "ClusterLayers"}
 )
 
@@ -62,12 +66,49 @@ func (e *environment) find(ctx context.Context, c client.Reader, k kind, arg str
 
 // findApp connects, and reads the App that an argument names.
 func (e *environment) findApp(ctx context.Context, arg string) (client.Client, *appv1.App, error) {
+	if _, isHelmRelease := cutHelmRelease(arg); isHelmRelease {
+		return nil, nil, usagef("this command is for Apps: Flux renders and delivers a HelmRelease, so see `flux debug helmrelease` and `flux reconcile helmrelease`")
+	}
 	kube, err := e.client()
 	if err != nil {
 		return nil, nil, err
 	}
 	app := &appv1.App{}
 	return kube, app, e.find(ctx, kube, appKind, arg, app)
+}
+
+// cutHelmRelease takes the kind out of helmrelease/NAME and NAMESPACE/helmrelease/NAME.
+func cutHelmRelease(arg string) (string, bool) {
+	before, name, found := strings.Cut("/"+arg, "/"+member.HelmReleasePrefix)
+	if !found {
+		return arg, false
+	}
+	return strings.TrimPrefix(before+"/"+name, "/"), true
+}
+
+// findMember is findApp, but also takes an ordered HelmRelease.
+func (e *environment) findMember(ctx context.Context, arg string) (_ client.Client, _ *appv1.App, err error) {
+	arg, isHelmRelease := cutHelmRelease(arg)
+	if !isHelmRelease {
+		return e.findApp(ctx, arg)
+	}
+	kube, err := e.client()
+	if err != nil {
+		return nil, nil, err
+	}
+	var hr helmv2.HelmRelease
+	if err := e.find(ctx, kube, releaseKind, arg, &hr); err != nil {
+		return nil, nil, err
+	}
+	r := ordered.Release{HelmRelease: &hr}
+	if !r.SeemsOrdered() {
+		return nil, nil, notOrdered(client.ObjectKeyFromObject(&hr))
+	}
+	return kube, r.App(), nil
+}
+
+func notOrdered(key types.NamespacedName) error {
+	return fmt.Errorf("the HelmRelease %s is not ordered: that takes --order-helmreleases, and the label %s=true on its namespace", key, ordered.NamespaceLabel)
 }
 
 // trustOf returns whom the controller trusts, by the ClusterLayers of the first App that it has seen. Where that cannot

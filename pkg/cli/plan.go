@@ -144,7 +144,7 @@ func readLive(ctx context.Context, kube client.Reader, namespaces []string) (liv
 		}
 
 		releases := &metav1.PartialObjectMetadataList{}
-		releases.SetGroupVersionKind(helmReleaseKind)
+		releases.SetGroupVersionKind(releaseKind.GroupVersionKind)
 		// Without Flux, or the right to see it, the plan only warns of the HelmReleases that it cannot find.
 		if err := kube.List(ctx, releases, client.InNamespace(namespace)); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
 			return live, settings, fmt.Errorf("list HelmReleases: %w", err)

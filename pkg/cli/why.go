@@ -3,10 +3,14 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"github.com/spf13/cobra"
 
+	"strata.dev/strata/internal/keys"
+	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/internal/view"
 )
 
@@ -15,6 +19,7 @@ func newWhyCommand(env *environment) *cobra.Command {
 		Use:   "why APP",
 		Short: "Explain what an App waits for, and what would unblock it",
 		Long: `Show the chain from an App to the root cause of its wait, that cause's error, and the commands that would end it.
+An ordered HelmRelease is named helmrelease/NAME.
 
 It exits 0 whenever it can give an answer.`,
 		Args:              oneArgument("App"),
@@ -36,9 +41,14 @@ It exits 0 whenever it can give an answer.`,
 }
 
 func (e *environment) explain(ctx context.Context, arg string) (view.Explanation, error) {
+	arg, isHelmRelease := cutHelmRelease(arg)
 	key, err := e.parseKey(arg)
 	if err != nil {
 		return view.Explanation{}, err
+	}
+	asked, kind := key, appKind
+	if isHelmRelease {
+		key, kind.noun = ordered.Key(key), "ordered HelmRelease"
 	}
 	feed, err := e.openFeed(ctx, key.Namespace)
 	if err != nil {
@@ -50,7 +60,10 @@ func (e *environment) explain(ctx context.Context, arg string) (view.Explanation
 	}
 	m := moment{objects: objects, now: time.Now()}
 	model := m.model()
-	if key, err = choose(appKind, key, model.Apps(key.Name)); err != nil {
+	if key, err = choose(kind, key, model.Apps(key.Name)); err != nil {
+		if isHelmRelease && slices.ContainsFunc(objects.HelmReleases, func(hr *helmv2.HelmRelease) bool { return keys.Of(hr) == asked }) {
+			return view.Explanation{}, notOrdered(asked)
+		}
 		if hint := model.DidYouMean(key); hint != "" && len(model.Apps(key.Name)) == 0 {
 			err = fmt.Errorf("%w; %s", err, hint)
 		}

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"strata.dev/strata/internal/kube"
+	"strata.dev/strata/internal/ordered"
 )
 
 // ErrNotServed says that a resource's CRD is not installed, or lacks the version that Strata speaks.
@@ -49,11 +50,12 @@ type Cache[T client.Object] struct {
 }
 
 // HelmReleases returns a cache of all HelmReleases in the namespaces, or in the cluster if there are none.
-// Their values, post-renderers and inventory are left out.
+// Their values, post-renderers and inventory are left out. Unless Strata wrote it, a HelmRelease has a digest of the first
+// two as its values.
 func HelmReleases(config *rest.Config, namespaces []string) (*Cache[*helmv2.HelmRelease], error) {
 	resource := helmv2.GroupVersion.WithResource("helmreleases")
 	return newCache(config, resource, namespaces, "", &helmv2.HelmRelease{}, func(hr *helmv2.HelmRelease) {
-		hr.Spec.Values, hr.Spec.PostRenderers, hr.Status.Inventory = nil, nil, nil
+		ordered.Trim(hr)
 		delete(hr.Annotations, "kubectl.kubernetes.io/last-applied-configuration")
 	})
 }
@@ -68,6 +70,12 @@ func HelmRepositories(config *rest.Config, namespaces []string, selector string)
 func HelmCharts(config *rest.Config, namespaces []string, selector string) (*Cache[*sourcev1.HelmChart], error) {
 	resource := sourcev1.GroupVersion.WithResource("helmcharts")
 	return newCache(config, resource, namespaces, selector, &sourcev1.HelmChart{}, nil)
+}
+
+// OCIRepositories returns a cache of all OCIRepositories.
+func OCIRepositories(config *rest.Config, namespaces []string) (*Cache[*sourcev1.OCIRepository], error) {
+	resource := sourcev1.GroupVersion.WithResource("ocirepositories")
+	return newCache(config, resource, namespaces, "", &sourcev1.OCIRepository{}, nil)
 }
 
 // ExternalArtifacts returns a cache of the ExternalArtifacts that match the label selector.

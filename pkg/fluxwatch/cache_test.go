@@ -94,7 +94,7 @@ func TestTheCacheFollowsItsCRDAndItsRights(t *testing.T) {
 	g.Expect(whole.List("default")).To(HaveLen(1))
 	g.Expect(confined.List("")).To(HaveLen(1))
 	g.Expect(confined.Get(types.NamespacedName{Namespace: "kube-system", Name: "cni"})).To(BeNil())
-	g.Expect(confined.Get(types.NamespacedName{Namespace: "default", Name: "cni"})).To(HaveField("Spec.Values", BeNil()))
+	g.Expect(confined.Get(types.NamespacedName{Namespace: "default", Name: "cni"})).To(HaveField("Spec.Values.Raw", Not(ContainSubstring("large"))))
 
 	g.Expect(cluster.Client.Delete(ctx, helmReleaseCRD())).To(Succeed())
 	g.Eventually(changes).Should(Receive(Equal("true false")))

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/pkg/placement"
 )
 
@@ -66,7 +67,10 @@ func Of(app *appv1.App, trust placement.Trust, source Source) Set {
 			set.KubeConfig = &Object{kubeConfig(where), version}
 		}
 	}
-	set.Problem = set.gather(app, where, trust, source)
+	// Flux reads a HelmRelease's chart and values.
+	if !ordered.Is(app) {
+		set.Problem = set.gather(app, where, trust, source)
+	}
 	set.Digest = set.digest(app, trust)
 	return set
 }
@@ -146,6 +150,9 @@ func listNamespaces(namespaces []string) string {
 func (s *Set) digest(app *appv1.App, trust placement.Trust) string {
 	text := make([]byte, 0, 512)
 	text = appendFields(text, app.Labels[appv1.ClusterLabel], strconv.FormatBool(trust.Trusts(app.Namespace)))
+	if ordered.Is(app) {
+		text = appendFields(text, "helmrelease", ordered.Inputs(app))
+	}
 	if c := s.Catalog; c != nil {
 		text = appendFields(text, "catalog", string(c.UID), strconv.FormatInt(c.Generation, 10), c.Labels[appv1.CatalogVisibilityLabel])
 	}

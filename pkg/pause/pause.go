@@ -6,6 +6,7 @@ import (
 	"time"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/member"
 )
 
 // Pause is what an App's own annotations ask for. The zero Pause pauses nothing.
@@ -23,7 +24,7 @@ type Pause struct {
 // Of returns the longest pause that the annotations ask for.
 func Of(annotations map[string]string) Pause {
 	for _, key := range [...]string{
-		appv1.PausedAnnotation, appv1.AppOperatorPausedAnnotation, appv1.ChartOperatorPausedAnnotation,
+		appv1.PausedAnnotation, appv1.AppOperatorPausedAnnotation, appv1.ChartOperatorPausedAnnotation, member.SuspendedAnnotation,
 	} {
 		if annotations[key] == "true" {
 			return Pause{Annotation: key}
@@ -60,6 +61,9 @@ func (p Pause) Holds(now time.Time) bool {
 }
 
 func (p Pause) String() string {
+	if p.Annotation == member.SuspendedAnnotation {
+		return "its spec.suspend"
+	}
 	if p.Detail == "" {
 		return "the annotation " + p.Annotation
 	}

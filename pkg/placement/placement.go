@@ -13,6 +13,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/glob"
+	"strata.dev/strata/internal/member"
 )
 
 // InCluster is the name of the cluster that in-cluster Apps without the cluster label share.
@@ -127,14 +128,15 @@ func Requested(app *appv1.App, trust Trust) Placement {
 	return p
 }
 
-// Recorded returns the placement in the App's status, if a revision has been admitted or adopted there.
+// Recorded returns the placement in the App's status, if a revision has been admitted or adopted there. A HelmRelease
+// is bound to none, since Flux moves its release.
 func Recorded(app *appv1.App) (Placement, bool) {
 	s := &app.Status
 	return Placement{
 		Cluster:          types.NamespacedName{Namespace: s.ClusterNamespace, Name: s.Cluster},
 		KubeConfigSecret: s.KubeConfigSecret,
 		Release:          types.NamespacedName{Namespace: app.Spec.Namespace, Name: s.ReleaseName},
-	}, s.AdmittedRevision != "" && s.Cluster != ""
+	}, s.AdmittedRevision != "" && s.Cluster != "" && !member.IsHelmRelease(app.Name)
 }
 
 // Move describes how a release would have to move between two placements, or returns "" if it would not.

@@ -9,6 +9,7 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/glob"
+	"strata.dev/strata/internal/member"
 	"strata.dev/strata/pkg/placement"
 )
 
@@ -50,9 +51,10 @@ func anyMatches(terms []term, subject Subject) bool {
 
 func (t *term) matches(subject Subject) bool {
 	app := subject.App
-	return (t.Catalog == "" || glob.Match(t.Catalog, app.Spec.Catalog)) &&
+	return (t.Kind == "" || member.Kind(t.Kind) == member.KindOf(app.Name)) &&
+		(t.Catalog == "" || glob.Match(t.Catalog, app.Spec.Catalog)) &&
 		(t.Namespace == "" || glob.Match(t.Namespace, app.Namespace)) &&
-		(t.Name == "" || glob.Match(t.Name, app.Name) || glob.Match(t.Name, subject.Release) || glob.Match(t.Name, app.Spec.Name)) &&
+		(t.Name == "" || glob.Match(t.Name, member.ObjectName(app.Name)) || glob.Match(t.Name, subject.Release) || glob.Match(t.Name, app.Spec.Name)) &&
 		(t.Bundle == nil || *t.Bundle == placement.IsBundle(app)) &&
 		(t.selector == nil || t.selector.Matches(labels.Set(app.Labels)))
 }

@@ -15,6 +15,7 @@ import (
 func (p *pass) findDeadlocks() {
 	for i := range p.Apps {
 		p.findOwnershipDeadlock(i)
+		p.findFluxDeadlocks(i)
 	}
 	for i := range p.result.Layers {
 		l := &p.result.Layers[i]
@@ -26,12 +27,37 @@ func (p *pass) findDeadlocks() {
 				p.result.Deadlocks = append(p.result.Deadlocks, Deadlock{
 					Layer: i, Needs: root.Key.Name,
 					Message: fmt.Sprintf("layer %s holds every later layer for %s", l.Name, root),
-					Fix:     fmt.Sprintf("make the policy %s match %s, or remove it from expect.apps", l.Name, root.Key.Name),
+					Fix:     fmt.Sprintf("make the policy %s match %s, or remove it from expect.%s", l.Name, root.Key.Name, expectFieldOf(l, root)),
 				})
 			}
 		}
 		if bundles := p.bundlesHeldBy(l); len(bundles) > 0 && p.settled(time.Time{}) {
 			p.blameBundles(i, bundles)
+		}
+	}
+}
+
+func expectFieldOf(l *Layer, misplaced Blocker) string {
+	if member.IsHelmRelease(misplaced.Key.Name) && len(l.Policy.Expect.HelmReleases) > 0 {
+		return "helmReleases"
+	}
+	return "apps"
+}
+
+// findFluxDeadlocks names the HelmReleases that one waits for in Flux, while its own layer holds them.
+func (p *pass) findFluxDeadlocks(i int) {
+	app := &p.Apps[i]
+	own := &p.result.Layers[app.Layer]
+	if p.result.Apps[i].Cause != CauseDependency || !own.Holds {
+		return
+	}
+	for _, j := range p.unmetInFlux(i) {
+		if dep := &p.Apps[j]; dep.Layer > app.Layer && p.result.Apps[j].Cause == CauseLayer {
+			p.result.Deadlocks = append(p.result.Deadlocks, Deadlock{
+				Layer: app.Layer, App: app.Key, Needs: dep.Key.Name,
+				Message: fmt.Sprintf("%s, in layer %s, has %s in its dependsOn, which lies in the later layer %s", app.Key.Name, own.Name, dep.Key.Name, p.Layers[dep.Layer].Name),
+				Fix:     fmt.Sprintf("remove that entry, or add a policy with match: [{name: %s}] and %s", member.ObjectName(dep.Key.Name), priorityBefore(own.Policy)),
+			})
 		}
 	}
 }

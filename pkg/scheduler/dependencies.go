@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/member"
 	"strata.dev/strata/pkg/policy"
 )
 
@@ -129,6 +130,10 @@ func (p *pass) passesDependencies(i int) bool {
 			needs, all = append(needs, blocker.String()), append(all, *blocker)
 		}
 	}
+	for _, j := range p.unmetInFlux(i) {
+		blocker := p.blocker(j, "in its dependsOn")
+		needs, all = append(needs, blocker.String()), append(all, blocker)
+	}
 	switch {
 	case len(needs) == 0:
 		return true
@@ -168,6 +173,21 @@ func (p *pass) unmetDependsOn(i int, dep DependsOn) *Blocker {
 		return new(missing(dep.Name, "does not exist"))
 	}
 	return found.blocker
+}
+
+// unmetInFlux returns the members of its own or a later layer that a HelmRelease's dependsOn would have Flux wait for.
+// Admitting it before them would take a place in its batch that they may need.
+func (p *pass) unmetInFlux(i int) (unmet []int) {
+	for _, key := range p.Apps[i].FluxDependsOn {
+		j, found := p.memberAt(key)
+		if !found || p.Apps[j].Layer < p.Apps[i].Layer {
+			continue
+		}
+		if f := &p.facts[j]; p.Apps[j].Stale || f.State() != member.Current && (!f.Running() || !p.Apps[j].Pause.Holds(p.now)) {
+			unmet = append(unmet, j)
+		}
+	}
+	return unmet
 }
 
 func missing(name, detail string) Blocker {

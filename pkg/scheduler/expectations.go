@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"strata.dev/strata/internal/ordered"
 )
 
 // unmetExpectations lists what the layer's policies ask for beyond its present members.
@@ -20,12 +22,14 @@ func (p *pass) unmetExpectations(layer int) (lacking []Blocker) {
 		case !found:
 			lacking = append(lacking, missing(name, "expected, but does not exist"))
 		case p.Apps[i].Layer > layer:
-			detail := "expected, but lies in the later layer " + p.Layers[p.Apps[i].Layer].Name
-			lacking = append(lacking, Blocker{Kind: BlockerMisplaced, Key: p.Apps[i].Key, Detail: detail})
+			lacking = append(lacking, p.misplaced(i))
 		}
 	}
 	for _, name := range l.Expect.HelmReleases {
-		switch release, key := p.expectedHelmRelease(name); {
+		release, key := p.expectedHelmRelease(name)
+		switch i, isMember := p.memberAt(ordered.Key(key)); {
+		case isMember && p.Apps[i].Layer > layer:
+			lacking = append(lacking, p.misplaced(i))
 		case key.Namespace == "":
 			lacking = append(lacking, Blocker{Kind: BlockerHelmRelease, Key: key, Detail: "expected, but does not exist"})
 		case !release.Ready:
@@ -42,6 +46,10 @@ func (p *pass) unmetExpectations(layer int) (lacking []Blocker) {
 		lacking = append(lacking, Blocker{Kind: BlockerMinApps, Detail: detail})
 	}
 	return lacking
+}
+
+func (p *pass) misplaced(i int) Blocker {
+	return Blocker{Kind: BlockerMisplaced, Key: p.Apps[i].Key, Detail: "expected, but lies in the later layer " + p.Layers[p.Apps[i].Layer].Name}
 }
 
 // ExpectedHelmReleases returns the keys that an entry of expect.helmReleases may stand for, the more specific first:

@@ -1,5 +1,11 @@
 package scheduler
 
+import (
+	"k8s.io/apimachinery/pkg/types"
+
+	"strata.dev/strata/internal/member"
+)
+
 // indexNames finds the Apps behind every name that a policy or an App mentions.
 func (p *pass) indexNames() {
 	p.names = map[string][]int{}
@@ -18,6 +24,11 @@ func (p *pass) mentionedNames(mention func(name string)) {
 		for _, name := range p.Layers[i].Expect.Apps {
 			mention(name)
 		}
+		for _, name := range p.Layers[i].Expect.HelmReleases {
+			for _, key := range ExpectedHelmReleases(p.Cluster, name) {
+				mention(member.HelmReleasePrefix + key.Name)
+			}
+		}
 	}
 	for i := range p.Apps {
 		app := &p.Apps[i]
@@ -31,6 +42,9 @@ func (p *pass) mentionedNames(mention func(name string)) {
 		}
 		for _, dep := range app.DependsOn {
 			mention(dep.Name)
+		}
+		for _, key := range app.FluxDependsOn {
+			mention(key.Name)
 		}
 	}
 }
@@ -46,14 +60,27 @@ func (p *pass) fillNames(names map[string][]int) {
 	}
 	for i := range p.Apps {
 		app := &p.Apps[i]
-		add(app.Key.Name, i)
-		if app.Release != app.Key.Name {
+		name := member.ObjectName(app.Key.Name)
+		if add(name, i); name != app.Key.Name {
+			add(app.Key.Name, i)
+		}
+		if app.Release != name {
 			add(app.Release, i)
 		}
-		if app.Chart != app.Key.Name && app.Chart != app.Release {
+		if app.Chart != name && app.Chart != app.Release {
 			add(app.Chart, i)
 		}
 	}
+}
+
+// memberAt returns the member with that key, whose name must have been mentioned.
+func (p *pass) memberAt(key types.NamespacedName) (app int, found bool) {
+	for _, i := range p.names[key.Name] {
+		if p.Apps[i].Key == key && p.states[i] != outside {
+			return i, true
+		}
+	}
+	return 0, false
 }
 
 // earliest returns the member of that name which lies in the earliest layer.

@@ -6,6 +6,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/judge"
+	"strata.dev/strata/internal/member"
 	"strata.dev/strata/pkg/policy"
 )
 
@@ -36,7 +37,7 @@ func (p *pass) chooseObserver() {
 func (p *pass) fitnessToObserve(i int) (fitness int) {
 	app, f := &p.Apps[i], &p.facts[i]
 	for _, merit := range [...]bool{
-		app.KubeConfigSecret != "", !app.Guest, f.Installation != "" && f.Obstacle == nil, app.ServiceAccount == "",
+		app.KubeConfigSecret != "", !app.Guest, f.Installation != "" && f.Obstacle == nil && (app.Status == nil || member.WhyUnread(app.Status) == ""), app.ServiceAccount == "",
 		app.Status != nil && app.Status.Expectations != nil,
 	} {
 		if fitness *= 2; merit {

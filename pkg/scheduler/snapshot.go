@@ -48,7 +48,7 @@ type HelmRelease struct {
 	Managed bool
 }
 
-// App is a member of a layer as the scheduler sees it.
+// App is a member of a layer as the scheduler sees it. An ordered HelmRelease is named helmrelease/NAME.
 type App struct {
 	Key types.NamespacedName
 	// Chart and Release are the other names that the App goes by.
@@ -90,6 +90,8 @@ type App struct {
 	Requires  [][]Dependency
 	Conflicts []Dependency
 	DependsOn []DependsOn
+	// FluxDependsOn holds the keys that the HelmReleases in an ordered one's dependsOn would have as members.
+	FluxDependsOn []types.NamespacedName
 	// Rivals are the other Apps, of any cluster, that claim the same release.
 	Rivals []Claimant
 

@@ -89,6 +89,8 @@ func (p *pass) awaitsUninstall(i int, settled bool) bool {
 	cause, by := p.pauseOf(i)
 	inherited := f.Removal == "" && slices.ContainsFunc(app.Rivals, func(rival Claimant) bool { return !rival.Deleting })
 	switch {
+	case member.IsHelmRelease(app.Key.Name):
+		d.wait(CauseDelivery, appv1.ReasonDeleting, "Flux is removing the HelmRelease")
 	case app.Released:
 		d.wait(CauseDelivery, appv1.ReasonDeleting, "Strata is done with the App; it is kept by other finalizers")
 	case f.Removal == appv1.RemovalHandOver:

@@ -7,6 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/member"
+	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/pkg/inputs"
 	"strata.dev/strata/pkg/pause"
 	"strata.dev/strata/pkg/placement"
@@ -48,6 +50,10 @@ func (f *Fleet) app(e *entry, guest bool, layers policy.Layers, source inputs.So
 	}
 	view.ReleaseNamespace, view.Guest, view.ServiceAccount = e.where.Release.Namespace, guest, app.Spec.ServiceAccountName
 	view.KubeConfigSecret, view.Shard = e.where.KubeConfigSecret, app.Labels[appv1.ShardLabel]
+	if ordered.Is(app) {
+		// HelmReleases come through a watch of their own, as another shard's Apps do.
+		view.Shard, view.FluxDependsOn = member.HelmReleasePrefix, ordered.DependsOn(app)
+	}
 	view.Layer, view.Policy = layers.Place(policy.Subject{App: app, Release: view.Release})
 	if app.DeletionTimestamp != nil {
 		view.Deleting, view.Deleted, view.Released = true, app.DeletionTimestamp.Time, released(app)
@@ -85,7 +91,7 @@ func (f *Fleet) inputsOf(app *appv1.App, source inputs.Source) string {
 func isStale(app *appv1.App, inputs string) bool {
 	s := &app.Status
 	return s.ObservedGeneration != app.Generation || s.Resolution.Inputs != inputs || s.DesiredRevision == "" && s.Resolution.Problem == nil ||
-		s.Resolution.Redeploy != app.RedeployRequest()
+		s.Resolution.Redeploy != app.RedeployRequest() || ordered.Is(app) && ordered.Revision(app) != s.DesiredRevision
 }
 
 func released(app *appv1.App) bool {
@@ -121,10 +127,12 @@ func DependsOn(app *appv1.App) (names []string) {
 
 func (f *Fleet) dependsOn(e *entry) (deps []scheduler.DependsOn) {
 	for _, name := range DependsOn(e.app) {
-		other := f.apps[types.NamespacedName{Namespace: e.key.Namespace, Name: name}]
+		key := types.NamespacedName{Namespace: e.key.Namespace, Name: name}
+		// A HelmRelease that is a member of the cluster counts as one, by its layer.
+		other, member := f.apps[key], f.apps[ordered.Key(key)]
 		deps = append(deps, scheduler.DependsOn{
 			Name:        name,
-			HelmRelease: e.app.Annotations[appv1.DependsOnHelmReleaseAnnotation] != "",
+			HelmRelease: e.app.Annotations[appv1.DependsOnHelmReleaseAnnotation] != "" && (member == nil || member.where.Cluster != e.where.Cluster),
 			Elsewhere:   other != nil && other.where.Cluster != e.where.Cluster,
 		})
 	}
@@ -135,8 +143,9 @@ func (f *Fleet) rivals(e *entry) (rivals []scheduler.Claimant) {
 	for _, other := range f.claims[e.claim] {
 		// Any tenant can name any release. Its claim counts against others only once it has shown that it may
 		// read that release; else it could put them in Conflict, or keep their release from being uninstalled.
+		// A HelmRelease's status shows nothing, since its owner can write it.
 		credible := other.key.Namespace == e.key.Namespace || f.trust.Trusts(other.key.Namespace) ||
-			other.app.Status.Delivery.Installation != ""
+			other.app.Status.Delivery.Installation != "" && !ordered.Is(other.app)
 		if other != e && credible && !released(other.app) {
 			rivals = append(rivals, scheduler.Claimant{
 				Key:      other.key,

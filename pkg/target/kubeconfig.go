@@ -3,6 +3,7 @@ package target
 import (
 	"fmt"
 	"net/url"
+	"slices"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -30,13 +31,12 @@ func refuse(secret *corev1.Secret, cause string) error {
 // parseKubeConfig returns the current context's configuration, and the key that held it.
 // It drops client-go's errors, which quote the file.
 func parseKubeConfig(secret *corev1.Secret) (*rest.Config, string, error) {
-	key := "kubeConfig"
-	if len(secret.Data[key]) == 0 {
-		key = "value"
+	keys := []string{"kubeConfig", "value", "value.yaml"}
+	at := slices.IndexFunc(keys, func(key string) bool { return len(secret.Data[key]) > 0 })
+	if at < 0 {
+		return nil, "", refuse(secret, `the Secret has neither the key "kubeConfig", "value" nor "value.yaml"`)
 	}
-	if len(secret.Data[key]) == 0 {
-		return nil, "", refuse(secret, `the Secret has neither the key "kubeConfig" nor "value"`)
-	}
+	key := keys[at]
 	text, _, decodeErr := transform.Bytes(unicode.BOMOverride(transform.Nop), secret.Data[key])
 	file, err := clientcmd.Load(text)
 	if decodeErr != nil || err != nil {

@@ -42,6 +42,7 @@ func TestKubeConfigUsesTheCurrentContext(t *testing.T) {
 	}{
 		"kubeConfig before value": {map[string]string{"kubeConfig": goodKubeConfig, "value": "other"}, "kubeConfig"},
 		"value":                   {map[string]string{"value": goodKubeConfig}, "value"},
+		"value.yaml":              {map[string]string{"value.yaml": goodKubeConfig}, "value.yaml"},
 		"BOM and CRLF":            {map[string]string{"value": "\ufeff" + strings.ReplaceAll(goodKubeConfig, "\n", "\r\n")}, "value"},
 	} {
 		t.Run(name, func(t *testing.T) {

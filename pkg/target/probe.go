@@ -113,6 +113,9 @@ func (c *Client) ReadyNodes(ctx context.Context) (int32, error) {
 // ClusterID returns the UID of the namespace kube-system, as it was read since that time with the kubeconfig's own
 // identity. It is empty where that may not be read, or does not exist.
 func (c *Client) ClusterID(ctx context.Context, since time.Time) (types.UID, error) {
+	if c == nil {
+		return "", nil // No client is no right to read it.
+	}
 	return c.conn.id.get(ctx, func(f *fetched[types.UID]) bool { return f.err == nil && f.started.After(since) }, func(types.UID) (types.UID, error) {
 		ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 		defer cancel()

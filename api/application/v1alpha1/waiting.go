@@ -39,7 +39,7 @@ type Blocker struct {
 	// Namespace is absent for a cluster, and for what does not exist.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
-	// Name of what is waited for.
+	// Name of what is waited for. An ordered HelmRelease is the App helmrelease/NAME.
 	// +optional
 	Name string `json:"name,omitempty"`
 	// Reason is that of an App's Ready condition, unless the App is making ordinary progress.

@@ -4,7 +4,8 @@ package v1alpha1
 //
 // +kubebuilder:object:generate=false
 type Warning struct {
-	// Reason is that of the Warning event: CRDNotApplied, ObjectKept, ClientSideApply, BackendLimit or RangeUnchecked.
+	// Reason is that of the Warning event: CRDNotApplied, ObjectKept, ClientSideApply, BackendLimit or RangeUnchecked; for an
+	// ordered HelmRelease, Ungated or ReleaseUnread.
 	Reason WarningReason `json:"reason"`
 	// Object is the one that the warning is about, if any.
 	// +optional
@@ -28,6 +29,10 @@ const (
 	WarningBackendLimit WarningReason = "BackendLimit"
 	// WarningRangeUnchecked says that the repository could not be asked for a newer version.
 	WarningRangeUnchecked WarningReason = "RangeUnchecked"
+	// WarningUngated says that an ordered HelmRelease lacks its gate.
+	WarningUngated WarningReason = "Ungated"
+	// WarningReleaseUnread says that Strata cannot read an ordered HelmRelease's release, and takes Flux's word for it.
+	WarningReleaseUnread WarningReason = "ReleaseUnread"
 )
 
 // Refusal says as data why a delivery failed, where a field of the App's spec may end that.

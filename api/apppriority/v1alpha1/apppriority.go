@@ -116,7 +116,11 @@ type Duration string
 //
 // +kubebuilder:validation:MinProperties=1
 type Term struct {
-	// Catalog is matched against spec.catalog.
+	// Kind selects only Apps, or only the Flux HelmReleases that Strata orders.
+	// +optional
+	// +kubebuilder:validation:Enum=App;HelmRelease
+	Kind string `json:"kind,omitempty"`
+	// Catalog is matched against spec.catalog, or the name of a HelmRelease's source.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	Catalog string `json:"catalog,omitempty"`

@@ -239,6 +239,9 @@ type Settings struct {
 	// WatchNamespaces is --watch-namespaces, with Namespace added. It is empty if all namespaces are watched.
 	// +optional
 	WatchNamespaces []string `json:"watchNamespaces,omitempty"`
+	// OrderHelmReleases is --order-helmreleases.
+	// +optional
+	OrderHelmReleases bool `json:"orderHelmReleases,omitempty"`
 	// LeaderElect is --leader-elect. The Leases in Namespace then say whether the controller runs.
 	// +optional
 	LeaderElect bool `json:"leaderElect,omitempty"`

@@ -12,6 +12,7 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/delivery"
 	"strata.dev/strata/internal/memory"
+	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/internal/render"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/inputs"
@@ -105,6 +106,9 @@ func (c *Connector) Connect(ctx context.Context, app *appv1.App, at delivery.Des
 	if key := at.Secret(); !at.Local() && key.Namespace != app.Namespace && !c.Trust.Trusts(app.Namespace) {
 		return release, obstaclef(appv1.ReasonInvalid, "%s is refused: an App outside the trusted namespaces may refer only to its own namespace", key).about(key)
 	}
+	if ordered.Is(app) && ordered.Unusable(app) != "" {
+		return release, &target.KubeConfigError{Secret: at.KubeConfig(), Cause: ordered.Unusable(app)}
+	}
 	client, err := c.Clusters.Client(ctx, release, at)
 	if err != nil {
 		return release, err
@@ -113,4 +117,13 @@ func (c *Connector) Connect(ctx context.Context, app *appv1.App, at delivery.Des
 		release.KubeConfigKey = client.KubeConfigKey()
 	}
 	return release, nil
+}
+
+// Reach is Connect, but an ordered HelmRelease whose kubeconfig Flux can use and Strata cannot gets no client, and no error.
+func (c *Connector) Reach(ctx context.Context, app *appv1.App, at delivery.Destination) (backend.Release, error) {
+	release, err := c.Connect(ctx, app, at)
+	if refused, ok := errors.AsType[*target.KubeConfigError](err); ok && ordered.Is(app) {
+		release.Unreachable, err = refused.Cause, nil
+	}
+	return release, err
 }

@@ -30,7 +30,7 @@ func (c *Connector) observe(ctx context.Context, app *appv1.App, at delivery.Des
 	if _, err := c.Backend(at); err != nil {
 		return seen, nil, err
 	}
-	release, err := c.Connect(ctx, app, at)
+	release, err := c.Reach(ctx, app, at)
 	if err != nil {
 		return seen, nil, err
 	}
@@ -48,7 +48,7 @@ func (c *Connector) observe(ctx context.Context, app *appv1.App, at delivery.Des
 	if err == nil && release.Backend != at.Backend {
 		seen.Observation, err = c.ObserveUnlessHeld(ctx, release)
 	}
-	if err == nil && delivery.NewlyDeployed(&app.Status, seen.Observation) && delivery.AwaitsReadiness(app) {
+	if err == nil && delivery.NewlyDeployed(&app.Status, seen.Observation) && delivery.AwaitsReadiness(app) && seen.Unread == "" {
 		seen.Unready, err = health.Check(ctx, release.Target, seen.Running.Judged(delivery.HealthChecks(app)))
 	}
 	seen.Through = release.Backend

@@ -24,6 +24,7 @@ import (
 	"strata.dev/strata/controllers/internal/connect"
 	"strata.dev/strata/controllers/internal/diagnosis"
 	"strata.dev/strata/controllers/internal/gates"
+	"strata.dev/strata/controllers/internal/helmreleases"
 	"strata.dev/strata/controllers/internal/monitor"
 	"strata.dev/strata/controllers/internal/operations"
 	"strata.dev/strata/controllers/internal/resolve"
@@ -61,6 +62,8 @@ type Options struct {
 	Workloads diagnosis.Workloads
 
 	Inputs *sources.Cache
+	// Ordered is nil unless this deployer serves the ordered HelmReleases.
+	Ordered *helmreleases.Store
 	// Event records a Kubernetes event.
 	Event func(object client.Object, kind, reason, message string)
 	Clock clock.PassiveClock
@@ -127,7 +130,7 @@ func New(ctx context.Context, mgr manager.Manager, o Options) (*Deployer, error)
 		Options: o, log: mgr.GetLogger().WithName("deployer"), cache: mgr.GetCache(), client: mgr.GetClient(), live: live,
 		connector: connector, resolver: resolver,
 		operations: &operations.Runner{
-			Connector: connector, Revisions: resolver, Gates: evidence, Served: o.Served, StateOf: o.StateOf, Clock: o.Clock,
+			Connector: connector, Revisions: resolver, Gates: evidence, Serves: o.serves, StateOf: o.StateOf, Clock: o.Clock,
 			Diagnose: pods.Once, Memory: memory.NewBudget(operationMemory),
 		},
 		monitors: monitors, gates: evidence, clusterIDs: clusterIDs, pods: pods,

@@ -68,7 +68,7 @@ func (d *Deployer) recheckSiblings(ctx context.Context, app *appv1.App, seen *de
 // scheduler falls back on the smallest batch.
 func readyNodes(ctx context.Context, cluster *target.Client, app *appv1.App, seen *delivery.Observation, r *delivery.Resolution) int32 {
 	current := seen.Installation == appv1.InstallationComplete && seen.Running != nil && seen.Running.Revision == r.Revision
-	if current || seen.Installation == appv1.InstallationAbsent || r.Problem != nil {
+	if current || cluster == nil || seen.Installation == appv1.InstallationAbsent || r.Problem != nil {
 		return 0
 	}
 	count, err := cluster.ReadyNodes(ctx)

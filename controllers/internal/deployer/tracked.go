@@ -13,6 +13,7 @@ import (
 	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/internal/delivery"
 	"strata.dev/strata/internal/kube"
+	"strata.dev/strata/internal/ordered"
 )
 
 // tracked is what the deployer holds of one App. Other than recheck, it belongs to the worker that reconciles the App.
@@ -76,7 +77,8 @@ func (d *Deployer) track(ctx context.Context, key types.NamespacedName) (*tracke
 	if o := t.operation.Value().Outcome; o != nil && o.App != nil {
 		t.remember(o.App)
 	}
-	if t.gone || !d.serves(t.app) {
+	// A HelmRelease that is no longer ordered may be again, with the same UID.
+	if t.gone && !ordered.Is(t.app) || !d.serves(t.app) {
 		t.stop()
 		return nil, nil
 	}

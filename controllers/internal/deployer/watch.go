@@ -10,6 +10,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/internal/watches"
 )
 
@@ -38,13 +39,18 @@ func indexObstacles(ctx context.Context, c cache.Cache) error {
 	})
 }
 
-func (d *Deployer) serves(app *appv1.App) bool { return d.Served.Matches(labels.Set(app.Labels)) }
+func (o Options) serves(app *appv1.App) bool {
+	if ordered.Is(app) {
+		return o.Ordered != nil
+	}
+	return o.Served.Matches(labels.Set(app.Labels))
+}
 
 func (d *Deployer) watch(ctx context.Context) error {
 	if err := d.Inputs.Subscribe(ctx, func(app *appv1.App) { d.queue.Add(client.ObjectKeyFromObject(app), ordinary) }); err != nil {
 		return err
 	}
-	return watches.Follow(ctx, d.cache, &appv1.App{}, func(before, after *appv1.App) {
+	changed := func(before, after *appv1.App) {
 		key, priority := client.ObjectKeyFromObject(cmp.Or(after, before)), ordinary
 		if after == nil {
 			d.recheck(ctx, client.MatchingFields{obstacleIndex: key.String()}, nil)
@@ -52,7 +58,8 @@ func (d *Deployer) watch(ctx context.Context) error {
 			priority = urgent
 		}
 		d.queue.Add(key, priority)
-	})
+	}
+	return cmp.Or(watches.Follow(ctx, d.cache, &appv1.App{}, changed), d.Ordered.Follow(ctx, changed))
 }
 
 // RecheckObstacles has the releases of the Apps that have met an obstacle read again, now that one may have ended.

@@ -16,6 +16,7 @@ import (
 	"strata.dev/strata/internal/delivery"
 	"strata.dev/strata/internal/judge"
 	"strata.dev/strata/internal/member"
+	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/internal/pods"
 	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/health"
@@ -108,7 +109,10 @@ func diagnose(ctx context.Context, c *target.Client, app *appv1.App, record pods
 	switch task := delivery.TaskOf(app); {
 	case task.Action == delivery.Uninstall:
 		return pods.Read(ctx, c, record.DeleteHooks, pods.Unready)
-	case task.Action.Delivers() && task.Revision != record.Revision:
+	// A HelmRelease's revision is not its record's. One that Flux has neither begun nor failed at has started no Pod.
+	case task.Action.Delivers() && ordered.Is(app) && !record.Pending && app.Status.Delivery.Failure == "":
+		return appv1.Diagnosis{}, nil
+	case task.Action.Delivers() && !ordered.Is(app) && task.Revision != record.Revision:
 		return earlierHook(ctx, c, record)
 	case task.Action.Delivers():
 		// While a hook is waited for, the workloads are either the last revision's or ready. The record does not tell:

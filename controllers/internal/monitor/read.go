@@ -51,7 +51,7 @@ func (w *Watcher) Read(ctx context.Context, app *appv1.App) (_ Finding, monitore
 	if _, err := w.Backend(at); err != nil {
 		return Fit, false, err
 	}
-	to, err := w.Connect(ctx, app, at)
+	to, err := w.Reach(ctx, app, at)
 	if err != nil {
 		return Fit, false, err
 	}
@@ -59,7 +59,7 @@ func (w *Watcher) Read(ctx context.Context, app *appv1.App) (_ Finding, monitore
 	settled := !app.Status.InFlight()
 	value, _ := w.releases.Load(app.UID)
 	r, monitored := value.(*release)
-	if monitored = monitored && settled && r.revision == app.Status.DeployedRevision && r.client.Identity() == to.Target.Identity(); !monitored {
+	if monitored = monitored && settled && to.Target != nil && r.revision == app.Status.DeployedRevision && r.client.Identity() == to.Target.Identity(); !monitored {
 		reading, done := w.Reads.With(ctx, w.Turn(app))
 		seen, err := w.Backends[at.Backend].Observe(reading, to)
 		done()
@@ -72,6 +72,8 @@ func (w *Watcher) Read(ctx context.Context, app *appv1.App) (_ Finding, monitore
 			return Gone, false, nil
 		case settled && (seen.Installation != appv1.InstallationComplete || seen.Running.Revision != app.Status.DeployedRevision):
 			return Changed, false, nil
+		case seen.Unread != "":
+			return Fit, false, nil
 		}
 		r = newRelease(app, to, seen.Running, func() {})
 	}

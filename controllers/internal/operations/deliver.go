@@ -1,6 +1,7 @@
 package operations
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -98,15 +99,38 @@ func (a *attempt) awaitReplacement(ctx context.Context, app *appv1.App, cancel c
 // decline gives up an install that someone else has done first. Their release may stand in for the App's while an
 // upgrade is not approved, so later layers need to know whether it is ready.
 func (a *attempt) decline(ctx context.Context, seen backend.Observation) error {
-	if delivery.AwaitsReadiness(a.app) {
+	return cmp.Or(a.check(ctx, seen), errDeclined)
+}
+
+// check takes in a release that Strata has not waited for, with what is not ready of it.
+func (a *attempt) check(ctx context.Context, seen backend.Observation) error {
+	if delivery.AwaitsReadiness(a.app) && seen.Unread == "" {
 		unready, err := health.Check(ctx, a.release.Target, seen.Running.Judged(delivery.HealthChecks(a.app)))
 		if err != nil {
 			return err
 		}
-		a.outcome.Unready = a.redactor.Redact(unready)
+		a.outcome.Unready = a.redact(ctx, unready)
 	}
 	a.outcome.Release = seen
-	return errDeclined
+	return nil
+}
+
+// letThrough has Flux deliver an ordered HelmRelease. What Flux does not wait for is left to the monitor.
+func (a *attempt) letThrough(ctx context.Context) (err error) {
+	if err := a.connect(ctx); err != nil {
+		return err
+	}
+	if !a.retry {
+		a.Gates.Prepare(ctx, a.app, a.release.Target)
+	}
+	if err := a.begin(ctx); err != nil {
+		return err
+	}
+	change := backend.Change{Revision: a.task.Revision, MayBegin: a.mayBegin, Unrecorded: a.app.Status.Delivery.Installation == appv1.InstallationAbsent}
+	if a.outcome.Release, err = a.backend.Deploy(ctx, a.release, change); err != nil {
+		return err
+	}
+	return a.check(ctx, a.outcome.Release)
 }
 
 func (a *attempt) adopt(ctx context.Context) error {

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,12 +17,14 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/controllers/internal/connect"
+	"strata.dev/strata/controllers/internal/helmreleases"
 	"strata.dev/strata/controllers/internal/resolve"
 	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/internal/delivery"
 	"strata.dev/strata/internal/kube"
 	"strata.dev/strata/internal/memory"
 	"strata.dev/strata/internal/objects"
+	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/internal/pods"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/health"
@@ -60,8 +61,8 @@ type Runner struct {
 	Gates     Gates
 	// Diagnose reads once what the Pods of a revision say.
 	Diagnose func(ctx context.Context, app *appv1.App, revision appv1.Revision) appv1.Diagnosis
-	// Served selects this deployer's Apps.
-	Served labels.Selector
+	// Serves reports whether an App is this deployer's.
+	Serves func(*appv1.App) bool
 	// StateOf returns the status.release.status for a backend's error, if it has one.
 	StateOf func(error) appv1.ReleaseState
 	Clock   clock.PassiveClock
@@ -87,7 +88,7 @@ type attempt struct {
 }
 
 // Run makes one attempt at the task, and publishes the outcome. After a timeout it goes on watching the objects that
-// were not ready, so that the backoff can end once they are.
+// were not ready, so that the backoff can end once they are. It watches a HelmRelease that has failed likewise.
 func (r *Runner) Run(ctx context.Context, job *work.Job[delivery.Operation], app *appv1.App, plan delivery.Plan) {
 	task := plan.Operate
 	a := r.newAttempt(job, app, task, plan.Retry)
@@ -101,7 +102,9 @@ func (r *Runner) Run(ctx context.Context, job *work.Job[delivery.Operation], app
 	job.Publish(func(op *delivery.Operation) { op.Outcome = outcome })
 
 	late, ok := errors.AsType[*health.NotReadyError](err)
-	if ok && len(late.Objects) > 0 && task.Action.Delivers() && outcome.Result == delivery.Failed && health.Wait(ctx, a.release.Target, late.Objects, nil) == nil {
+	inFlux, reported := errors.AsType[*helmreleases.FailedError](err)
+	if reported && inFlux.AwaitNews(ctx) ||
+		ok && len(late.Objects) > 0 && task.Action.Delivers() && outcome.Result == delivery.Failed && health.Wait(ctx, a.release.Target, late.Objects, nil) == nil {
 		job.Publish(func(op *delivery.Operation) { op.BecameReady = true })
 	}
 }
@@ -119,7 +122,7 @@ func (a *attempt) conclude(ctx context.Context, err error) *delivery.Outcome {
 		o.Result = delivery.Succeeded
 	case errors.Is(err, errDeclined):
 		o.Result = delivery.Declined
-	case errors.Is(err, errWithdrawn):
+	case errors.Is(err, errWithdrawn), errors.Is(err, helmreleases.ErrSuperseded):
 		o.Result = delivery.Withdrawn
 	case errors.Is(err, errCancelled), ctx.Err() != nil:
 		o.Result = delivery.Cancelled
@@ -160,6 +163,8 @@ func (a *attempt) perform(ctx context.Context) (err error) {
 	}
 	defer unlock()
 	switch s := &a.app.Status; {
+	case ordered.Is(a.app):
+		return a.letThrough(ctx)
 	case a.task.Action.Delivers():
 		return a.deliver(ctx)
 	case a.task.Action == delivery.Adopt:
@@ -173,7 +178,7 @@ func (a *attempt) perform(ctx context.Context) (err error) {
 }
 
 func (a *attempt) connect(ctx context.Context) (err error) {
-	a.release, err = a.Connect(ctx, a.app, a.at)
+	a.release, err = a.Reach(ctx, a.app, a.at)
 	a.release.Waiting = func(what string) {
 		memory.Release(ctx)
 		a.waitFor(a.redactor.Redact(what))
@@ -234,7 +239,7 @@ func (a *attempt) confirm(ctx context.Context) error {
 	if kube.Strip(live); live.UID == a.app.UID {
 		a.outcome.App = live
 	}
-	if !a.task.StillWanted(a.app, live, a.Clock.Now()) || !a.Served.Matches(labels.Set(live.Labels)) {
+	if !a.task.StillWanted(a.app, live, a.Clock.Now()) || !a.Serves(live) {
 		return errCancelled
 	}
 	a.app, a.release.App = live, live

@@ -97,7 +97,7 @@ func (w *world) run(ctx context.Context) *delivery.Outcome {
 		Connector: &connect.Connector{
 			Backends: map[appv1.Backend]backend.Backend{appv1.BackendHelm: &w.Backend}, Clusters: w, Live: w, Reads: memory.NewBudget(0),
 		},
-		Revisions: w, Gates: w, Served: unsharded, StateOf: func(error) appv1.ReleaseState { return "" }, Clock: clock.RealClock{}, Memory: memory.NewBudget(0),
+		Revisions: w, Gates: w, Serves: func(app *appv1.App) bool { return unsharded.Matches(labels.Set(app.Labels)) }, StateOf: func(error) appv1.ReleaseState { return "" }, Clock: clock.RealClock{}, Memory: memory.NewBudget(0),
 	}
 	group := work.NewGroup(ctx)
 	job := work.Go(group, delivery.Operation{}, func() {}, func(ctx context.Context, job *work.Job[delivery.Operation]) {

@@ -14,6 +14,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/frozen"
+	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/internal/patches"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/catalog"
@@ -127,7 +128,23 @@ func (r *Resolver) Redact(ctx context.Context, app *appv1.App, message string) s
 func (r *Resolver) Redactor(ctx context.Context, app *appv1.App) (func(string) string, error) {
 	ctx, done := r.Reads.With(ctx, r.Turn(app))
 	defer done()
-	var redactors []*values.Redactor
+	read := r.snapshotRedactors
+	if ordered.Is(app) {
+		read = r.valuesFromRedactors
+	}
+	redactors, err := read(ctx, app)
+	if err != nil {
+		return nil, err
+	}
+	return func(text string) string {
+		for _, redactor := range redactors {
+			text = redactor.Redact(text)
+		}
+		return text
+	}, nil
+}
+
+func (r *Resolver) snapshotRedactors(ctx context.Context, app *appv1.App) (redactors []*values.Redactor, _ error) {
 	s := &app.Status
 	for _, revision := range slices.Compact([]appv1.Revision{s.DeployedRevision, s.AdmittedRevision, s.DesiredRevision}) {
 		if revision == "" {
@@ -146,10 +163,5 @@ func (r *Resolver) Redactor(ctx context.Context, app *appv1.App) (func(string) s
 		}
 		free()
 	}
-	return func(text string) string {
-		for _, redactor := range redactors {
-			text = redactor.Redact(text)
-		}
-		return text
-	}, nil
+	return redactors, nil
 }

@@ -17,6 +17,7 @@ import (
 	"strata.dev/strata/internal/judge"
 	"strata.dev/strata/internal/kube"
 	"strata.dev/strata/internal/memory"
+	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/catalog"
 	"strata.dev/strata/pkg/inputs"
@@ -79,6 +80,10 @@ func ProblemIn(err error) *Problem {
 // read. What is wrong with the App or its inputs is no error, but the resolution's Problem.
 func (r *Resolver) Resolve(ctx context.Context, m *Memory, app *appv1.App, set inputs.Set, seen *delivery.Observation) (*delivery.Resolution, error) {
 	resolved := &delivery.Resolution{Generation: app.Generation, Inputs: set.Digest}
+	if ordered.Is(app) {
+		resolveHelmRelease(app, seen, resolved)
+		return resolved, nil
+	}
 	ctx, done := r.Reads.With(ctx, r.Turn(app))
 	defer done()
 	err := r.resolve(ctx, m, app, set, seen, resolved)

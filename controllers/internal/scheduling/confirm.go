@@ -22,6 +22,7 @@ import (
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/controllers/internal/sources"
 	"strata.dev/strata/internal/kube"
+	"strata.dev/strata/internal/member"
 	"strata.dev/strata/internal/window"
 	"strata.dev/strata/pkg/inputs"
 	"strata.dev/strata/pkg/policy"
@@ -63,6 +64,9 @@ func (c *Controller) confirm(ctx context.Context, p *pass) error {
 	for _, key := range c.unseenChildren(p) {
 		group.Go(func() error { return c.confirmAbsent(groupCtx, key) })
 	}
+	if c.Ordered != nil {
+		c.confirmOrdered(groupCtx, group, p)
+	}
 	if err := group.Wait(); err != nil || !again {
 		return err
 	}
@@ -100,16 +104,25 @@ func (c *Controller) catchUp(ctx context.Context, app *appv1.App) error {
 	}
 }
 
+// watch identifies one that shows members.
+type watch struct {
+	kind      member.Kind
+	namespace string
+}
+
+func (c *Controller) watchOf(kind member.Kind, namespace string) watch {
+	if len(c.Settings.WatchNamespaces) == 0 {
+		namespace = metav1.NamespaceAll
+	}
+	return watch{kind, namespace}
+}
+
 // barrierApps picks an App for each watch that the pass rests on. One that is about to be acted on is best,
 // because the deployer has no reason to write it just now.
-func (c *Controller) barrierApps(p *pass) map[string]*appv1.App {
-	picked := map[string]*appv1.App{}
+func (c *Controller) barrierApps(p *pass) map[watch]*appv1.App {
+	picked := map[watch]*appv1.App{}
 	pick := func(app *appv1.App) {
-		watch := ""
-		if len(c.Settings.WatchNamespaces) > 0 {
-			watch = app.Namespace
-		}
-		if picked[watch] == nil {
+		if watch := c.watchOf(member.KindOf(app.Name), app.Namespace); picked[watch] == nil {
 			picked[watch] = app
 		}
 	}
@@ -193,18 +206,8 @@ func (c *Controller) confirmAbsent(ctx context.Context, key types.NamespacedName
 // the pass's changes are resolved from.
 func (c *Controller) earlierInputs(p *pass) map[inputs.Key]inputs.Version {
 	source := recordingSource{c.Inputs, map[inputs.Key]inputs.Version{}}
-	reach := p.Layers[p.lastChangedLayer()].Rank
-	record := func(s *scheduler.Snapshot, objects []*appv1.App) {
-		for i, app := range objects {
-			if view := &s.Apps[i]; s.Layers[view.Layer].Rank < reach && !view.Deleting {
-				inputs.Of(app, snapshot.TrustOf(c.Settings), source)
-			}
-		}
-	}
-	record(p.Snapshot, p.objects)
-	record(p.Platform, p.platform)
-	for key := range p.promotedFrom() {
-		inputs.Of(p.counterparts[key], snapshot.TrustOf(c.Settings), source)
+	for _, app := range p.earlierMembers() {
+		inputs.Of(app, snapshot.TrustOf(c.Settings), source)
 	}
 	return source.seen
 }

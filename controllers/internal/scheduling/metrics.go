@@ -13,6 +13,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/policy"
 )
@@ -41,6 +42,9 @@ var (
 	unobservedDesc = prometheus.NewDesc("strata_clusters_unobserved", "Clusters that were up, and cannot be seen.", nil, nil)
 	unhealthyDesc  = prometheus.NewDesc("strata_apps_unhealthy", "Apps that were Deployed and are not Healthy.", []string{"layer"}, nil)
 
+	helmReleasesDesc = prometheus.NewDesc("strata_helmreleases", "Ordered HelmReleases by whether they have their gate. They count as Apps in the other metrics.",
+		[]string{"layer", "gated"}, nil)
+
 	driftedDesc      = prometheus.NewDesc("strata_apps_drifted", "Apps whose objects differ from their release's manifest.", []string{"layer"}, nil)
 	pendingDesc      = prometheus.NewDesc("strata_upgrades_pending", "Apps by the reason of their UpgradePending condition.", []string{"layer", "reason"}, nil)
 	pendingUntilDesc = prometheus.NewDesc("strata_upgrades_pending_until_timestamp_seconds",
@@ -52,15 +56,21 @@ type layerReason struct {
 	reason appv1.Reason
 }
 
+type layerGated struct {
+	layer string
+	gated bool
+}
+
 // census counts Apps.
 type census struct {
 	apps, pending map[layerReason]int
 	pendingUntil  map[layerReason]time.Time
 	drifted       map[string]int
+	helmReleases  map[layerGated]int
 }
 
 func newCensus() *census {
-	return &census{map[layerReason]int{}, map[layerReason]int{}, map[layerReason]time.Time{}, map[string]int{}}
+	return &census{map[layerReason]int{}, map[layerReason]int{}, map[layerReason]time.Time{}, map[string]int{}, map[layerGated]int{}}
 }
 
 func censusOf(p *pass) *census {
@@ -76,6 +86,9 @@ func censusOf(p *pass) *census {
 		if app.Status.Drifted().Status == metav1.ConditionTrue {
 			c.drifted[layer]++
 		}
+		if ordered.Is(app) {
+			c.helmReleases[layerGated{layer, !ordered.Ungated(app)}]++
+		}
 	}
 	return c
 }
@@ -90,6 +103,9 @@ func (c *census) add(other *census) {
 	}
 	for layer, n := range other.drifted {
 		c.drifted[layer] += n
+	}
+	for key, n := range other.helmReleases {
+		c.helmReleases[key] += n
 	}
 }
 
@@ -117,6 +133,7 @@ type fleetCollector struct{ state *state }
 func (fleetCollector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		appsDesc, layersDesc, heldDesc, clustersDesc, stalledDesc, degradedDesc, unobservedDesc, unhealthyDesc, driftedDesc, pendingDesc, pendingUntilDesc,
+		helmReleasesDesc,
 	} {
 		out <- desc
 	}
@@ -138,6 +155,9 @@ func (f fleetCollector) Collect(out chan<- prometheus.Metric) {
 	}
 	for layer, n := range t.drifted {
 		gauge(driftedDesc, float64(n), layer)
+	}
+	for key, n := range t.helmReleases {
+		gauge(helmReleasesDesc, float64(n), key.layer, strconv.FormatBool(key.gated))
 	}
 	for key, n := range t.layers {
 		gauge(layersDesc, float64(n), key.layer, string(key.state))

@@ -127,6 +127,24 @@ func (p *pass) promotedFrom() map[types.NamespacedName]types.NamespacedName {
 	return from
 }
 
+// earlierMembers returns those of the layers and the stages before the pass's changes.
+func (p *pass) earlierMembers() (earlier []*appv1.App) {
+	reach := p.Layers[p.lastChangedLayer()].Rank
+	add := func(s *scheduler.Snapshot, objects []*appv1.App) {
+		for i, app := range objects {
+			if view := &s.Apps[i]; s.Layers[view.Layer].Rank < reach && !view.Deleting {
+				earlier = append(earlier, app)
+			}
+		}
+	}
+	add(p.Snapshot, p.objects)
+	add(p.Platform, p.platform)
+	for key := range p.promotedFrom() {
+		earlier = append(earlier, p.counterparts[key])
+	}
+	return earlier
+}
+
 // onlyRepeats reports whether a later pass only repeats actions of this one, behind the same earlier layers.
 // Otherwise one App that changes faster than a pass is confirmed would hold its whole cluster for ever.
 func (p *pass) onlyRepeats(later *pass) bool {

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/controllers/internal/helmreleases"
 	"strata.dev/strata/controllers/internal/sources"
 	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/pkg/fluxwatch"
@@ -37,6 +38,8 @@ type Options struct {
 	Settings     priorityv1.Settings
 	Inputs       *sources.Cache
 	HelmReleases *fluxwatch.Cache[*helmv2.HelmRelease]
+	// Ordered is nil unless HelmReleases are ordered.
+	Ordered *helmreleases.Store
 	// Event records a Kubernetes event.
 	Event func(object client.Object, kind, reason, message string)
 }

@@ -45,9 +45,10 @@ func (c *Controller) watch(ctx context.Context) error {
 	if err := watches.Follow(ctx, c.cache, &priorityv1.ClusterLayers{}, c.onLayers); err != nil {
 		return err
 	}
-	return watches.Follow(ctx, c.cache, &appv1.App{}, func(before, after *appv1.App) {
+	changed := func(before, after *appv1.App) {
 		c.enqueue(c.state.observe(client.ObjectKeyFromObject(cmp.Or(after, before)), after)...)
-	})
+	}
+	return cmp.Or(watches.Follow(ctx, c.cache, &appv1.App{}, changed), c.Ordered.Follow(ctx, changed))
 }
 
 // recall reads the clocks live. A standby's cache may lack the last leader's last writes, a turn among them.

@@ -199,8 +199,16 @@ spec:
                         if false.
                       type: boolean
                     catalog:
-                      description: Catalog is matched against spec.catalog.
+                      description: Catalog is matched against spec.catalog, or the
+                        name of a HelmRelease's source.
                       minLength: 1
+                      type: string
+                    kind:
+                      description: Kind selects only Apps, or only the Flux HelmReleases
+                        that Strata orders.
+                      enum:
+                      - App
+                      - HelmRelease
                       type: string
                     name:
                       description: Name is matched against the App's name, its release
@@ -288,8 +296,16 @@ spec:
                         if false.
                       type: boolean
                     catalog:
-                      description: Catalog is matched against spec.catalog.
+                      description: Catalog is matched against spec.catalog, or the
+                        name of a HelmRelease's source.
                       minLength: 1
+                      type: string
+                    kind:
+                      description: Kind selects only Apps, or only the Flux HelmReleases
+                        that Strata orders.
+                      enum:
+                      - App
+                      - HelmRelease
                       type: string
                     name:
                       description: Name is matched against the App's name, its release

@@ -103,3 +103,30 @@ true
   {{- end -}}
 {{- end -}}
 {{- end -}}
+
+{{/* Not empty if HelmReleases are ordered. Values that are reused from 0.1.0 have no such key. */}}
+{{- define "strata.ordersHelmReleases" -}}
+{{- if dig "enabled" false (.Values.helmReleases | default dict) }}true{{ end -}}
+{{- end -}}
+
+{{/* Not empty while Strata needs the rights to write gates: also once ordering is off, until it has removed them. */}}
+{{- define "strata.writesGates" -}}
+{{- if include "strata.ordersHelmReleases" . -}}
+true
+{{- else if and .Release.IsUpgrade (.Capabilities.APIVersions.Has "helm.toolkit.fluxcd.io/v2/HelmRelease") -}}
+  {{- with lookup "helm.toolkit.fluxcd.io/v2" "HelmRelease" .Release.Namespace "strata-gate" -}}
+    {{- if ne (dig "metadata" "annotations" "strata.dev/open" "" .) "disabled" }}true{{ end -}}
+  {{- end -}}
+{{- end -}}
+{{- end -}}
+
+{{/* The newest API version at which the cluster serves MutatingAdmissionPolicies, or nothing. */}}
+{{- define "strata.admissionPolicyVersion" -}}
+{{- $served := "" -}}
+{{- range list "v1alpha1" "v1beta1" "v1" -}}
+  {{- if $.Capabilities.APIVersions.Has (printf "admissionregistration.k8s.io/%s/MutatingAdmissionPolicy" .) -}}
+    {{- $served = printf "admissionregistration.k8s.io/%s" . -}}
+  {{- end -}}
+{{- end -}}
+{{- $served -}}
+{{- end -}}

@@ -15,6 +15,7 @@ everywhere. The "namespaced" rules are granted only in the watched namespaces, i
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
   verbs: [watch]
+{{- include "strata.rules.helmReleases.cluster" . }}
 {{- end }}
 
 {{- define "strata.rules.scheduler.namespaced" }}
@@ -40,9 +41,11 @@ everywhere. The "namespaced" rules are granted only in the watched namespaces, i
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]
+{{- include "strata.rules.helmReleases.namespaced" . }}
 {{- end }}
 
 {{- define "strata.rules.deployer.cluster" }}
+{{- include "strata.rules.helmReleases.cluster" . }}
 # To leave releases in place when a namespace or the App CRD is terminating, and to notice Flux's CRDs.
 - apiGroups: [""]
   resources: [namespaces]
@@ -94,6 +97,21 @@ everywhere. The "namespaced" rules are granted only in the watched namespaces, i
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]
+{{- include "strata.rules.helmReleases.namespaced" . }}
+{{- if include "strata.writesGates" . }}
+# To create the HelmRelease that gates depend on, and mark it Ready.
+- apiGroups: [helm.toolkit.fluxcd.io]
+  resources: [helmreleases]
+  verbs: [create]
+- apiGroups: [helm.toolkit.fluxcd.io]
+  resources: [helmreleases/status]
+  resourceNames: [strata-gate]
+  verbs: [patch]
+# To have a source's edits held, and to resume it.
+- apiGroups: [source.toolkit.fluxcd.io]
+  resources: [ocirepositories, helmcharts]
+  verbs: [patch]
+{{- end }}
 {{- if eq .Values.backend "flux" }}
 - apiGroups: [helm.toolkit.fluxcd.io]
   resources: [helmreleases]
@@ -119,6 +137,27 @@ everywhere. The "namespaced" rules are granted only in the watched namespaces, i
 {{- else }}
 - apiGroups: [helm.toolkit.fluxcd.io]
   resources: [helmreleases]
+  verbs: [get, list, watch]
+{{- end }}
+{{- end }}
+
+{{- define "strata.rules.helmReleases.cluster" }}
+{{- if include "strata.ordersHelmReleases" . }}
+# To see whose HelmReleases are ordered.
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [list, watch]
+{{- end }}
+{{- end }}
+
+{{- define "strata.rules.helmReleases.namespaced" }}
+{{- if include "strata.writesGates" . }}
+# An ordered HelmRelease's status and gate lie in its annotations.
+- apiGroups: [helm.toolkit.fluxcd.io]
+  resources: [helmreleases]
+  verbs: [patch]
+- apiGroups: [source.toolkit.fluxcd.io]
+  resources: [ocirepositories, helmcharts]
   verbs: [get, list, watch]
 {{- end }}
 {{- end }}

@@ -23,6 +23,9 @@
 {{- with .Values.appSelector }}
   {{- $flags = append $flags (printf "--app-selector=%s" .) }}
 {{- end }}
+{{- if include "strata.ordersHelmReleases" . }}
+  {{- $flags = append $flags "--order-helmreleases" }}
+{{- end }}
 {{- if .Values.adoptOnly }}
   {{- $flags = append $flags "--adopt-only" }}
 {{- end }}

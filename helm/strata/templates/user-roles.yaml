@@ -4,6 +4,10 @@
 {{- range include "strata.controllers" . | fromJsonArray }}
   {{- $leases = concat $leases .leases }}
 {{- end }}
+{{- $sources := "" }}
+{{- if include "strata.ordersHelmReleases" . }}
+  {{- $sources = "\n  - {apiGroups: [source.toolkit.fluxcd.io], resources: [ocirepositories, helmcharts], verbs: [get, list, watch]}" }}
+{{- end }}
 {{- /*
 None of these is aggregated into view, edit or admin: in a trusted namespace, the right to write an App is
 the right to act as the controller, and nobody should gain that by installing a chart.
@@ -25,6 +29,7 @@ rules:
   - apiGroups: [helm.toolkit.fluxcd.io]
     resources: [helmreleases]
     verbs: [get, list, watch]
+  {{- $sources }}
   # To tell whether Strata runs, and so whether the statuses are current.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -65,6 +70,7 @@ rules:
   - apiGroups: [helm.toolkit.fluxcd.io]
     resources: [helmreleases]
     verbs: [get, list, watch]
+  {{- $sources }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -86,6 +92,7 @@ rules:
   - apiGroups: [helm.toolkit.fluxcd.io]
     resources: [helmreleases]
     verbs: [get, list, watch]
+  {{- $sources }}
   # To tell whether Strata runs, and so whether the statuses are current.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

@@ -1,7 +1,7 @@
 // Package fluxcd puts Flux on a local cluster: its real CRDs, and either its real controllers or a stand-in.
 //
 // The stand-in runs real Helm, and writes statuses in the order and the pieces that the real controllers do, with
-// the states in between that mislead a reader. It plays only the fields that Strata sets. It behaves like
+// the states in between that mislead a reader. It plays only the fields that Strata and the scenarios set. It behaves like
 // helm-controller with the feature gates in Gates, but learns of readiness at once rather than every 5 s.
 package fluxcd
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
@@ -75,7 +76,13 @@ func (p *pass) run(ctx context.Context) (outcome, error) {
 		p.mark(fluxmeta.ReadyCondition, metav1.ConditionFalse, reason, cause.Error())
 		return outcome{again: again}
 	}
-	chart, err := p.loadChart(ctx)
+	if err := p.applyTemplate(ctx); err != nil {
+		return outcome{}, err
+	}
+	if again, err := p.checkDependencies(ctx); err != nil {
+		return blocked(helmv2.DependencyNotReadyReason, err, again), nil
+	}
+	chart, digest, err := p.loadChart(ctx)
 	if errors.Is(err, errSourceNotReady) {
 		return blocked("SourceNotReady", err, sourceWait), nil
 	} else if err != nil {
@@ -107,7 +114,7 @@ func (p *pass) run(ctx context.Context) (outcome, error) {
 		status.History = nil
 	}
 	status.StorageNamespace, status.LastAttemptedGeneration = p.hr.GetStorageNamespace(), p.hr.Generation
-	status.LastAttemptedRevision, status.LastAttemptedConfigDigest = chart.Metadata.Version, digestOfValues(values)
+	status.LastAttemptedRevision, status.LastAttemptedRevisionDigest, status.LastAttemptedConfigDigest = chart.Metadata.Version, digest, digestOfValues(values)
 	last, err := helm.unlock()
 	if err != nil {
 		return blocked("StateError", err, errorWait), nil
@@ -220,42 +227,51 @@ func (p *pass) finalize(ctx context.Context) (reconcile.Result, error) {
 
 var errSourceNotReady = errors.New("is not ready")
 
-func (p *pass) loadChart(ctx context.Context) (*chartv2.Chart, error) {
-	if p.hr.Spec.ChartRef == nil {
-		return nil, errors.New("the stand-in needs a chartRef")
-	}
-	var source interface {
+// loadChart also returns the digest that an OCIRepository's chart gets as its build.
+func (p *pass) loadChart(ctx context.Context) (_ *chartv2.Chart, digest string, _ error) {
+	key, kind := sourceOf(p.hr)
+	source := map[string]interface {
 		client.Object
 		sourcev1.Source
 		GetConditions() []metav1.Condition
-	} = &sourcev1.HelmChart{}
-	external := p.hr.Spec.ChartRef.Kind == sourcev1.ExternalArtifactKind
-	if external {
-		source = &sourcev1.ExternalArtifact{}
+	}{
+		sourcev1.HelmChartKind: &sourcev1.HelmChart{}, sourcev1.OCIRepositoryKind: &sourcev1.OCIRepository{},
+		sourcev1.ExternalArtifactKind: &sourcev1.ExternalArtifact{},
+	}[kind]
+	if err := p.live.Get(ctx, key, source); err != nil {
+		return nil, "", fmt.Errorf("could not get Source object: %w", err)
 	}
-	if err := p.live.Get(ctx, sourceKey(p.hr), source); err != nil {
-		return nil, fmt.Errorf("could not get Source object: %w", err)
+	artifact, observed := source.GetArtifact(), source.GetGeneration()
+	switch s := source.(type) {
+	case *sourcev1.HelmChart:
+		observed = s.Status.ObservedGeneration
+	case *sourcev1.OCIRepository:
+		observed = s.Status.ObservedGeneration
 	}
-	artifact := source.GetArtifact()
-	if artifact == nil {
+	if artifact == nil || observed != source.GetGeneration() {
 		why := "latest generation of object has not been reconciled"
-		if ready := meta.FindStatusCondition(source.GetConditions(), fluxmeta.ReadyCondition); ready != nil {
+		if ready := meta.FindStatusCondition(source.GetConditions(), fluxmeta.ReadyCondition); ready != nil && ready.Status == metav1.ConditionFalse {
 			why = ready.Message
 		}
-		return nil, fmt.Errorf("%s '%s' %w: %s", p.hr.Spec.ChartRef.Kind, sourceKey(p.hr), errSourceNotReady, why)
+		return nil, "", fmt.Errorf("%s '%s' %w: %s", kind, key, errSourceNotReady, why)
 	}
 	stored, _ := p.archives.Load(artifact.Digest)
 	archive, _ := stored.([]byte)
-	if external {
+	if kind == sourcev1.ExternalArtifactKind {
 		var err error
 		if archive, err = (access{}).get(ctx, artifact.URL); err != nil {
-			return nil, fmt.Errorf("could not load chart: %w", err)
+			return nil, "", fmt.Errorf("could not load chart: %w", err)
 		}
 	}
 	if digestOf(archive) != artifact.Digest {
-		return nil, errors.New("could not load chart: integrity failure")
+		return nil, "", errors.New("could not load chart: integrity failure")
 	}
-	return loader.LoadArchive(bytes.NewReader(archive))
+	chart, err := loader.LoadArchive(bytes.NewReader(archive))
+	if err == nil && kind == sourcev1.OCIRepositoryKind {
+		digest = artifact.Digest
+		chart.Metadata.Version += "+" + strings.TrimPrefix(digest, "sha256:")[:12]
+	}
+	return chart, digest, err
 }
 
 func (p *pass) loadValues(ctx context.Context) (map[string]any, error) {
@@ -271,7 +287,7 @@ func (p *pass) loadValues(ctx context.Context) (map[string]any, error) {
 		}
 		values = loader.MergeMaps(values, layer)
 	}
-	return values, nil
+	return loader.MergeMaps(values, p.hr.GetValues()), nil
 }
 
 func digestOfValues(values map[string]any) string {

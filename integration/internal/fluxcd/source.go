@@ -78,6 +78,10 @@ func (s *standIn) reconcileChart(ctx context.Context, request reconcile.Request)
 	}
 	before, status := chart.DeepCopy(), &chart.Status
 	status.LastHandledReconcileAt = requestOf(chart)
+	if chart.Spec.Suspend {
+		status.ObservedGeneration = chart.Generation
+		return result, s.live.Status().Patch(ctx, chart, client.MergeFrom(before))
+	}
 	meta.RemoveStatusCondition(&status.Conditions, fluxmeta.StalledCondition)
 
 	archive, reason, err := s.fetchChart(ctx, chart)
@@ -114,7 +118,7 @@ func (s *standIn) fetchChart(ctx context.Context, chart *sourcev1.HelmChart) (ar
 	if err != nil {
 		return nil, sourcev1.AuthenticationFailedReason, err
 	}
-	if held := chart.Status.Artifact; held != nil {
+	if held := chart.Status.Artifact; held.HasRevision(chart.Spec.Version) {
 		// A version is downloaded once.
 		stored, _ := s.archives.Load(held.Digest)
 		return stored.([]byte), sourcev1.ChartPullSucceededReason, nil

@@ -1,7 +1,6 @@
 package fluxcd
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +12,6 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
@@ -62,7 +60,10 @@ func startStandIn(cluster *localcluster.Cluster) (stop func(), err error) {
 		builder.ControllerManagedBy(mgr).For(&sourcev1.HelmChart{}, asked).
 			Watches(&sourcev1.HelmRepository{}, handler.EnqueueRequestsFromMapFunc(s.chartsBehind)).
 			Complete(reconcile.Func(s.reconcileChart)),
+		builder.ControllerManagedBy(mgr).For(&sourcev1.OCIRepository{}, asked).
+			Complete(reconcile.Func(s.reconcileOCIRepository)),
 		builder.ControllerManagedBy(mgr).For(&helmv2.HelmRelease{}, asked).
+			Watches(&sourcev1.OCIRepository{}, handler.EnqueueRequestsFromMapFunc(s.releasesOf), builder.WithPredicates(gotArtifact)).
 			Watches(&sourcev1.HelmChart{}, handler.EnqueueRequestsFromMapFunc(s.releasesOf), builder.WithPredicates(gotArtifact)).
 			Watches(&sourcev1.ExternalArtifact{}, handler.EnqueueRequestsFromMapFunc(s.releasesOf), builder.WithPredicates(gotArtifact)).
 			Complete(reconcile.Func(s.reconcileRelease)),
@@ -96,7 +97,8 @@ func (s *standIn) wasAsked(e event.UpdateEvent) bool {
 
 var gotArtifact = predicate.Funcs{
 	UpdateFunc: func(e event.UpdateEvent) bool {
-		return e.ObjectOld.(sourcev1.Source).GetArtifact() == nil && e.ObjectNew.(sourcev1.Source).GetArtifact() != nil
+		before, after := e.ObjectOld.(sourcev1.Source).GetArtifact(), e.ObjectNew.(sourcev1.Source).GetArtifact()
+		return after != nil && !before.HasRevision(after.Revision)
 	},
 	CreateFunc: func(e event.CreateEvent) bool { return e.Object.(sourcev1.Source).GetArtifact() != nil },
 	DeleteFunc: func(event.DeleteEvent) bool { return false },
@@ -123,15 +125,11 @@ func (s *standIn) releasesOf(ctx context.Context, object client.Object) (request
 		return nil
 	}
 	for i := range releases.Items {
-		if hr := &releases.Items[i]; hr.Spec.ChartRef != nil && sourceKey(hr) == client.ObjectKeyFromObject(object) {
-			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(hr)})
+		if key, _ := sourceOf(&releases.Items[i]); key == client.ObjectKeyFromObject(object) {
+			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&releases.Items[i])})
 		}
 	}
 	return requests
-}
-
-func sourceKey(hr *helmv2.HelmRelease) types.NamespacedName {
-	return types.NamespacedName{Namespace: cmp.Or(hr.Spec.ChartRef.Namespace, hr.Namespace), Name: hr.Spec.ChartRef.Name}
 }
 
 func requestOf(object client.Object) string {

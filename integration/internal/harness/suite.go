@@ -158,7 +158,7 @@ func (s *Suite) atEnd(cleanup func() error) {
 }
 
 func (s *Suite) startCluster() (*site, error) {
-	cluster, err := localcluster.Start(localcluster.Options{Nodes: Nodes, SpareCPU: true})
+	cluster, err := localcluster.Start(localcluster.Options{Nodes: Nodes, SpareCPU: true, AdmissionPolicies: true})
 	if err != nil {
 		return nil, err
 	}

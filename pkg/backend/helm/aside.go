@@ -68,7 +68,7 @@ func (h *history) takeUp(ctx context.Context, r *record) error {
 		if now.release, err = stored.State(); err != nil {
 			return fmt.Errorf("reading Secret %s/%s: %w", secret.Namespace, secret.Name, errUnreadable)
 		}
-	} else if err := now.decode(ctx, secret, stored); err != nil {
+	} else if err := now.decode(ctx, secret, stored, false); err != nil {
 		return err
 	}
 	if !sameRendering(now, r) {

@@ -13,6 +13,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/objects"
+	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/internal/render"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/target"
@@ -29,13 +30,21 @@ func New() *Backend { return &Backend{} }
 
 // Observe implements backend.Backend.
 func (*Backend) Observe(ctx context.Context, release backend.Release) (backend.Observation, error) {
-	return Observe(ctx, release.Target, release.Key)
+	return observe(ctx, release.Target, release.Key, release.Backend == ordered.Backend)
 }
 
 // Observe reads a release from Helm's storage, whoever wrote it. A release that was uninstalled with its
 // history kept is absent, but still has its status and owner.
 func Observe(ctx context.Context, client *target.Client, key types.NamespacedName) (backend.Observation, error) {
-	h, err := loadHistory(ctx, client, key)
+	return observe(ctx, client, key, false)
+}
+
+func observe(ctx context.Context, client *target.Client, key types.NamespacedName, anyNamespace bool) (backend.Observation, error) {
+	h, err := listHistory(ctx, client, key)
+	if err == nil {
+		h.anyNamespace = anyNamespace
+		err = h.load(ctx)
+	}
 	if err != nil {
 		return backend.Observation{}, target.Explain(err)
 	}

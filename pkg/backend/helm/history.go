@@ -28,6 +28,8 @@ type history struct {
 	records []*record
 	// running is the last record that succeeded, if the release has not been uninstalled since.
 	running *record
+	// anyNamespace is that of decode.
+	anyNamespace bool
 }
 
 func emptyHistory(client *target.Client, key types.NamespacedName) *history {
@@ -40,10 +42,14 @@ func loadHistory(ctx context.Context, client *target.Client, key types.Namespace
 	if err != nil {
 		return nil, err
 	}
+	return h, h.load(ctx)
+}
+
+func (h *history) load(ctx context.Context) error {
 	if err := h.catchUp(ctx); err != nil {
-		return nil, err
+		return err
 	}
-	return h, h.findRunning(ctx)
+	return h.findRunning(ctx)
 }
 
 // listHistory lists the records' metadata from the server's cache, since a consistent list makes etcd read
@@ -144,7 +150,7 @@ func (h *history) read(ctx context.Context, r *record) (found bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	return true, r.decode(ctx, secret, stored)
+	return true, r.decode(ctx, secret, stored, h.anyNamespace)
 }
 
 func (h *history) drop(r *record) {

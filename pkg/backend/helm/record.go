@@ -103,8 +103,8 @@ func (r *record) encode(times map[string]string) (_ *corev1.Secret, err error) {
 	}, nil
 }
 
-// decode fills the record from its Secret.
-func (r *record) decode(ctx context.Context, secret *metav1.ObjectMeta, stored helmrecord.Record) error {
+// decode fills the record from its Secret. Only a record that is never acted on may be for any namespace, as Flux's are.
+func (r *record) decode(ctx context.Context, secret *metav1.ObjectMeta, stored helmrecord.Record, anyNamespace bool) error {
 	var read struct {
 		releasev1.Release
 		Chart struct{ Metadata *chartv2.Metadata } `json:"chart"`
@@ -113,7 +113,7 @@ func (r *record) decode(ctx context.Context, secret *metav1.ObjectMeta, stored h
 	err := unmarshal(ctx, stored, &read)
 	if err == nil && (release.Info == nil || read.Chart.Metadata == nil || slices.Contains(release.Hooks, nil) ||
 		// Helm acts on the name and namespace inside the record, with the rights of whoever reads it.
-		recordName(release.Name, release.Version) != secret.Name || release.Namespace != secret.Namespace) {
+		recordName(release.Name, release.Version) != secret.Name || release.Namespace != secret.Namespace && !anyNamespace) {
 		err = errUnreadable
 	}
 	if err == nil {

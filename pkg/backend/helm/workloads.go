@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"runtime"
@@ -36,20 +37,21 @@ func Workloads(ctx context.Context, client *target.Client, key types.NamespacedN
 	}
 	if latest.objects = recall(key, stored); latest.objects != nil {
 		latest.release, err = stored.State()
-	} else if err = latest.decode(ctx, secret, stored); err == nil {
+	} else if err = latest.decode(ctx, secret, stored, true); err == nil {
 		_, err = h.parse(ctx, latest)
 	}
 	if err != nil {
 		return pods.Record{}, err
 	}
 	r := pods.Record{ResourceVersion: secret.ResourceVersion, Revision: latest.objects.revision, Pending: latest.release.Info.Status.IsPending()}
+	namespace := cmp.Or(latest.release.Namespace, key.Namespace)
 	for _, hook := range latest.release.Hooks {
 		if hook.LastRun.Phase == "" || succeeded(hook) || slices.Contains(hook.Events, releasev1.HookTest) {
 			continue
 		}
-		r.Hooks, r.HookFailed = append(r.Hooks, runningPods(ctx, hook, key.Namespace)...), r.HookFailed || failed(hook)
+		r.Hooks, r.HookFailed = append(r.Hooks, runningPods(ctx, hook, namespace)...), r.HookFailed || failed(hook)
 		if slices.Contains(hook.Events, releasev1.HookPreDelete) || slices.Contains(hook.Events, releasev1.HookPostDelete) {
-			r.DeleteHooks = append(r.DeleteHooks, runningPods(ctx, hook, key.Namespace)...)
+			r.DeleteHooks = append(r.DeleteHooks, runningPods(ctx, hook, namespace)...)
 		}
 	}
 	for i, o := range latest.objects.objects {

@@ -326,7 +326,8 @@ spec:
                               layer, MinApps for a lack of members, and Resource for an expected object on the target cluster.
                             type: string
                           name:
-                            description: Name of what is waited for.
+                            description: Name of what is waited for. An ordered HelmRelease
+                              is the App helmrelease/NAME.
                             type: string
                           namespace:
                             description: Namespace is absent for a cluster, and for
@@ -362,6 +363,9 @@ spec:
                   namespace:
                     description: Namespace is --namespace.
                     type: string
+                  orderHelmReleases:
+                    description: OrderHelmReleases is --order-helmreleases.
+                    type: boolean
                   settle:
                     description: Settle is --settle.
                     type: string
