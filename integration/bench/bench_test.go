@@ -38,7 +38,8 @@ func TestChoosingRuns(t *testing.T) {
 	g := NewWithT(t)
 	always := []plan{{strata, sharedValues, 30}, {strata, bulky, 4}, {strata, fewLayers, 200}, {strata, manyLayers, 200}}
 	g.Expect(choose("30,10200", "60,600", "", options{fluxDir: "flux"})).To(Equal(append([]plan{
-		{strata, small, 30}, {plainFlux, small, 30}, {crowded, small, 30}, {throughFlux, small, 30}, {strata, small, 10200},
+		{strata, small, 30}, {plainFlux, small, 30}, {orderedFlux, small, 30}, {defaultFlux, small, 30}, {defaultOrdered, small, 30},
+		{crowded, small, 30}, {throughFlux, small, 30}, {strata, small, 10200},
 		{strata, heavy, 60}, {plainFlux, heavy, 60}, {bareHelm, heavy, 60}, {strata, heavy, 600},
 	}, always...)))
 	g.Expect(choose("10200", "", "", options{baselineDir: "old"})).To(Equal(append([]plan{{baseline, small, 10200}, {strata, small, 10200}}, always...)))

@@ -32,11 +32,21 @@ const (
 	throughFlux kind = "flux-backend"
 	// plainFlux is Flux with dependsOn, and no Strata.
 	plainFlux kind = "flux"
+	// orderedFlux is those HelmReleases without dependsOn, under Strata.
+	orderedFlux kind = "ordered"
+	// defaultFlux and defaultOrdered are the last two with helm-controller's default flags.
+	defaultFlux    kind = "flux-default"
+	defaultOrdered kind = "ordered-default"
 	// bareHelm is a loop over Helm's SDK, with no controller.
 	bareHelm kind = "helm"
 )
 
-var kinds = []kind{strata, baseline, crowded, throughFlux, plainFlux, bareHelm}
+var kinds = []kind{strata, baseline, crowded, throughFlux, plainFlux, orderedFlux, defaultFlux, defaultOrdered, bareHelm}
+
+func (k kind) isOrdered() bool { return k == orderedFlux || k == defaultOrdered }
+
+// hasHelmReleases reports whether the run creates HelmReleases in place of Apps.
+func (k kind) hasHelmReleases() bool { return k == plainFlux || k == defaultFlux || k.isOrdered() }
 
 type options struct {
 	seed      uint64

@@ -76,7 +76,9 @@ func (b *bench) asHelmRelease(a app) client.Object {
 		release.Spec.ValuesFrom = []helmv2.ValuesReference{{Kind: "ConfigMap", Name: valuesName}}
 	}
 	for _, before := range a.after {
-		release.Spec.DependsOn = append(release.Spec.DependsOn, helmv2.DependencyReference{Name: before.name})
+		if !b.kind.isOrdered() {
+			release.Spec.DependsOn = append(release.Spec.DependsOn, helmv2.DependencyReference{Name: before.name})
+		}
 	}
 	return release
 }
@@ -96,8 +98,8 @@ func (b *bench) surroundings(repositoryURL string) []client.Object {
 		})
 	}
 	named := metav1.ObjectMeta{Namespace: appNamespace, Name: catalogName}
-	if b.kind == plainFlux {
-		return append(objects, &sourcev1.HelmRepository{ObjectMeta: named, Spec: sourcev1.HelmRepositorySpec{
+	if b.kind.hasHelmReleases() {
+		objects = append(objects, &sourcev1.HelmRepository{ObjectMeta: named, Spec: sourcev1.HelmRepositorySpec{
 			URL: repositoryURL, Interval: metav1.Duration{Duration: time.Hour},
 		}})
 	}

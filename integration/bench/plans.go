@@ -32,7 +32,7 @@ func choose(sizes, heavySizes, only string, o options) (plans []plan, _ error) {
 	if only == "" {
 		for _, size := range list(sizes) {
 			if size == "30" {
-				add(small, size, largestFlux, crowded, throughFlux)
+				add(small, size, largestFlux, orderedFlux, defaultFlux, defaultOrdered, crowded, throughFlux)
 			} else {
 				add(small, size, largestFlux)
 			}
@@ -89,7 +89,7 @@ func parsePlan(text string, o options) (plan, error) {
 // lacks says what a kind of run needs and does not have, if anything.
 func (o options) lacks(k kind) string {
 	switch {
-	case k == plainFlux && o.fluxDir == "":
+	case k.hasHelmReleases() && o.fluxDir == "":
 		return "plain Flux needs its controllers in $" + fluxcd.DirVariable
 	case k == baseline && o.baselineDir == "":
 		return "the baseline needs -baseline, which make bench BASELINE=COMMIT sets"

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,7 +53,7 @@ func run(ctx context.Context, p plan, o options) (*result, error) {
 	if err != nil {
 		return nil, err
 	}
-	var server localcluster.Options
+	server := localcluster.Options{AdmissionPolicies: p.kind.isOrdered()}
 	if p.kind == baseline {
 		// What a status update costs the API server depends on the schema.
 		server = localcluster.Options{Bare: true, CRDPaths: []string{filepath.Join(o.baselineDir, "crd")}}
@@ -86,7 +87,7 @@ func (b *bench) setUp(ctx context.Context) error {
 			return err
 		}
 	}
-	if b.kind == plainFlux || b.kind == throughFlux {
+	if b.kind.hasHelmReleases() || b.kind == throughFlux {
 		if err := fluxcd.InstallCRDs(b.cluster); err != nil {
 			return err
 		}
@@ -104,8 +105,12 @@ func (b *bench) setUp(ctx context.Context) error {
 			b.stops = append(b.stops, stop)
 			err = b.startStrata(ctx, appv1.BackendFlux)
 		}
-	case plainFlux:
+	case plainFlux, defaultFlux:
 		err = b.startFlux()
+	case orderedFlux, defaultOrdered:
+		if _, err = fluxcd.InstallGates(ctx, b.cluster, harness.StrataNamespace, appNamespace); err == nil {
+			err = cmp.Or(b.startStrata(ctx, appv1.BackendHelm, "--order-helmreleases"), b.startFlux())
+		}
 	case bareHelm:
 		b.install, err = b.startHelmLoop()
 	}
@@ -115,8 +120,8 @@ func (b *bench) setUp(ctx context.Context) error {
 	return err
 }
 
-func (b *bench) startStrata(ctx context.Context, backend appv1.Backend) error {
-	controller, err := harness.NewController(b.cluster, "--backend="+string(backend), "--settle="+settle.String())
+func (b *bench) startStrata(ctx context.Context, backend appv1.Backend, flags ...string) error {
+	controller, err := harness.NewController(b.cluster, append(flags, "--backend="+string(backend), "--settle="+settle.String())...)
 	if err == nil && b.kind == baseline {
 		controller.Binary, err = filepath.Abs(filepath.Join(b.baselineDir, "strata"))
 	}
@@ -131,10 +136,15 @@ func (b *bench) startStrata(ctx context.Context, backend appv1.Backend) error {
 	return nil
 }
 
-// startFlux tunes helm-controller for the fleet's size. With its defaults, 30 Apps take over a minute and a half.
+// startFlux tunes helm-controller for the fleet's size, unless the run is about its defaults.
 func (b *bench) startFlux() error {
 	tuning := []string{"--concurrent=100", "--requeue-dependency=5s"}
-	if b.apps <= appsPerCluster {
+	switch {
+	case b.kind == defaultFlux, b.kind == defaultOrdered:
+		tuning = nil
+	case b.kind == orderedFlux:
+		tuning = []string{"--concurrent=32"} // Nothing waits for a poll.
+	case b.apps <= appsPerCluster:
 		tuning = []string{"--concurrent=32", "--requeue-dependency=1s"}
 	}
 	helm, source, err := fluxcd.StartReal(b.cluster, b.fluxDir, tuning...)
@@ -164,8 +174,11 @@ func (b *bench) measure(ctx context.Context) (*result, error) {
 	defer cancel()
 	r := &result{floor: b.fleet.workloadTime() + settle, clusters: len(b.fleet), realFlux: b.fluxDir != ""}
 	path, build := appsPath, b.asApp
-	if b.kind == plainFlux {
-		path, build, r.floor = helmReleasesPath, b.asHelmRelease, b.fleet.workloadTime()
+	if b.kind.hasHelmReleases() {
+		path, build = helmReleasesPath, b.asHelmRelease
+	}
+	if b.kind == plainFlux || b.kind == defaultFlux {
+		r.floor = b.fleet.workloadTime()
 	}
 	var objects []client.Object
 	for _, a := range b.fleet.apps() {
@@ -174,7 +187,7 @@ func (b *bench) measure(ctx context.Context) (*result, error) {
 	lastLayer := b.fleet[0][len(b.fleet[0])-1]
 	ends := watchReadiness(ctx, b.cluster, path, layerLabel+"="+lastLayer[0].layer, len(lastLayer)*len(b.fleet))
 	var helmReleases *watcher
-	if b.kind == throughFlux {
+	if b.kind == throughFlux || b.kind.isOrdered() {
 		helmReleases = watchReadiness(ctx, b.cluster, helmReleasesPath, "", b.apps)
 	}
 
@@ -221,7 +234,7 @@ func (b *bench) measure(ctx context.Context) (*result, error) {
 			return nil, err
 		}
 	}
-	if (b.kind == strata || b.kind == baseline) && b.load == small && b.idle > 0 {
+	if (b.kind == strata || b.kind == baseline || b.kind == orderedFlux) && b.load == small && b.idle > 0 {
 		r.idle, err = b.measureIdle(ctx, after)
 	}
 	return r, err

@@ -5,11 +5,15 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/integration/localcluster"
+	"strata.dev/strata/internal/ordered"
 )
 
 const (
@@ -30,8 +34,9 @@ type readinessEvent struct {
 		Metadata struct {
 			Name, ResourceVersion string
 			Generation            int64
-			Labels                map[string]string
+			Labels, Annotations   map[string]string
 		}
+		Spec   struct{ DependsOn []helmv2.DependencyReference }
 		Status json.RawMessage
 	}
 }
@@ -67,7 +72,12 @@ func (w *watcher) note(event *readinessEvent) {
 	name := cmp.Or(metadata.Labels[appv1.OwnerLabel], metadata.Name)
 	version, _ := strconv.ParseUint(metadata.ResourceVersion, 10, 64)
 	now := moment{time.Now(), version}
-	if _, ok := w.seen.written[name]; !ok {
+	if name == ordered.GateName {
+		return
+	}
+	// An ordered HelmRelease is handed to Flux when its gate opens.
+	held := slices.ContainsFunc(event.Object.Spec.DependsOn, ordered.IsGate) && metadata.Annotations[ordered.AdmittedAnnotation] == ""
+	if _, ok := w.seen.written[name]; !ok && !held {
 		w.seen.written[name] = now
 	}
 	var status struct {
