@@ -28,6 +28,14 @@ type edge struct {
 	// relation completes the sentence "A ... B".
 	relation string
 	at       manifest.Position
+	// doubt, unless it is nil, marks an edge that asks for more than the input is known to.
+	doubt *doubt
+}
+
+// doubt lets an edge be dropped from a cycle. Of several in one loop, that of the highest rank goes.
+type doubt struct {
+	rank    int
+	warning string
 }
 
 // step is an edge of a cycle.
@@ -52,6 +60,9 @@ func assignLevels(vertices []*vertex) []cycle {
 		visited int
 		visit   func(v *vertex)
 	)
+	for _, v := range vertices {
+		v.index, v.component = 0, 0
+	}
 	visit = func(v *vertex) {
 		visited++
 		v.index, v.low = visited, visited

@@ -2,6 +2,7 @@
 package importer
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -24,29 +25,28 @@ func Import(set *manifest.Set) ([]priorityv1.AppPriority, manifest.Problems) {
 	// Trust only decides which clusters unlabelled in-cluster Apps form. As one cluster, all their order counts.
 	trust := placement.Trust{Trusted: []string{"*"}}
 	o := readOrder(set, trust)
+	o.level()
 	problems := slices.Concat(set.Problems, o.problems)
-	if len(o.units) == 0 && problems.Count(manifest.Error) == 0 {
-		problems.Errorf(manifest.Position{}, "the input holds no App, HelmRelease, Kustomization or Argo CD Application")
-	}
-	for _, c := range assignLevels(o.vertices) {
-		problems.Errorf(c.loop[0].at, "%s", c)
+	if len(o.named) == 0 && problems.Count(manifest.Error) == 0 {
+		problems.Errorf(manifest.Position{}, "the input holds no App, HelmRelease or Argo CD Application")
 	}
 	if problems.Count(manifest.Error) > 0 {
 		return nil, problems.Sorted()
 	}
 
 	policies, layerOf := writePolicies(o.named)
-	members := make([]member, len(set.Apps))
-	for i, app := range set.Apps {
-		subject := policy.Subject{App: app.App, Release: placement.Requested(app.App, trust).Release.Name}
-		members[i] = member{subject, o.units[i], layerOf[o.units[i].vertex.level]}
+	var members []member
+	for _, u := range o.units {
+		if u.subject.App != nil {
+			members = append(members, member{u.subject, u, layerOf[u.vertex.level]})
+		}
 	}
 	excludeStrays(policies, members)
 	layers := policy.Compile(policies).For("")
 	for _, m := range members {
 		if layer, _ := layers.Place(m.Subject); layer != m.layer {
-			problems.Errorf(m.unit.At(), "no policy can tell %s by name from an App of another layer: "+
-				"a name in a policy stands for an App's name, release name and chart name alike", m.App.Name)
+			problems.Errorf(m.unit.At(), "no policy can tell %s by name from a member of another layer: "+
+				"a name in a policy stands for a member's own name, its release's and its chart's alike", m.App.Name)
 		}
 	}
 	if problems.Count(manifest.Error) > 0 {
@@ -55,7 +55,28 @@ func Import(set *manifest.Set) ([]priorityv1.AppPriority, manifest.Problems) {
 	return policies, problems.Sorted()
 }
 
-// member is an App and the layer that it belongs in.
+// level assigns the levels. It breaks each cycle that has a doubtful edge, and reports the others.
+func (o *order) level() {
+	for {
+		cycles, broken := assignLevels(o.vertices), false
+		for _, c := range cycles {
+			if doubtful := slices.DeleteFunc(slices.Clone(c.loop), func(s step) bool { return s.doubt == nil }); len(doubtful) > 0 {
+				weakest := slices.MaxFunc(doubtful, func(a, b step) int { return cmp.Compare(a.doubt.rank, b.doubt.rank) })
+				weakest.from.after = slices.DeleteFunc(weakest.from.after, func(e edge) bool { return e == weakest.edge })
+				o.problems.Warnf(weakest.at, "%s", weakest.doubt.warning)
+				broken = true
+			}
+		}
+		if !broken {
+			for _, c := range cycles {
+				o.problems.Errorf(c.loop[0].at, "%s", c)
+			}
+			return
+		}
+	}
+}
+
+// member is an App or a HelmRelease, and the layer that it belongs in.
 type member struct {
 	policy.Subject
 	unit  *unit

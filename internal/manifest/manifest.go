@@ -3,14 +3,7 @@
 package manifest
 
 import (
-	"errors"
-	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -21,13 +14,17 @@ import (
 // Stdin is the path that stands for standard input.
 const Stdin = "-"
 
-// StdinFile is the File of a Position in standard input.
-const StdinFile = "stdin"
-
 // Source says where an object was written. The zero Source knows of no position.
 type Source struct {
 	file string
 	root *node
+	// entry is the file of the input that led to the object. It is nil if that is the object's own file.
+	entry *file
+	// applier is the object whose path holds this one, and namespace is what it gives to objects that name none.
+	applier   PeerKey
+	namespace string
+	// followed is set once the paths that the object applies have been read.
+	followed bool
 }
 
 // At returns the position of a field, or of its nearest parent that was written. A list's entries go by their index.
@@ -76,7 +73,12 @@ type Set struct {
 	Apps     []App
 	Policies []Policy
 	Windows  []Window
-	Peers    []Peer
+	// Peers may hold an object more than once, as several clusters of one repository have it.
+	Peers           []Peer
+	HelmReleases    []Release
+	OCIRepositories []OCIRepository
+	HelmCharts      []HelmChart
+	Namespaces      []Namespace
 	// Inputs are the Catalogs, ConfigMaps and Secrets. Unreadable says where those are that an API server would refuse.
 	Inputs     []client.Object
 	Unreadable map[client.Object]Position
@@ -84,98 +86,22 @@ type Set struct {
 }
 
 // Read reads files, folders and standard input. Folders are searched for .yaml, .yml and .json files, hidden ones
-// aside. Objects without a namespace get the given one. Of two objects with one name the later wins, as it would
-// with kubectl apply.
+// aside. Kustomizations are built, and the paths that Flux and Argo CD apply are followed. Objects without a namespace
+// get the given one. Of two objects with one name the later wins, as it would with kubectl apply.
 //
 // An error means that a path could not be read. Faults in the content are the Set's problems.
 func Read(paths []string, stdin io.Reader, namespace string) (*Set, error) {
-	r := &reader{namespace: namespace, defined: map[identity]definition{}}
-	seen := map[string]bool{}
+	in := &input{namespace: namespace, files: map[string]*file{}, below: map[*file][]*file{}}
 	for _, path := range paths {
-		files, err := expand(path)
-		if err != nil {
+		if err := in.add(path, stdin); err != nil {
 			return nil, err
 		}
-		for _, file := range files {
-			if seen[file] {
-				continue
-			}
-			seen[file] = true
-			name, content, err := load(file, stdin)
-			if err != nil {
-				return nil, err
-			}
-			r.file(name, content)
-		}
+	}
+	r := &reader{namespace: namespace, defined: map[identity]definition{}, clashes: map[[2]*file]bool{}}
+	sources, problems := in.objects()
+	r.Problems = problems
+	for _, source := range sources {
+		r.document(source)
 	}
 	return &r.Set, nil
-}
-
-func load(file string, stdin io.Reader) (name string, content []byte, err error) {
-	if file != Stdin {
-		content, err = os.ReadFile(file) //nolint:gosec // Reading the user's files is the point.
-		return file, content, err
-	}
-	if stdin == nil {
-		return "", nil, errors.New("there is no standard input to read")
-	}
-	if content, err = io.ReadAll(stdin); err != nil {
-		return "", nil, fmt.Errorf("read standard input: %w", err)
-	}
-	return StdinFile, content, nil
-}
-
-// expand returns the files that a path stands for.
-func expand(path string) ([]string, error) {
-	if path == Stdin {
-		return []string{Stdin}, nil
-	}
-	info, err := os.Stat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("the path %q does not exist", path)
-	case err != nil:
-		return nil, err
-	case !info.IsDir():
-		return []string{filepath.Clean(path)}, nil
-	}
-	files, err := search(path, nil)
-	if err == nil && len(files) == 0 {
-		return nil, fmt.Errorf("the folder %s holds no .yaml, .yml or .json file", path)
-	}
-	return files, err
-}
-
-// search follows symbolic links, which filepath.WalkDir would skip in silence, but not back into a parent.
-func search(folder string, parents []fs.FileInfo) ([]string, error) {
-	self, err := os.Stat(folder)
-	if err != nil || slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, self) }) {
-		return nil, err
-	}
-	entries, err := os.ReadDir(folder)
-	if err != nil {
-		return nil, err
-	}
-	var files []string
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), ".") {
-			continue
-		}
-		path := filepath.Join(folder, entry.Name())
-		isManifest := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
-		switch info, err := os.Stat(path); {
-		case err != nil && isManifest:
-			return nil, err
-		case err != nil:
-		case info.IsDir():
-			below, err := search(path, append(parents, self))
-			if err != nil {
-				return nil, err
-			}
-			files = append(files, below...)
-		case isManifest && info.Mode().IsRegular():
-			files = append(files, path)
-		}
-	}
-	return files, nil
 }

@@ -75,6 +75,17 @@ func (n *node) entries() []*node {
 	return n.children
 }
 
+// texts returns an object's fields as they were written. It may be called on nil.
+func (n *node) texts() map[string]string {
+	texts := map[string]string{}
+	if n != nil {
+		for _, child := range n.children {
+			texts[child.key] = child.textAt()
+		}
+	}
+	return texts
+}
+
 // plain returns the value as encoding/json would hold it.
 func (n *node) plain() any {
 	if n.kind == arrayKind {

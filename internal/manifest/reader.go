@@ -2,14 +2,15 @@ package manifest
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"path/filepath"
+	"reflect"
 	"strings"
 
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -38,39 +39,23 @@ type reader struct {
 	Set
 	namespace string
 	defined   map[identity]definition
+	// clashes are the pairs of entries that have been said to yield the same objects.
+	clashes map[[2]*file]bool
 }
 
-type identity struct{ kind, namespace, name string }
+type identity struct {
+	kind    string
+	key     types.NamespacedName
+	applier PeerKey
+}
+
+func identityOf(kind string, object client.Object) identity {
+	return identity{kind: kind, key: client.ObjectKeyFromObject(object)}
+}
 
 type definition struct {
-	at    Position
+	Source
 	index int
-}
-
-func (r *reader) file(name string, content []byte) {
-	use := func(roots []*node, err *syntaxError) {
-		if err != nil {
-			r.Problems.Errorf(Position{name, err.line}, "%s", err.message)
-		}
-		for _, root := range roots {
-			r.document(Source{name, root})
-		}
-	}
-	text, err := decodeText(content)
-	if err != nil {
-		use(nil, err)
-		return
-	}
-	if start := strings.TrimSpace(text); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") {
-		// What only looks like JSON may be YAML's flow style, or a template.
-		if roots, err := parseJSON(text); err == nil || strings.EqualFold(filepath.Ext(name), ".json") && !strings.Contains(text, "{{") {
-			use(roots, err)
-			return
-		}
-	}
-	for linesBefore, document := range documents(text) {
-		use(parseYAML(document, linesBefore))
-	}
 }
 
 func (r *reader) document(source Source) {
@@ -78,14 +63,12 @@ func (r *reader) document(source Source) {
 	apiVersion, kind := root.textAt("apiVersion"), root.textAt("kind")
 	group, _, _ := strings.Cut(apiVersion, "/")
 	switch {
-	case root.template:
-		r.Problems.Errorf(source.At(), "%s", unrendered(templateIn(root)))
-	case root.kind == arrayKind:
-		r.list(source.file, root)
-	case strings.HasSuffix(kind, "List") && root.get("items") != nil:
-		r.list(source.file, root.get("items"))
-	case kind != "" && group != "" && peerGroups[PeerKind(kind)] == group:
-		r.peer(PeerKind(kind), source)
+	case source.peerKind() != "":
+		r.peer(source)
+	case group == sourcev1.GroupVersion.Group:
+		r.chartSource(kind, source)
+	case apiVersion == "v1" && kind == "Namespace":
+		r.namespaceObject(source)
 	case apiVersion == "v1" && kind == "ConfigMap":
 		r.values(source, &corev1.ConfigMap{})
 	case apiVersion == "v1" && kind == "Secret":
@@ -102,12 +85,6 @@ func (r *reader) document(source Source) {
 	}
 }
 
-func (r *reader) list(file string, items *node) {
-	for _, item := range items.entries() {
-		r.document(Source{file, item})
-	}
-}
-
 // unknownKind skips other kinds, but not what was meant to be one of Strata's: its Apps would be missed in silence.
 func (r *reader) unknownKind(source Source, apiVersion, kind string) {
 	if apiVersion != apiVersions[appKind] && apiVersion != apiVersions[policyKind] {
@@ -121,13 +98,27 @@ func (r *reader) unknownKind(source Source, apiVersion, kind string) {
 	}
 }
 
-func (r *reader) peer(kind PeerKind, source Source) {
-	if n := peerTemplate(source.root); n != nil {
-		r.Problems.Errorf(Position{source.file, n.line}, "%s: %s", kind, unrendered(templateIn(n)))
-		return
+func (r *reader) peer(source Source) {
+	p := readPeer(source, r.namespace)
+	if p.Kind == HelmRelease {
+		r.release(source)
 	}
-	if p := readPeer(kind, source, r.namespace); p.Key.Name != "" {
-		r.Peers = define(r, r.Peers, p, identity{string(kind), p.Key.Namespace, p.Key.Name}, source)
+	for _, n := range peerTemplates(source.root) {
+		at, found := Position{source.file, n.line}, templateIn(n)
+		if source.entry == nil || found[0] != '$' {
+			r.Problems.Errorf(at, "%s: %s", p.Kind, unrendered(found))
+			return
+		}
+		// The value may well be in a Secret that only the cluster can read.
+		r.Problems.Warnf(at, "%s %s: the input has no value for %s, so it is taken as written", p.Kind, p.Key.Name, excerpt(found))
+	}
+	switch {
+	case p.Key.Name == "":
+	// Dependencies add up, but an Application cannot be in two waves of one parent.
+	case p.Kind == Application:
+		r.Peers = define(r, r.Peers, p, identity{kind: string(p.Kind), key: p.Key, applier: source.applier}, source)
+	default:
+		r.Peers = append(r.Peers, p)
 	}
 }
 
@@ -141,21 +132,21 @@ func (r *reader) object(kind string, source Source) {
 	content := c.checkRoot(source.root)
 	switch kind {
 	case appKind:
-		if app := (&appv1.App{}); c.decode(source, content, app, r.namespace) {
-			r.Apps = define(r, r.Apps, App{app, source}, identity{kind, app.Namespace, app.Name}, source)
+		if app := (&appv1.App{}); c.decode(source, content, app, cmp.Or(source.namespace, r.namespace)) {
+			r.Apps = define(r, r.Apps, App{app, source}, identityOf(kind, app), source)
 		}
 	case policyKind:
 		// Without a priority there is no telling where the policy's layer would be.
 		spec, _ := content["spec"].(map[string]any)
 		if policy := (&priorityv1.AppPriority{}); c.decode(source, content, policy, "") && spec["priority"] != nil {
-			r.Policies = define(r, r.Policies, Policy{policy, source}, identity{kind, "", policy.Name}, source)
+			r.Policies = define(r, r.Policies, Policy{policy, source}, identityOf(kind, policy), source)
 		}
 	case windowKind:
 		if window := (&priorityv1.ChangeWindow{}); c.decode(source, content, window, "") {
-			r.Windows = define(r, r.Windows, Window{window, source}, identity{kind, "", window.Name}, source)
+			r.Windows = define(r, r.Windows, Window{window, source}, identityOf(kind, window), source)
 		}
 	case catalogKind:
-		if catalog := (&appv1.Catalog{}); c.decode(source, content, catalog, r.namespace) {
+		if catalog := (&appv1.Catalog{}); c.decode(source, content, catalog, cmp.Or(source.namespace, r.namespace)) {
 			r.Inputs = append(r.Inputs, catalog)
 		}
 	}
@@ -163,12 +154,8 @@ func (r *reader) object(kind string, source Source) {
 
 // values keeps an object that may hold values. Most are other programs' business, so only who uses one hears of its faults.
 func (r *reader) values(source Source, into client.Object) {
-	encoded, err := json.Marshal(source.root.plain())
-	if err == nil {
-		err = json.Unmarshal(encoded, into)
-	}
-	into.SetName(source.root.textAt("metadata", "name"))
-	into.SetNamespace(cmp.Or(source.root.textAt("metadata", "namespace"), r.namespace))
+	err := convert(source.root.plain(), into)
+	source.name(into, r.namespace)
 	// The error could quote a secret.
 	if r.Inputs = append(r.Inputs, into); err != nil {
 		if r.Unreadable == nil {
@@ -178,15 +165,30 @@ func (r *reader) values(source Source, into client.Object) {
 	}
 }
 
-// define adds an object to its list, in place of an earlier one of the same name.
+// define adds an object to its list, in place of an earlier one of the same name, and warns of that.
 func define[T any](r *reader, list []T, object T, id identity, source Source) []T {
+	name := strings.TrimPrefix(id.key.String(), "/")
+	switch earlier, repeated := r.defined[id]; {
+	case !repeated:
+	case earlier.entry == nil || source.entry == nil || earlier.entry == source.entry && earlier.At() != source.At():
+		r.Problems.Warnf(source.At(), "%s %s replaces the one at %s", id.kind, name, earlier.At())
+	// Overlays share their bases, so only a difference is news, and one example of it will do.
+	case !r.clashes[[2]*file{earlier.entry, source.entry}] && !reflect.DeepEqual(earlier.root.plain(), source.root.plain()):
+		r.clashes[[2]*file{earlier.entry, source.entry}] = true
+		r.Problems.Warnf(Position{File: source.entry.name}, "what this yields, such as %s %s, replaces what %s yields; give -f the folder of one cluster",
+			id.kind, name, earlier.entry.name)
+	}
+	return replace(r, list, object, id, source)
+}
+
+// replace is define without the warning.
+func replace[T any](r *reader, list []T, object T, id identity, source Source) []T {
 	earlier, repeated := r.defined[id]
 	if !repeated {
-		r.defined[id] = definition{source.At(), len(list)}
+		r.defined[id] = definition{source, len(list)}
 		return append(list, object)
 	}
-	r.Problems.Warnf(source.At(), "%s %s replaces the one at %s", id.kind, strings.TrimPrefix(id.namespace+"/"+id.name, "/"), earlier.at)
-	r.defined[id] = definition{source.At(), earlier.index}
+	r.defined[id] = definition{source, earlier.index}
 	list[earlier.index] = object
 	return list
 }
@@ -194,11 +196,7 @@ func define[T any](r *reader, list []T, object T, id identity, source Source) []
 // decode fills a typed object and checks its metadata. It reports whether the object has a name to go by.
 // An empty namespace means that the kind has none.
 func (c *checker) decode(source Source, content map[string]any, into metav1.Object, namespace string) bool {
-	encoded, err := json.Marshal(content)
-	if err == nil {
-		err = json.Unmarshal(encoded, into)
-	}
-	if err != nil {
+	if err := convert(content, into); err != nil {
 		c.errorf(source.root, "%v", err)
 		return false
 	}

@@ -25,7 +25,7 @@ type files struct {
 // addFilesFlag also takes paths as arguments, which is where a shell puts the rest of -f *.yaml.
 func addFilesFlag(cmd *cobra.Command) *files {
 	f := &files{}
-	cmd.Flags().StringArrayVarP(&f.paths, "filename", "f", nil, "a file, a folder (searched recursively) or - for standard input; repeatable")
+	cmd.Flags().StringArrayVarP(&f.paths, "filename", "f", nil, "a file, a folder (built if it has a kustomization, else searched) or - for standard input; repeatable")
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		if f.paths = slices.Concat(f.paths, args); len(f.paths) == 0 && !ptr.Deref(f.optional, false) {
 			return errors.New("name the files or folders to read with -f, or pass -f - for standard input")

@@ -113,7 +113,7 @@ func TestImportReadsOtherKindsOfOrder(t *testing.T) {
 		"Flux for a remote cluster": {
 			input: peerYAML("HelmRelease", "org", "demo-dns", "", "kubeConfig: {secretRef: {name: demo-kubeconfig}}, dependsOn: [{name: demo-cni}]") +
 				peerYAML("HelmRelease", "org", "demo-cni", "", "kubeConfig: {secretRef: {name: demo-kubeconfig}}"),
-			want: []string{"cni", "dns"},
+			want: []string{"*-cni", "*-dns"},
 		},
 		"namesakes": {
 			input: peerYAML("HelmRelease", "a", "redis", "", "dependsOn: [{name: redis, namespace: b}]") + peerYAML("HelmRelease", "b", "redis", "", ""),
