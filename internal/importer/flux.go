@@ -59,15 +59,19 @@ func (o *order) warnOfUnplaced() {
 		for _, dependency := range u.DependsOn {
 			dependencies = append(dependencies, dependency.Key.String())
 		}
-		place := strings.Join(slices.Concat(phrase("after", dependencies), phrase("before", dependants[u.id()])), " or ")
+		var within []string
+		if u.applier != nil && u.name != "" {
+			within = []string{"within " + u.applier.Key.String()}
+		}
+		place := strings.Join(slices.Concat(within, phrase("after", dependencies), phrase("before", dependants[u.id()])), " or ")
 		switch {
 		case u.Kind == manifest.ApplicationSet, u.Kind == manifest.ResourceSet:
 			o.problems.Warnf(u.At(), "%s generates its objects at run time, so they get no layer, and no wave, step or dependency of it is kept; "+
 				"add the generated objects from the cluster to the input", u)
-		case u.Kind != manifest.Kustomization:
-		case u.name != "" && (place != "" || u.applier != nil):
-			o.problems.Warnf(u.At("spec", "path"), "the input lacks the path of %s; it is placed as %s, and what it holds under other names loses its order", u, u.name)
-		case place != "" && len(o.targets(u)) == 0:
+		case u.Kind != manifest.Kustomization, place == "":
+		case u.name != "":
+			o.problems.Warnf(u.At("spec", "path"), "the input lacks the path of %s; it is placed as %s, and nothing else that it holds is placed %s", u, u.name, place)
+		case len(o.targets(u)) == 0:
 			o.problems.Warnf(u.At(), "%s holds no HelmRelease or App, so layers cannot place it %s; keep that dependsOn", u, place)
 		}
 	}

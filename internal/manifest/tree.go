@@ -174,7 +174,7 @@ func (t *tree) addPart(from origin) *part {
 
 func (t *tree) addSource(p *part, f *file, root *node) {
 	source := Source{file: f.name, root: root, applier: p.applier, namespace: p.namespace}
-	if f != t.entry || f.isKustomization() {
+	if p.depth > 0 || t.entry.isKustomization() {
 		source.entry = t.entry
 	}
 	p.sources, p.files = append(p.sources, source), append(p.files, f)

@@ -18,7 +18,8 @@ func newImportCommand(env *environment) *cobra.Command {
 		Use:   "import -f PATH...",
 		Short: "Print the fewest policies that keep an existing order",
 		Long: `Print the fewest AppPriority policies that keep the order stated by depends-on annotations, bundles,
-Flux's dependsOn and Argo CD's sync waves. It needs no cluster, and changes nothing.`,
+Flux's dependsOn and Argo CD's sync waves, and warn of any that layers cannot keep. Kustomizations are built from
+local files. It needs no cluster, and changes nothing.`,
 		Example: `  strata import -f apps/ > policies.yaml
   kubectl get apps -A -o yaml | strata import -f -`,
 	}
