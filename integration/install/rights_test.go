@@ -167,7 +167,7 @@ func TestWatchNamespaces(t *testing.T) {
 
 func TestFluxOnly(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, localcluster.Options{})
+	s := newSite(t, localcluster.Options{AdmissionPolicies: true})
 	stop, err := fluxcd.Install(s.Cluster)
 	s.must(err)
 	t.Cleanup(stop)
@@ -189,4 +189,5 @@ func TestFluxOnly(t *testing.T) {
 	})
 	s.Expect(s.kubectl("get", "namespace", "flux", "--output", "jsonpath={.metadata.labels.team}")).To(Equal("shop"))
 	s.expectNoRefusals(running)
+	t.Run("plain HelmReleases are ordered, and then not", func(t *testing.T) { s.in(t).useWithFlux(running) })
 }

@@ -13,7 +13,9 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"slices"
+	"strings"
 
+	"github.com/Masterminds/semver/v3"
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -116,6 +118,13 @@ func (r Release) chart() appv1.Chart {
 		return chartOf(cmp.Or(ref.Namespace, r.Namespace), ref.Name, ref.Name, "")
 	}
 	return chartOf(r.Namespace, "", r.Name, "")
+}
+
+// Floats reports whether the version can move with no edit: it is a range, or a tag that is no version.
+func (r Release) Floats() bool {
+	version := r.chart().Version
+	_, err := semver.StrictNewVersion(strings.TrimPrefix(version, "v"))
+	return err != nil && !strings.HasPrefix(version, "sha256:")
 }
 
 // SourceKeyOf returns the OCIRepository or HelmChart that the HelmRelease refers to, if it refers to one.

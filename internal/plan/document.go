@@ -2,6 +2,8 @@ package plan
 
 import (
 	"strata.dev/strata/internal/manifest"
+	"strata.dev/strata/internal/member"
+	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/pkg/policy"
 )
 
@@ -23,6 +25,8 @@ type layerDocument struct {
 	Priority *int32   `json:"priority,omitempty"`
 	Policies []string `json:"policies"`
 	Apps     []string `json:"apps"`
+	// HelmReleases repeats, as NAMESPACE/NAME, those of Apps that are HelmReleases.
+	HelmReleases []string `json:"helmReleases,omitempty"`
 }
 
 type problemDocument struct {
@@ -63,11 +67,17 @@ func (p *Plan) Document() Document {
 }
 
 func (l Layer) document() layerDocument {
-	return layerDocument{
+	doc := layerDocument{
 		Priority: l.Rank.Priority(),
 		Policies: convert(l.Policies, func(p *policy.Policy) string { return p.Name }),
-		Apps:     convert(l.Apps, func(app App) string { return app.Key.Name }),
+		Apps:     convert(l.Apps, func(app App) string { return member.ObjectName(app.Key.Name) }),
 	}
+	for _, app := range l.Apps {
+		if member.IsHelmRelease(app.Key.Name) {
+			doc.HelmReleases = append(doc.HelmReleases, ordered.ObjectKey(app.Key).String())
+		}
+	}
+	return doc
 }
 
 func convert[From, To any](items []From, f func(From) To) []To {

@@ -10,6 +10,7 @@ import (
 	"strata.dev/strata/internal/keys"
 	"strata.dev/strata/internal/manifest"
 	"strata.dev/strata/pkg/catalog"
+	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/scheduler"
 )
 
@@ -49,10 +50,7 @@ func (h *halt) describe(w wait, b scheduler.Blocker) (manifest.Severity, string)
 	} else if b.Kind == scheduler.BlockerMinApps {
 		lack = fmt.Sprintf("layer %s expects at least %s", layer.Name, console.Count(int(layer.Expect.MinApps), "App"))
 	}
-	severity, end := manifest.Error, ""
-	if layer.MaxWait > 0 {
-		severity, end = manifest.Warning, fmt.Sprintf("; later layers go ahead only when its maxWait of %s has passed", layer.MaxWait)
-	}
+	severity, end := severityIn(layer)
 
 	deadlock, named := h.deadlocks[key]
 	switch child := h.awaitedChild(w, b); {
@@ -79,6 +77,14 @@ func (h *halt) describe(w wait, b scheduler.Blocker) (manifest.Severity, string)
 		return manifest.Error, lack + absence
 	}
 	return severity, lack + absence + end
+}
+
+// severityIn says how bad it is that the layer can never become stable, and what to add to the message.
+func severityIn(layer *policy.Layer) (_ manifest.Severity, end string) {
+	if layer.MaxWait > 0 {
+		return manifest.Warning, fmt.Sprintf("; later layers go ahead only when its maxWait of %s has passed", layer.MaxWait)
+	}
+	return manifest.Error, ""
 }
 
 // describePendingChild names the bundle that would create the child, and why that bundle is never deployed.

@@ -45,7 +45,7 @@ type wait struct {
 // explainHalt reports and waives what the cluster waits for, and returns false if that is nothing.
 func (r *simulation) explainHalt(s *scheduler.Snapshot, result *scheduler.Result) bool {
 	h := newHalt(r, s, result)
-	if h.explainInvalid() {
+	if h.explainInvalid() || h.explainDependsOn() {
 		return true
 	}
 	// Waiting for a bundle's child is a deadlock only if nothing else keeps the bundle back, so it is judged last.
@@ -68,7 +68,7 @@ func (r *simulation) explainHalt(s *scheduler.Snapshot, result *scheduler.Result
 			return true
 		}
 	}
-	return false
+	return h.explainCycle()
 }
 
 func newHalt(r *simulation, s *scheduler.Snapshot, result *scheduler.Result) *halt {

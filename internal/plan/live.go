@@ -7,10 +7,12 @@ import (
 	"maps"
 	"slices"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
@@ -26,7 +28,10 @@ type Live struct {
 	Apps         []appv1.App
 	Policies     []priorityv1.AppPriority
 	Windows      []priorityv1.ChangeWindow
-	HelmReleases []metav1.PartialObjectMetadata
+	HelmReleases []helmv2.HelmRelease
+	// Sources are OCIRepositories and HelmCharts, and OrderedNamespaces those whose HelmReleases are ordered.
+	Sources           []client.Object
+	OrderedNamespaces []string
 }
 
 // Move is a live App that the files would put at another priority.
@@ -46,7 +51,7 @@ func Over(live Live, set *manifest.Set, settings priorityv1.Settings) (*Plan, er
 	}
 	trust := snapshot.TrustOf(settings)
 
-	merged := &manifest.Set{Peers: set.Peers, Problems: slices.Clone(set.Problems), Policies: overlayPolicies(live.Policies, set.Policies)}
+	merged := &manifest.Set{Problems: slices.Clone(set.Problems), Policies: overlayPolicies(live.Policies, set.Policies)}
 	merged.Windows = slices.Clone(set.Windows)
 	for i := range live.Windows {
 		if w := &live.Windows[i]; !slices.ContainsFunc(set.Windows, func(written manifest.Window) bool { return written.Name == w.Name }) {
@@ -75,14 +80,13 @@ func Over(live Live, set *manifest.Set, settings priorityv1.Settings) (*Plan, er
 			merged.Apps = append(merged.Apps, apps[key])
 		}
 	}
-	releases := map[types.NamespacedName]bool{}
-	for i := range live.HelmReleases {
-		release := &live.HelmReleases[i]
-		releases[types.NamespacedName{Namespace: release.Namespace, Name: release.Name}] = release.Labels[appv1.OwnerLabel] != ""
+	policies := policy.Compile(live.Policies)
+	for _, helmRelease := range fluxOf(&live, &manifest.Set{}).members(policies, trust, &manifest.Problems{}) {
+		before = append(before, helmRelease.App)
 	}
 
-	p := build(merged, releases, settings)
-	p.Moves = moves(p, snapshot.NewFleet(trust, before...), snapshot.World{Policies: policy.Compile(live.Policies), Settings: settings})
+	p := build(merged, fluxOf(&live, set), settings)
+	p.Moves = moves(p, snapshot.NewFleet(trust, before...), snapshot.World{Policies: policies, Settings: settings})
 	return p, nil
 }
 

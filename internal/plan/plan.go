@@ -15,6 +15,7 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/manifest"
+	"strata.dev/strata/internal/member"
 	"strata.dev/strata/pkg/catalog"
 	"strata.dev/strata/pkg/placement"
 	"strata.dev/strata/pkg/policy"
@@ -52,11 +53,15 @@ type App struct {
 	Policy string
 }
 
-// AppCount returns the number of Apps on all clusters.
-func (p *Plan) AppCount() (n int) {
+// Count returns the number of members of a kind on all clusters.
+func (p *Plan) Count(kind member.Kind) (n int) {
 	for _, cluster := range p.Clusters {
 		for _, layer := range cluster.Layers {
-			n += len(layer.Apps)
+			for _, app := range layer.Apps {
+				if member.KindOf(app.Key.Name) == kind {
+					n++
+				}
+			}
 		}
 	}
 	return n
@@ -64,13 +69,12 @@ func (p *Plan) AppCount() (n int) {
 
 // Of plans a Set by itself.
 func Of(set *manifest.Set, settings priorityv1.Settings) *Plan {
-	return build(set, nil, settings)
+	return build(set, fluxOf(nil, set), settings)
 }
 
-// build takes HelmReleases beside those of the Set: whether each is Strata's own, by key.
-func build(set *manifest.Set, releases map[types.NamespacedName]bool, settings priorityv1.Settings) *Plan {
+func build(set *manifest.Set, flux flux, settings priorityv1.Settings) *Plan {
 	p := &Plan{Problems: slices.Clone(set.Problems)}
-	if len(set.Apps)+len(set.Policies)+len(set.Windows)+len(set.Problems) == 0 {
+	if len(set.Apps)+len(set.Policies)+len(set.Windows)+len(flux.releases)+len(set.Problems) == 0 {
 		p.Problems.Warnf(manifest.Position{}, "the input holds no App and no AppPriority")
 	}
 	for _, app := range set.Apps {
@@ -84,7 +88,7 @@ func build(set *manifest.Set, releases map[types.NamespacedName]bool, settings p
 		}
 	}
 
-	r := newSimulation(set, releases, settings)
+	r := newSimulation(set, flux, settings, &p.Problems)
 	shadows := newShadows(r.world.Policies, r.policies)
 	for _, compiled := range r.world.Policies {
 		checkPolicy(r.policies[compiled.Name], compiled.Err, &p.Problems)
@@ -98,6 +102,7 @@ func build(set *manifest.Set, releases map[types.NamespacedName]bool, settings p
 		r.review(key)
 	}
 	shadows.report(&p.Problems)
+	p.checkTenants(flux, r.fleet, r.platform)
 	now := time.Now()
 	p.checkCoverage(checkWindows(r.world.Windows, set.Windows, now, &p.Problems), set.Windows, now, &r.findings)
 	p.Problems = append(p.Problems, r.findings.problems()...).Sorted()

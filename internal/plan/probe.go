@@ -11,6 +11,7 @@ import (
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/glob"
 	"strata.dev/strata/internal/manifest"
+	"strata.dev/strata/internal/member"
 	"strata.dev/strata/pkg/policy"
 )
 
@@ -19,7 +20,7 @@ import (
 const anything = "\x00"
 
 // probeBudget bounds a search that can grow exponentially with the number of notMatch terms.
-const probeBudget = 10000
+const probeBudget = 20000
 
 // probe is the most general App that meets some terms.
 type probe struct {
@@ -28,6 +29,7 @@ type probe struct {
 	names  []string
 	labels map[string]string
 	bundle bool
+	kind   member.Kind
 }
 
 // search looks for an App that would stay in a policy's layer, by showing made-up Apps to the real policies.
@@ -56,7 +58,9 @@ func alwaysTakenBy(target *policy.Policy, set policy.Set, sources map[string]man
 	for _, cluster := range clusters {
 		for _, term := range terms {
 			for _, bundle := range []bool{false, true} {
-				s.narrow(probe{cluster: instance(cluster), catalog: anything, namespace: anything, bundle: bundle}, term)
+				for _, kind := range []member.Kind{member.App, member.HelmRelease} {
+					s.narrow(probe{cluster: instance(cluster), catalog: anything, namespace: anything, bundle: bundle, kind: kind}, term)
+				}
 			}
 		}
 	}
@@ -70,7 +74,8 @@ func instance(pattern string) string { return strings.ReplaceAll(pattern, "*", a
 
 // narrow tries those of the probe's Apps that also meet the term.
 func (s *search) narrow(p probe, term priorityv1.Term) {
-	if term.Bundle != nil && *term.Bundle != p.bundle || !s.fit(&p.catalog, term.Catalog) || !s.fit(&p.namespace, term.Namespace) {
+	if term.Kind != "" && member.Kind(term.Kind) != p.kind || term.Bundle != nil && *term.Bundle != p.bundle ||
+		!s.fit(&p.catalog, term.Catalog) || !s.fit(&p.namespace, term.Namespace) {
 		return
 	}
 	if term.Name != "" {
@@ -145,6 +150,9 @@ func hasExpressions(term priorityv1.Term) bool {
 
 func (p probe) subject() policy.Subject {
 	names := slices.Concat(p.names, []string{anything, anything, anything})
+	if p.kind == member.HelmRelease {
+		names[0] = member.HelmReleasePrefix + names[0]
+	}
 	app := &appv1.App{
 		ObjectMeta: metav1.ObjectMeta{Namespace: p.namespace, Name: names[0], Labels: map[string]string{appv1.ClusterLabel: p.cluster}},
 		Spec:       appv1.AppSpec{Catalog: p.catalog, Name: names[1], Namespace: p.namespace},

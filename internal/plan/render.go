@@ -11,6 +11,8 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/console"
+	"strata.dev/strata/internal/member"
+	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/pkg/policy"
 )
 
@@ -39,6 +41,10 @@ func (p *Plan) WriteTable(w io.Writer, terminal console.Terminal) error {
 			}
 		}
 		b.WriteString("\n")
+	}
+	if p.Count(member.HelmRelease) > 0 {
+		fmt.Fprint(&b, terminal.Paint(console.Faint, "HelmReleases are ordered in the namespaces labelled "+ordered.NamespaceLabel+"=true.\n"+
+			"Their deletion, a version that moves within a range, and an edit of a valuesFrom object are not."), "\n\n")
 	}
 	p.writeMoves(&b, terminal)
 	_, err := io.WriteString(w, b.String())

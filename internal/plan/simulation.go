@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -10,6 +11,8 @@ import (
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/keys"
 	"strata.dev/strata/internal/manifest"
+	"strata.dev/strata/internal/member"
+	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/internal/window"
 	"strata.dev/strata/pkg/pause"
 	"strata.dev/strata/pkg/placement"
@@ -34,9 +37,8 @@ type simulation struct {
 	policies map[string]manifest.Policy
 	byKey    map[types.NamespacedName]*simulatedApp
 	// apps holds each cluster's Apps, whether they have appeared or not.
-	apps map[types.NamespacedName][]*simulatedApp
-	// releases says of each known HelmRelease whether it is Strata's own.
-	releases map[types.NamespacedName]bool
+	apps     map[types.NamespacedName][]*simulatedApp
+	flux     flux
 	memory   map[types.NamespacedName]*priorityv1.ClusterLayers
 	waived   map[clusterLayer]bool
 	findings findings
@@ -58,24 +60,16 @@ type simulatedApp struct {
 	waived bool
 }
 
-func newSimulation(set *manifest.Set, releases map[types.NamespacedName]bool, settings priorityv1.Settings) *simulation {
+func newSimulation(set *manifest.Set, flux flux, settings priorityv1.Settings, problems *manifest.Problems) *simulation {
 	trust := snapshot.TrustOf(settings)
 	r := &simulation{
 		platform: trust.Platform(),
 		policies: map[string]manifest.Policy{},
 		byKey:    make(map[types.NamespacedName]*simulatedApp, len(set.Apps)),
 		apps:     map[types.NamespacedName][]*simulatedApp{},
-		releases: map[types.NamespacedName]bool{},
+		flux:     flux,
 		memory:   map[types.NamespacedName]*priorityv1.ClusterLayers{},
 		waived:   map[clusterLayer]bool{},
-	}
-	for _, peer := range set.Peers {
-		if peer.Kind == manifest.HelmRelease {
-			r.releases[peer.Key] = false
-		}
-	}
-	for key, managed := range releases {
-		r.releases[key] = managed
 	}
 	policies := make([]priorityv1.AppPriority, len(set.Policies))
 	for i, p := range set.Policies {
@@ -88,15 +82,17 @@ func newSimulation(set *manifest.Set, releases map[types.NamespacedName]bool, se
 		ClusterLayers: func(cluster types.NamespacedName) *priorityv1.ClusterLayers { return r.memory[cluster] },
 	}
 
-	all := make([]*simulatedApp, len(set.Apps))
-	for i, app := range set.Apps {
+	helmReleases := flux.members(r.world.Policies, trust, problems)
+	flux.checkUnheld(helmReleases, problems)
+	all := make([]*simulatedApp, len(set.Apps)+len(helmReleases))
+	for i, app := range slices.Concat(set.Apps, helmReleases) {
 		a := &simulatedApp{App: app, where: placement.Requested(app.App, trust)}
 		all[i], r.byKey[keys.Of(app.App)], r.apps[a.where.Cluster] = a, a, append(r.apps[a.where.Cluster], a)
 	}
 	var first []*appv1.App
 	for _, a := range all {
 		key, _ := a.Parent()
-		if bundle := r.byKey[key]; bundle != nil && bundle != a && bundle.where.Local() && bundle.where.Cluster == a.where.Cluster {
+		if bundle := cmp.Or(r.byKey[key], r.byKey[ordered.Key(key)]); bundle != nil && bundle != a && bundle.where.Local() && bundle.where.Cluster == a.where.Cluster {
 			a.parent, bundle.children = bundle, append(bundle.children, a)
 		} else {
 			first = append(first, a.appear())
@@ -207,8 +203,8 @@ func (r *simulation) removeWaits(s *scheduler.Snapshot) {
 	}
 	s.HelmReleases = map[types.NamespacedName]scheduler.HelmRelease{}
 	for _, key := range snapshot.HelmReleaseKeys(s) {
-		if managed, exists := r.releases[key]; exists {
-			s.HelmReleases[key] = scheduler.HelmRelease{Ready: true, Managed: managed}
+		if release, exists := r.flux.releases[key]; exists {
+			s.HelmReleases[key] = scheduler.HelmRelease{Ready: true, Managed: snapshot.Observe(release.HelmRelease).Managed}
 		}
 	}
 }
@@ -248,5 +244,5 @@ func (a *simulatedApp) conflictsAt() manifest.Position {
 
 // names returns all that the App goes by.
 func (a *simulatedApp) names() []string {
-	return slices.Compact([]string{a.Name, a.where.Release.Name, a.Spec.Name})
+	return slices.Compact([]string{member.ObjectName(a.Name), a.where.Release.Name, a.Spec.Name})
 }

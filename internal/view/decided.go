@@ -118,8 +118,8 @@ func (m *Model) snapshot(owner *controller, key types.NamespacedName) *scheduler
 		ClusterLayers: func(key types.NamespacedName) *priorityv1.ClusterLayers { return m.stored[key] },
 		HelmRelease:   func(key types.NamespacedName) *helmv2.HelmRelease { return m.helmReleases[key] },
 	})
-	for i := range s.Apps {
-		s.Apps[i].Stale = s.Apps[i].Stale || m.objects.Outdated[s.Apps[i].Key]
+	for i, a := range owner.fleet.Apps(key) {
+		s.Apps[i].Stale = s.Apps[i].Stale || m.isOutdated(a)
 	}
 	return s
 }

@@ -28,6 +28,13 @@ func withHelmReleases(objects Objects) []*appv1.App {
 	return apps
 }
 
+// isOutdated reports whether an App's inputs, or a HelmRelease's source, are known to be newer than its status.
+func (m *Model) isOutdated(a *appv1.App) bool {
+	// A reader of one namespace may not see the source.
+	edited := ordered.Is(a) && ordered.Revision(a) != "" && ordered.Revision(a) != a.Status.DesiredRevision
+	return edited || m.objects.Outdated[keys.Of(a)]
+}
+
 func (a *app) isHelmRelease() bool { return ordered.Is(a.App) }
 
 // offerOnObject offers a kubectl command on the App, or the HelmRelease that it stands for.

@@ -74,7 +74,7 @@ func (m *Model) reportedApp(c *cluster, object *appv1.App) *app {
 		a.layer = &layer{LayerStatus: priorityv1.LayerStatus{Name: name, Priority: s.Priority}, cluster: c}
 		c.layers = append(c.layers, a.layer)
 	}
-	if object.DeletionTimestamp == nil && (s.ObservedGeneration != object.Generation || ready.Reason == "" || m.objects.Outdated[keys.Of(object)]) {
+	if object.DeletionTimestamp == nil && (s.ObservedGeneration != object.Generation || ready.Reason == "" || m.isOutdated(object)) {
 		a.cause = scheduler.CauseStale
 		a.Verdict = readiness.Verdict{Reason: appv1.ReasonSettling, Message: "the controller has not reported on the latest change yet"}
 		return a

@@ -63,8 +63,8 @@ type planned struct {
 	Clusters []struct {
 		Namespace, Name string
 		Layers          []struct {
-			Priority       *int
-			Policies, Apps []string
+			Priority                     *int
+			Policies, Apps, HelmReleases []string
 		}
 	}
 	Problems []struct{ Severity, Message string }

@@ -7,15 +7,21 @@ import (
 	"fmt"
 	"slices"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/console"
 	"strata.dev/strata/internal/manifest"
+	"strata.dev/strata/internal/member"
+	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/internal/plan"
 )
 
@@ -33,8 +39,9 @@ func newPlanCommand(env *environment) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan [--live] -f PATH...",
 		Short: "Show the layers that some files produce, and their problems",
-		Long: `Show the layers that some Apps and policies produce, and their problems. It runs the real scheduler over a
-first install of each cluster. It changes nothing, and without --live it needs no cluster.
+		Long: `Show the layers that some Apps, HelmReleases and policies produce, and their problems. It runs the real
+scheduler over a first install of each cluster. It changes nothing, and without --live it needs
+no cluster.
 
 The exit status is 1 if there is an error, and with --strict also if there is a warning.`,
 		Example: `  strata plan -f policies/ -f apps/
@@ -111,6 +118,9 @@ func liveNamespaces(env *environment, set *manifest.Set) []string {
 	for _, app := range set.Apps {
 		namespaces = append(namespaces, app.Namespace)
 	}
+	for _, release := range set.HelmReleases {
+		namespaces = append(namespaces, release.Namespace)
+	}
 	slices.Sort(namespaces)
 	return slices.Compact(namespaces)
 }
@@ -143,15 +153,37 @@ func readLive(ctx context.Context, kube client.Reader, namespaces []string) (liv
 			}
 		}
 
-		releases := &metav1.PartialObjectMetadataList{}
-		releases.SetGroupVersionKind(releaseKind.GroupVersionKind)
-		// Without Flux, or the right to see it, the plan only warns of the HelmReleases that it cannot find.
-		if err := kube.List(ctx, releases, client.InNamespace(namespace)); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
-			return live, settings, fmt.Errorf("list HelmReleases: %w", err)
+		if err := readFlux(ctx, kube, namespace, &live); err != nil {
+			return live, settings, err
 		}
-		live.HelmReleases = append(live.HelmReleases, releases.Items...)
+	}
+	labelled := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}}
+	if err := kube.List(ctx, labelled, client.MatchingLabels{ordered.NamespaceLabel: "true"}); err != nil && !apierrors.IsForbidden(err) {
+		return live, settings, fmt.Errorf("list Namespaces: %w", err)
+	}
+	for i := range labelled.Items {
+		live.OrderedNamespaces = append(live.OrderedNamespaces, labelled.Items[i].Name)
 	}
 	return live, settings, nil
+}
+
+// readFlux needs neither Flux nor the right to see it. The plan then warns of the HelmReleases that it cannot find.
+func readFlux(ctx context.Context, kube client.Reader, namespace string, live *plan.Live) error {
+	for _, list := range []client.ObjectList{&helmv2.HelmReleaseList{}, &sourcev1.OCIRepositoryList{}, &sourcev1.HelmChartList{}} {
+		if err := kube.List(ctx, list, client.InNamespace(namespace)); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+			return fmt.Errorf("list Flux's objects: %w", err)
+		}
+		_ = meta.EachListItem(list, func(item runtime.Object) error { // It fails only on what is no list.
+			hr, ok := item.(*helmv2.HelmRelease)
+			if !ok {
+				live.Sources = append(live.Sources, item.(client.Object))
+			} else if live.HelmReleases = append(live.HelmReleases, *hr); (ordered.Release{HelmRelease: hr}).SeemsOrdered() {
+				live.OrderedNamespaces = append(live.OrderedNamespaces, hr.Namespace)
+			}
+			return nil
+		})
+	}
+	return nil
 }
 
 func (o *planOptions) write(env *environment, p *plan.Plan) error {
@@ -164,8 +196,11 @@ func (o *planOptions) write(env *environment, p *plan.Plan) error {
 	if err := errors.Join(p.WriteTable(env.Out, env.terminal()), writeProblems(env.Out, p.Problems)); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintf(env.Out, "%s on %s: %s, %s\n",
-		console.Count(p.AppCount(), "App"), console.Count(len(p.Clusters), "cluster"),
+	members := console.Count(p.Count(member.App), "App")
+	if n := p.Count(member.HelmRelease); n > 0 {
+		members += " and " + console.Count(n, "HelmRelease")
+	}
+	_, err := fmt.Fprintf(env.Out, "%s on %s: %s, %s\n", members, console.Count(len(p.Clusters), "cluster"),
 		console.Count(p.Problems.Count(manifest.Error), "error"), console.Count(p.Problems.Count(manifest.Warning), "warning"))
 	return err
 }

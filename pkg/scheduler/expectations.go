@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"strata.dev/strata/internal/ordered"
+	"strata.dev/strata/internal/member"
 )
 
 // unmetExpectations lists what the layer's policies ask for beyond its present members.
@@ -27,9 +27,10 @@ func (p *pass) unmetExpectations(layer int) (lacking []Blocker) {
 	}
 	for _, name := range l.Expect.HelmReleases {
 		release, key := p.expectedHelmRelease(name)
-		switch i, isMember := p.memberAt(ordered.Key(key)); {
+		switch i, isMember := p.expectedMember(name); {
 		case isMember && p.Apps[i].Layer > layer:
 			lacking = append(lacking, p.misplaced(i))
+		case isMember:
 		case key.Namespace == "":
 			lacking = append(lacking, Blocker{Kind: BlockerHelmRelease, Key: key, Detail: "expected, but does not exist"})
 		case !release.Ready:
@@ -59,6 +60,16 @@ func ExpectedHelmReleases(cluster types.NamespacedName, name string) [2]types.Na
 		{Namespace: cluster.Namespace, Name: cluster.Name + "-" + name},
 		{Namespace: cluster.Namespace, Name: name},
 	}
+}
+
+// expectedMember finds an expected HelmRelease that is ordered, in whichever namespace. It counts as any member does.
+func (p *pass) expectedMember(name string) (app int, found bool) {
+	for _, key := range ExpectedHelmReleases(p.Cluster, name) {
+		if i, found := p.earliest(member.HelmReleasePrefix + key.Name); found {
+			return i, true
+		}
+	}
+	return 0, false
 }
 
 // expectedHelmRelease finds an expected HelmRelease. The key has no namespace if there is none.

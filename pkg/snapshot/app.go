@@ -91,7 +91,7 @@ func (f *Fleet) inputsOf(app *appv1.App, source inputs.Source) string {
 func isStale(app *appv1.App, inputs string) bool {
 	s := &app.Status
 	return s.ObservedGeneration != app.Generation || s.Resolution.Inputs != inputs || s.DesiredRevision == "" && s.Resolution.Problem == nil ||
-		s.Resolution.Redeploy != app.RedeployRequest() || ordered.Is(app) && ordered.Revision(app) != s.DesiredRevision
+		s.Resolution.Redeploy != app.RedeployRequest()
 }
 
 func released(app *appv1.App) bool {

@@ -93,6 +93,7 @@ func (h *helm) install(chart *chartv2.Chart, values map[string]any) error {
 	install := action.NewInstall(h.config)
 	install.ReleaseName, install.Namespace = h.hr.GetReleaseName(), h.hr.GetReleaseNamespace()
 	install.Timeout, install.WaitStrategy = spec.GetTimeout(h.hr.GetTimeout()).Duration, strategy(spec.DisableWait)
+	install.CreateNamespace = spec.CreateNamespace
 	install.Replace, install.TakeOwnership, install.DisableHooks = spec.Replace, !spec.DisableTakeOwnership, spec.DisableHooks
 	install.ServerSideApply = spec.ServerSideApply == nil || *spec.ServerSideApply
 	install.ForceConflicts, install.SkipCRDs, install.PostRenderer = install.ServerSideApply, true, postRendererOf(h.hr)

@@ -20,7 +20,6 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/judge"
 	"strata.dev/strata/internal/objects"
-	"strata.dev/strata/internal/ordered"
 )
 
 // Flux waits by kstatus, unless an expression replaces that for a whole kind or group. These say in CEL what
@@ -56,12 +55,11 @@ var (
 			atLeast("updatedReplicas", "spec.replicas - spec.updateStrategy.?rollingUpdate.?partition.orValue(0)") + `)`,
 		daemonSetKind: observed + atLeast("numberAvailable", "status.desiredNumberScheduled") + ` && (` + onDelete + ` || ` +
 			atLeast("updatedNumberScheduled", "status.desiredNumberScheduled") + `)`,
-		objects.JobKind:             `spec.?suspend.orValue(false) || ` + isTrue("Complete"),
-		podKind:                     `status.phase == 'Succeeded' || ` + isTrue("Ready"),
-		claimKind:                   `status.phase != 'Lost'`, // Whatever mounts it waits for it.
-		objects.CRDKind:             isTrue("Established"),
-		apiServiceKind:              isTrue("Available"),
-		{Group: ordered.Kind.Group}: `spec.?dependsOn.orValue([]).exists(d, d.name == '` + ordered.GateName + `') || ` + byConditions,
+		objects.JobKind: `spec.?suspend.orValue(false) || ` + isTrue("Complete"),
+		podKind:         `status.phase == 'Succeeded' || ` + isTrue("Ready"),
+		claimKind:       `status.phase != 'Lost'`, // Whatever mounts it waits for it.
+		objects.CRDKind: isTrue("Established"),
+		apiServiceKind:  isTrue("Available"),
 	}
 	// An expression applies to hooks too, which must be awaited as they are without one.
 	hookCurrentOf = map[schema.GroupKind]string{objects.JobKind: currentOf[objects.JobKind], podKind: `status.phase == 'Succeeded'`}
