@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -69,9 +70,11 @@ func (t *tree) nearest(kind string, f *file) []*node {
 			}
 		}
 	}
-	folders := f.folders()
+	folders := append(f.folders(), "")
 	distance := func(other *file) int {
-		return slices.IndexFunc(append(folders, ""), func(folder string) bool { return folder == "" || slices.Contains(other.folders(), folder) })
+		return slices.IndexFunc(folders, func(folder string) bool {
+			return folder == "" || strings.HasPrefix(other.path, folder+string(filepath.Separator))
+		})
 	}
 	for _, other := range slices.SortedStableFunc(slices.Values(t.holding(kind)), func(a, b *file) int { return cmp.Compare(distance(a), distance(b)) }) {
 		roots, _ := other.parse()

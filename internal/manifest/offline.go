@@ -77,6 +77,8 @@ func (d *offlineDisk) serve(k *kustomize.Kustomization, folder string, f *file) 
 }
 
 // modernise rewrites the deprecated fields, about which kustomize would print a line for each build.
+//
+//nolint:staticcheck // Repositories still use them.
 func modernise(k *kustomize.Kustomization) {
 	k.FixKustomization()
 	var merges []kustomize.Patch
