@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"strata.dev/strata/internal/console"
 	"strata.dev/strata/internal/manifest"
 )
 
@@ -82,4 +83,48 @@ func phrase(preposition string, names []string) []string {
 		return nil
 	}
 	return []string{preposition + " " + strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")}
+}
+
+// warnOfOthers says, once for each tool, that its order covers objects which are no releases.
+func (o *order) warnOfOthers(others []manifest.Other) {
+	ordered := map[manifest.PeerKey]bool{}
+	for _, u := range o.units {
+		for _, dependency := range u.DependsOn {
+			ordered[u.id()], ordered[manifest.PeerKey{Kind: u.Kind, Key: dependency.Key}] = true, true
+		}
+	}
+	var waved, held []manifest.Other
+	appliers := map[string]bool{}
+	for _, other := range others {
+		// A Kustomization with no release has a warning of its own.
+		if u := o.byKey[other.Applier]; ordered[other.Applier] && u != nil && len(o.targets(u)) > 0 {
+			held, appliers[other.Applier.Key.String()] = append(held, other), true
+		} else if other.Waved {
+			waved = append(waved, other)
+		}
+	}
+	if held != nil {
+		o.problems.Warnf(held[0].At, "layers order only releases, and not this %s or the other objects of the Kustomizations %s; keep their dependsOn for those",
+			held[0].Kind, console.Some(slices.Sorted(maps.Keys(appliers)), 3))
+	}
+	if waved != nil {
+		o.problems.Warnf(waved[0].At, "layers order only releases, and keep no sync wave of %s such as this %s", console.Count(len(waved), "other object"), waved[0].Kind)
+	}
+}
+
+// warnOfNamespaces names the namespaces whose in-cluster HelmReleases must hold those of another.
+func warnOfNamespaces(members []member, problems *manifest.Problems) {
+	members = slices.DeleteFunc(slices.Clone(members), func(m member) bool { return m.unit.Kind != manifest.HelmRelease || m.unit.Cluster != "" })
+	holding := map[string]bool{}
+	for _, m := range members {
+		if slices.ContainsFunc(members, func(later member) bool {
+			return later.layer > m.layer && later.unit.Key.Namespace != m.unit.Key.Namespace
+		}) {
+			holding[m.unit.Key.Namespace] = true
+		}
+	}
+	if len(holding) > 0 {
+		problems.Warnf(manifest.Position{}, "the HelmReleases of %s hold those of other namespaces only if they are among the controller's --trusted-namespaces",
+			console.Some(slices.Sorted(maps.Keys(holding)), 3))
+	}
 }

@@ -26,6 +26,7 @@ func Import(set *manifest.Set) ([]priorityv1.AppPriority, manifest.Problems) {
 	trust := placement.Trust{Trusted: []string{"*"}}
 	o := readOrder(set, trust)
 	o.level()
+	o.warnOfOthers(set.Others)
 	problems := slices.Concat(set.Problems, o.problems)
 	if len(o.named) == 0 && problems.Count(manifest.Error) == 0 {
 		problems.Errorf(manifest.Position{}, "the input holds no App, HelmRelease or Argo CD Application")
@@ -42,6 +43,7 @@ func Import(set *manifest.Set) ([]priorityv1.AppPriority, manifest.Problems) {
 		}
 	}
 	excludeStrays(policies, members)
+	warnOfNamespaces(members, &problems)
 	layers := policy.Compile(policies).For("")
 	for _, m := range members {
 		if layer, _ := layers.Place(m.Subject); layer != m.layer {

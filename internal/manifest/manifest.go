@@ -79,6 +79,8 @@ type Set struct {
 	OCIRepositories []OCIRepository
 	HelmCharts      []HelmChart
 	Namespaces      []Namespace
+	// Others are the objects that no layer can hold, and that something may have to wait for or that have a sync wave.
+	Others []Other
 	// Inputs are the Catalogs, ConfigMaps and Secrets. Unreadable says where those are that an API server would refuse.
 	Inputs     []client.Object
 	Unreadable map[client.Object]Position

@@ -116,6 +116,21 @@ func readPeer(source Source, namespace string) Peer {
 	return p
 }
 
+// Other is an object of any other kind.
+type Other struct {
+	At      Position
+	Kind    string
+	Applier PeerKey
+	Waved   bool
+}
+
+func (r *reader) other(source Source, kind string) {
+	other := Other{source.At(), kind, source.applier, source.root.textAt("metadata", "annotations", SyncWaveAnnotation) != ""}
+	if kind != "" && (other.Waved || other.Applier.Kind == Kustomization) {
+		r.Others = append(r.Others, other)
+	}
+}
+
 // Applier returns the Kustomization or Application that applies the object: the one whose path led to it, else the
 // one whose mark it bears, as objects from a cluster do. Argo CD's marks may leave the namespace empty.
 func (s Source) Applier() PeerKey {

@@ -75,6 +75,7 @@ func (r *reader) document(source Source) {
 		r.values(source, &corev1.Secret{})
 	case apiVersions[kind] == "":
 		r.unknownKind(source, apiVersion, kind)
+		r.other(source, kind)
 	case apiVersions[kind] == apiVersion:
 		r.object(kind, source)
 	// Other projects have Apps and Catalogs too.

@@ -109,11 +109,15 @@ func warnOfSome(problems *manifest.Problems, apps []manifest.App, format string)
 	}
 }
 
-// checkUnheld warns of the changes that no gate holds.
-func (f flux) checkUnheld(members []manifest.App, problems *manifest.Problems) {
-	var ranged, valuesFrom, sourceless []manifest.App
-	for _, app := range members {
-		r := f.release(ordered.ObjectKey(keys.Of(app.App)))
+// check warns of what Flux does in spite of the layers.
+func (f flux) check(members []manifest.App, trust placement.Trust, problems *manifest.Problems) {
+	var ranged, valuesFrom, sourceless, bundles, unheld []manifest.App
+	releases := convert(members, func(app manifest.App) ordered.Release { return f.release(ordered.ObjectKey(keys.Of(app.App))) })
+	for i, app := range members {
+		r := releases[i]
+		if r.Source != nil && !slices.ContainsFunc(releases, func(user ordered.Release) bool { return user.Source == r.Source && user.MayHoldSource(trust) }) {
+			unheld = append(unheld, app)
+		}
 		if r.Revision() == "" {
 			sourceless = append(sourceless, app)
 		} else if r.Floats() {
@@ -122,9 +126,14 @@ func (f flux) checkUnheld(members []manifest.App, problems *manifest.Problems) {
 		if len(r.Spec.ValuesFrom) > 0 {
 			valuesFrom = append(valuesFrom, app)
 		}
+		if placement.IsBundle(app.App) && (!r.GetInstall().DisableWait || !r.GetUpgrade().DisableWait) {
+			bundles = append(bundles, app)
+		}
 	}
 	warnOfSome(problems, ranged, "the version of %s can move with no edit, and Flux then upgrades in no order; name an exact version")
 	warnOfSome(problems, valuesFrom, "an edit of a valuesFrom object of %s goes out in no order; give the object a new name with each edit, as kustomize's generators do")
+	warnOfSome(problems, bundles, "Flux has the bundle %s wait for the HelmReleases and Apps that it holds, which may wait for its layer; set install.disableWait and upgrade.disableWait")
+	warnOfSome(problems, unheld, "an edit of the source of %s goes out in no order, since only other, untrusted namespaces refer to it; give it the label "+ordered.NamespaceLabel+"=true")
 	warnOfSome(problems, sourceless, "the source of %s is not in the input, so no policy can match by its chart's name")
 }
 

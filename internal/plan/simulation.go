@@ -83,7 +83,7 @@ func newSimulation(set *manifest.Set, flux flux, settings priorityv1.Settings, p
 	}
 
 	helmReleases := flux.members(r.world.Policies, trust, problems)
-	flux.checkUnheld(helmReleases, problems)
+	flux.check(helmReleases, trust, problems)
 	all := make([]*simulatedApp, len(set.Apps)+len(helmReleases))
 	for i, app := range slices.Concat(set.Apps, helmReleases) {
 		a := &simulatedApp{App: app, where: placement.Requested(app.App, trust)}

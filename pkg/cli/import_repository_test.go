@@ -32,7 +32,16 @@ func TestImportKeepsARepositorysOrderOrWarns(t *testing.T) {
 				"storage/ks.yaml":            peerYAML("Kustomization", `""`, "pool", "", "path: ./storage/app"),
 				"storage/app/release.yaml":   release("storage", "ceph", ""),
 			},
-			want: []string{"ceph", "player"},
+			want:     []string{"ceph", "player"},
+			warnings: []string{"the HelmReleases of storage hold those of other namespaces only if they are among the controller's --trusted-namespaces"},
+		},
+		"objects that are no releases": {
+			files: map[string]string{
+				"all.yaml":     flux("certs", "") + flux("shop", "dependsOn: [{name: certs}]") + "---\n{apiVersion: batch/v1, kind: Job, metadata: {name: a, " + wave(`"1"`) + "}}",
+				"certs/a.yaml": release("a", "certs", "") + "---\n{apiVersion: cert-manager.io/v1, kind: ClusterIssuer, metadata: {name: a}}", "shop/a.yaml": release("a", "shop", ""),
+			},
+			want:     []string{"certs", "shop"},
+			warnings: []string{"not this ClusterIssuer or the other objects of the Kustomizations flux/certs", "no sync wave of 1 other object such as this Job"},
 		},
 		"a Kustomization with no release passes the order on, and adds no layer": {
 			files: map[string]string{
@@ -144,5 +153,5 @@ func TestImportKeepsANameFromCatchingOtherHelmReleases(t *testing.T) {
 		peerYAML("HelmRelease", "db", "cache", "", "chartRef: {kind: OCIRepository, name: chart}"+needs)+
 		peerYAML("HelmRelease", "web", "sessions", "", "releaseName: redis"+needs)+
 		"---\n{apiVersion: source.toolkit.fluxcd.io/v1, kind: OCIRepository, metadata: {namespace: db, name: chart}, spec: {url: 'oci://example.com/redis'}}\n")
-	NewWithT(t).Expect(result).To(succeedsWith("  match:\n  - name: redis\n    namespace: db\n  notMatch:\n  - name: cache\n  priority: 100\n"))
+	NewWithT(t).Expect(result.Out).To(ContainSubstring("  match:\n  - name: redis\n    namespace: db\n  notMatch:\n  - name: cache\n  priority: 100\n"))
 }

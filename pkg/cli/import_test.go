@@ -108,7 +108,8 @@ func TestImportReadsOtherKindsOfOrder(t *testing.T) {
 			input: peerYAML("HelmRelease", "web", "shop", "", "dependsOn: [{name: ingress, namespace: infra}, {name: db}]") +
 				peerYAML("HelmRelease", "web", "db", "", "") + peerYAML("HelmRelease", "infra", "certs", "", "") +
 				peerYAML("HelmRelease", "infra", "ingress", "", "dependsOn: [{name: certs}]"),
-			want: []string{"certs db", "ingress", "shop"},
+			want:    []string{"certs db", "ingress", "shop"},
+			warning: "warning: the HelmReleases of infra, web hold those of other namespaces only if",
 		},
 		"Flux for a remote cluster": {
 			input: peerYAML("HelmRelease", "org", "demo-dns", "", "kubeConfig: {secretRef: {name: demo-kubeconfig}}, dependsOn: [{name: demo-cni}]") +
@@ -116,8 +117,9 @@ func TestImportReadsOtherKindsOfOrder(t *testing.T) {
 			want: []string{"*-cni", "*-dns"},
 		},
 		"namesakes": {
-			input: peerYAML("HelmRelease", "a", "redis", "", "dependsOn: [{name: redis, namespace: b}]") + peerYAML("HelmRelease", "b", "redis", "", ""),
-			want:  []string{"b/redis", "a/redis"},
+			input:   peerYAML("HelmRelease", "a", "redis", "", "dependsOn: [{name: redis, namespace: b}]") + peerYAML("HelmRelease", "b", "redis", "", ""),
+			want:    []string{"b/redis", "a/redis"},
+			warning: "warning: the HelmReleases of b hold those of other namespaces only if",
 		},
 		"Argo CD": {
 			input: peerYAML("Application", "argocd", "shop", wave(`"10"`), "") + peerYAML("Application", "argocd", "db", wave("2"), "destination: {name: in-cluster}") +

@@ -57,6 +57,8 @@ func TestPlanFindsProblemsOfHelmReleases(t *testing.T) {
 		`^warning the HelmReleases of a hold none in another namespace`:              releaseYAML("a", "cni", "") + releaseYAML("b", "shop", "") + core,
 		`^warning .*an edit of a valuesFrom object of a/cni goes out in no order`:    releaseYAML("a", "cni", "valuesFrom: [{kind: ConfigMap, name: v}]"),
 		`^warning .*the version of a/cni can move with no edit`:                      strings.Replace(releaseYAML("a", "cni", ""), "tag: 1.0.0", "semver: 1.x", 1),
+		`^warning .*Flux has the bundle a/cni wait`:                                  strings.Replace(releaseYAML("a", "cni", ""), "namespace: a", "namespace: a, labels: {giantswarm.io/cluster: c}", 1),
+		`^warning .*an edit of the source of a/cni goes out in no order`:             strings.NewReplacer("cni-source}", "cni-source, namespace: b}", "cni-source, namespace: a", "cni-source, namespace: b").Replace(releaseYAML("a", "cni", "")),
 		`^warning .*the source of a/cni is not in the input`:                         strings.Replace(releaseYAML("a", "cni", ""), "name: cni-source", "name: other", 1),
 	} {
 		p, _ := planOf(t, input)
