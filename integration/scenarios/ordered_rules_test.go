@@ -18,6 +18,7 @@ import (
 	"strata.dev/strata/integration/internal/fluxcd"
 	. "strata.dev/strata/integration/internal/harness"
 	"strata.dev/strata/integration/localcluster"
+	"strata.dev/strata/internal/ordered"
 )
 
 func TestHelmReleasesUpgradeByStageWindowAndBatch(t *testing.T) {
@@ -57,6 +58,19 @@ func TestHelmReleasesUpgradeByStageWindowAndBatch(t *testing.T) {
 		s.Remove(window)
 		f.await("agent", appv1.ReasonDeployed, "1.1.0")
 		s.ExpectOrder(mark, "cni", "agent")
+
+		// A pause takes back what Flux has been let through for, but has not begun.
+		mark = s.Mark()
+		f.apply(f.release("agent", Core, fromTemplate("2.0.0"), dependingOn("late")))
+		s.Eventually(func() bool { return ordered.Release{HelmRelease: f.get("agent")}.IsOpen() }).Should(BeTrue())
+		mustRun(s, "pause", s.ClusterName)
+		s.Eventually(func() bool { return ordered.Release{HelmRelease: f.get("agent")}.IsOpen() }).Should(BeFalse())
+		f.await("agent", appv1.ReasonPaused)
+		f.apply(f.release("late", Core, onStaging, fromTemplate("1.0.0"), func(hr *helmv2.HelmRelease) { hr.Name = "late" }))
+		f.awaitFlux("late")
+		s.ExpectHeld(mark)
+		mustRun(s, "resume", s.ClusterName)
+		f.await("agent", appv1.ReasonDeployed, "2.0.0")
 	}, orderingHelmReleases...)
 }
 

@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
@@ -166,7 +168,14 @@ func TestOrderingGoesOnAndOffOverLiveReleases(t *testing.T) {
 		expectWhy(s, "helmrelease/shop", "lacks its gate")
 		expectOutput(s, []string{"status", s.ClusterName}, 0, "helmrelease/shop", "it lacks its gate")
 		expectMetrics(s, `strata_helmreleases{gated="false",layer="`+s.LayerName(Core)+`"} 1`)
-		policies := f.installGates()
+		// The policy gives a release that runs an open gate, whoever writes to it first.
+		var policies []client.Object
+		s.CrashController(func() {
+			policies = f.installGates()
+			f.apply(f.release("cni", Core))
+			s.Expect(ordered.Release{HelmRelease: f.get("cni")}.Gated()).To(BeTrue())
+			f.awaitFlux("cni")
+		})
 		expectGates(true)
 		f.await("shop", appv1.ReasonDeployed)
 		f.awaitFlux("cni", "shop")
@@ -290,13 +299,15 @@ func TestATenantsHelmReleaseHoldsNoTrustedOne(t *testing.T) {
 		s.ExpectOrder(Start, "dns", "shop")
 
 		// One fails in the first layer, one names the trusted release and forges a status, and one refers to Flux's own source.
-		claimant := theirs("dns", Core, shared, func(hr *helmv2.HelmRelease) { hr.Spec.Suspend = true })
+		claimant := theirs("dns", Core, shared, dependingOn("nothing"))
 		f.apply(theirs("broken", Core, shared, withValues(`{"fail":"on purpose"}`)), claimant, theirs("stray", Customer, fromSource(sourcev1.OCIRepositoryKind, s.Namespace, "flux-system")))
 		f.awaitIn(tenant, "broken", appv1.ReasonFailed)
-		s.Update(claimant, func() {
-			metav1.SetMetaDataAnnotation(&claimant.ObjectMeta, ordered.StatusAnnotation,
-				fmt.Sprintf(`{"uid":%q,"admittedRevision":"x","admission":{"at":"2020-01-01T00:00:00.000000Z"},"rolledBack":{}}`, claimant.UID))
-		})
+		s.Expect(f.awaitIn(tenant, "stray", appv1.ReasonWaitingForLayer).Status.Resolution.Warnings).To(ContainElement(HaveField("Reason", appv1.WarningSourceUnheld)))
+		forged := f.awaitIn(tenant, "dns", appv1.ReasonConflict)
+		forged.Status.AdmittedRevision, forged.Status.Admission = forged.Status.DesiredRevision, appv1.Admission{At: new(metav1.NowMicro()), Chart: &appv1.Chart{}}
+		status, err := ordered.Storing(forged)
+		s.Must(err)
+		s.Update(claimant, func() { maps.Copy(claimant.Annotations, status) })
 
 		mark := s.Mark()
 		f.apply(f.tagged("dns", "1.1.0"), f.tagged("flux-system", "1.1.0"))

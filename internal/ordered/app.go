@@ -14,6 +14,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/member"
+	"strata.dev/strata/pkg/placement"
 )
 
 // Backend is that of the Apps that stand for HelmReleases.
@@ -25,6 +26,8 @@ const (
 	problemKey   = "problem"
 	ungatedKey   = "ungated"
 	unusableKey  = "unusable"
+	unheldKey    = "unheld"
+	readyKey     = "ready"
 	dependsOnKey = "dependsOn"
 	// fluxKey changes with what Flux says of the release, which has the deployer read it again.
 	fluxKey = "flux"
@@ -90,6 +93,12 @@ func (r Release) annotations() map[string]string {
 	if !r.Gated() && r.Annotations[StatusAnnotation] != "" {
 		all[ungatedKey] = "true"
 	}
+	if s := r.Source; s != nil && s.Namespace != r.Namespace && s.Labels[OrderedByLabel] == "" && s.Labels[NamespaceLabel] != "true" {
+		all[unheldKey] = s.Key().String()
+	}
+	if r.ready().Status == metav1.ConditionTrue && r.Status.ObservedGeneration == r.Generation {
+		all[readyKey] = "true"
+	}
 	if r.Spec.Suspend {
 		all[member.SuspendedAnnotation] = "true"
 	}
@@ -111,7 +120,12 @@ func storedName(name string) string {
 func Is(app *appv1.App) bool { return member.IsHelmRelease(app.Name) }
 
 // Inputs changes whenever the App, at one generation, would resolve to something else.
-func Inputs(app *appv1.App) string { return app.Annotations[revisionKey] + app.Annotations[ungatedKey] }
+func Inputs(app *appv1.App) string {
+	return app.Annotations[revisionKey] + app.Annotations[ungatedKey] + app.Annotations[unheldKey]
+}
+
+// ReadyInFlux reports whether Flux would let a HelmRelease that depends on this one go ahead.
+func ReadyInFlux(app *appv1.App) bool { return app.Annotations[readyKey] != "" }
 
 // Revision returns the desired one.
 func Revision(app *appv1.App) appv1.Revision { return appv1.Revision(app.Annotations[revisionKey]) }
@@ -132,7 +146,7 @@ func DependsOn(app *appv1.App) (all []types.NamespacedName) {
 }
 
 // Resolve returns what belongs in the status with the Revision. unread says why the release cannot be read, if it cannot.
-func Resolve(app *appv1.App, unread string) (r appv1.Resolution) {
+func Resolve(app *appv1.App, trust placement.Trust, unread string) (r appv1.Resolution) {
 	if problem := app.Annotations[problemKey]; problem != "" {
 		r.Problem = &appv1.Problem{Reason: appv1.ReasonInvalid, Message: problem}
 	} else {
@@ -141,6 +155,10 @@ func Resolve(app *appv1.App, unread string) (r appv1.Resolution) {
 	if Ungated(app) {
 		r.Warnings = append(r.Warnings, appv1.Warning{Reason: appv1.WarningUngated, Message: "the HelmRelease lacks its gate, so Flux does not wait " +
 			"for its layer: install Strata's admission policies, or add the gate with kustomize"})
+	}
+	if source := app.Annotations[unheldKey]; source != "" && !trust.Trusts(app.Namespace) {
+		r.Warnings = append(r.Warnings, appv1.Warning{Reason: appv1.WarningSourceUnheld, Message: "an edit of " + source + " goes out in no order, " +
+			"because only other, untrusted namespaces refer to it: its owner can give it the label " + NamespaceLabel + "=true"})
 	}
 	if unread != "" {
 		r.Warnings = append(r.Warnings, appv1.Warning{Reason: appv1.WarningReleaseUnread, Message: unread})

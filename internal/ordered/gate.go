@@ -82,15 +82,18 @@ func (r Release) Opening() Annotations {
 // Closing closes the gate. It does not interrupt what Flux has begun.
 func Closing() Annotations { return Annotations{AdmittedAnnotation: ""} }
 
+// Withdrawing closes a gate that Flux has not gone through, as if it had not been opened.
+func Withdrawing() Annotations { return Annotations{AdmittedAnnotation: "", OpenedAnnotation: ""} }
+
 // NextGate returns what to change about the gate apart from opening it for an admission, or nil. The gate stays open for
 // the revision that runs, so that Flux goes on with what is its alone: drift, ranges and valuesFrom.
 func (r Release) NextGate(s *appv1.AppStatus) Annotations {
 	_, opened := r.Opened()
 	facts, revision := member.Of(s), r.Revision()
-	adopted := revision != "" && (r.Delivered() == revision || opened == "" && facts.Running() && facts.Deployed == revision)
+	runs := revision != "" && (r.Delivered() == revision || facts.Running() && facts.Deployed == revision && (opened == "" || opened == revision))
 	switch {
 	// An edit that no policy has held, such as a source that was replaced.
-	case r.Pending() && !adopted && !r.Source.Held(),
+	case opened != "" && r.Pending() && !runs && !r.Source.Held(),
 		// A release that is gone is installed again in order.
 		!facts.InFlight() && facts.Installation == appv1.InstallationAbsent:
 		if r.IsOpen() {
@@ -98,7 +101,7 @@ func (r Release) NextGate(s *appv1.AppStatus) Annotations {
 		}
 	// Until the release has been read, it may be gone. Until the source has fetched, it may hold another revision's chart.
 	case facts.InFlight(), facts.Installation == "" && facts.Obstacle == nil, !r.Source.fetched():
-	case r.Pending() && adopted, !r.Pending() && !r.IsOpen():
+	case runs && (r.Pending() || !r.IsOpen()):
 		return r.Opening()
 	}
 	return nil
@@ -127,7 +130,7 @@ func (s *Source) closingRequest() string {
 // PlanSource decides about a source, given the ordered HelmReleases that refer to it. It is resumed for the first that is
 // admitted, once Flux is known to hold them all. Each one's gate is then opened when its own turn comes.
 func PlanSource(source *Source, users []Release, trust placement.Trust) (plan SourcePlan) {
-	admitted := false
+	needed := false
 	for i, r := range users {
 		if !r.MayHoldSource(trust) {
 			continue
@@ -135,10 +138,13 @@ func PlanSource(source *Source, users []Release, trust placement.Trust) (plan So
 		if plan.Mark = true; r.Pending() {
 			s := r.StoredStatus()
 			plan.WaitsFor = &users[i]
-			admitted = admitted || s.InFlight() && s.AdmittedRevision == r.Revision() && !s.Admission.Suspended
+			needed = needed || s.InFlight() && s.AdmittedRevision == r.Revision() && !s.Admission.Suspended
+		} else {
+			// The edit has been undone, and its gate opens again only on the chart that it had.
+			needed = needed || !r.IsOpen()
 		}
 	}
-	if !source.Held() || plan.WaitsFor != nil && !admitted {
+	if !source.Held() || plan.WaitsFor != nil && !needed {
 		return plan
 	}
 	plan.WaitsFor = nil
@@ -149,8 +155,9 @@ func PlanSource(source *Source, users []Release, trust placement.Trust) (plan So
 		if r.IsOpen() || r.Annotations[fluxmeta.ReconcileRequestAnnotation] != source.closingRequest() {
 			plan.Close = append(plan.Close, r)
 		}
-		// helm-controller reads a HelmRelease from its cache, which may still show the gate open.
-		if r.MayHoldSource(trust) && (r.IsOpen() || r.Status.LastHandledReconcileAt != source.closingRequest()) {
+		// helm-controller reads a HelmRelease from its cache, which may still show the gate open. A tenant can keep it
+		// from ever confirming.
+		if r.SpeaksForSource(trust) && (r.IsOpen() || r.Status.LastHandledReconcileAt != source.closingRequest()) {
 			plan.WaitsFor = &users[i]
 		}
 	}

@@ -113,8 +113,18 @@ func TestTheGateBetweenAdmissions(t *testing.T) {
 		"nothing has changed":   {func(*fixture) {}, stays},
 		"its values are edited": {func(f *fixture) { f.setValues(`{"a":2}`) }, stays},
 		"that edit is undone":   {func(f *fixture) { f.setValues(`{"a":2}`); f.setValues(`{"a":1}`) }, opens},
-		"its source is held":    {func(f *fixture) { f.setTag("2.0.0") }, stays},
-		"its source is gone":    {func(f *fixture) { f.source = nil }, closes},
+		"it goes back to a revision that has failed": {func(f *fixture) {
+			f.setValues(`{"a":2}`)
+			f.annotate(f.release().Opening())
+			f.setValues(`{"a":3}`)
+			f.setValues(`{"a":2}`)
+		}, stays},
+		"the policy has added an open gate": {func(f *fixture) {
+			f.hr.Generation, f.status = 2, appv1.AppStatus{}
+			f.hr.Annotations = map[string]string{ordered.AdmittedAnnotation: "u/2"}
+		}, stays},
+		"its source is held": {func(f *fixture) { f.setTag("2.0.0") }, stays},
+		"its source is gone": {func(f *fixture) { f.source = nil }, closes},
 		"its source is replaced": {func(f *fixture) {
 			f.source.Spec.Reference.Tag, f.source.Status = "2.0.0", sourcev1.OCIRepositoryStatus{}
 		}, closes},
@@ -164,6 +174,16 @@ func TestASourceIsResumedOnlyOnceFluxHoldsAllWhoShareIt(t *testing.T) {
 	g.Expect(plan(first, later, tenant)).To(And(HaveField("Resume", false), HaveField("Close", HaveLen(1))))
 	later.annotate(nil)
 	g.Expect(plan(first, later, tenant).Resume).To(BeTrue())
+
+	// The tag goes back, which leaves the first nothing to be admitted for, while the other's values still wait.
+	later.setValues(`{"a":2}`)
+	first.setTag("1.0.0")
+	first.status.Admission = appv1.Admission{}
+	later.annotate(ordered.SourceOf(first.source).ClosingFor())
+	g.Expect(plan(first, later).Resume).To(BeTrue())
+
+	first.source.Labels[ordered.NamespaceLabel] = "true"
+	g.Expect(plan(tenant).Mark).To(BeTrue())
 }
 
 func TestAnAdmissionIsDoneOnlyByFluxsWordOnThatRevision(t *testing.T) {
@@ -185,6 +205,8 @@ func TestAnAdmissionIsDoneOnlyByFluxsWordOnThatRevision(t *testing.T) {
 	g.Expect(phase()).To(Equal(ordered.Waiting))
 	s.History = append(s.History, &helmv2.Snapshot{Version: 2, Status: "deployed", ChartVersion: "2.0.0+bbb"})
 	g.Expect(phase()).To(Equal(ordered.Done))
+	f.hr.Spec.Suspend, f.hr.Generation = true, 2
+	g.Expect(phase()).To(Equal(ordered.Done), "it was delivered before the suspension")
 
 	f.setValues(`{"a":2}`)
 	s.Conditions[0].Status, s.Conditions[0].Reason = metav1.ConditionFalse, helmv2.DependencyNotReadyReason

@@ -46,15 +46,28 @@ func (r Release) Delivered() appv1.Revision {
 // while a gate holds a later one. helm-controller writes its conditions apart from the rest, so no one field will do.
 func (r Release) deliveredAt(generation int64) bool {
 	s, ready, newest := &r.Status, r.ready(), r.Newest()
-	switch {
-	case r.Source == nil:
-	case r.Source.Kind == sourcev1.HelmChartKind && r.Source.artifact != s.LastAttemptedRevision,
-		r.Source.Kind == sourcev1.OCIRepositoryKind && !strings.HasSuffix(r.Source.artifact, s.LastAttemptedRevisionDigest):
-		return false
-	}
-	return s.ObservedGeneration >= generation && s.LastAttemptedGeneration == generation && !r.Failed() &&
+	return s.ObservedGeneration >= generation && r.attemptedAt(generation) && !r.Failed() &&
 		(ready.Status == metav1.ConditionTrue || ready.Reason == helmv2.DependencyNotReadyReason) &&
 		newest.Status == string(appv1.ReleaseDeployed) && revision.CanonicalVersion(newest.ChartVersion) == revision.CanonicalVersion(s.LastAttemptedRevision)
+}
+
+// attemptedAt reports whether Flux's last attempt was at that generation and the source's present artifact.
+func (r Release) attemptedAt(generation int64) bool {
+	switch s := &r.Status; {
+	case s.LastAttemptedGeneration != generation, r.Source == nil:
+		return s.LastAttemptedGeneration == generation
+	case r.Source.Kind == sourcev1.HelmChartKind:
+		return r.Source.artifact == s.LastAttemptedRevision
+	default:
+		return strings.HasSuffix(r.Source.artifact, s.LastAttemptedRevisionDigest)
+	}
+}
+
+// Begun reports whether Flux has gone through the gate since that was opened for the revision. It can wait for a source
+// or a dependency for any length of time.
+func (r Release) Begun(admitted appv1.Revision) bool {
+	generation, opened := r.Opened()
+	return opened == admitted && (r.attemptedAt(generation) || r.ready().Status == metav1.ConditionUnknown)
 }
 
 // Failed reports whether Flux's last install, upgrade or test has failed, whether or not it was remediated.
@@ -107,6 +120,8 @@ func (r Release) ProgressOf(admitted appv1.Revision, users []Release, trust plac
 		return Progress{Phase: Superseded}
 	}
 	switch {
+	case r.Spec.Suspend && r.Delivered() == admitted:
+		return Progress{Phase: Done}
 	case r.Spec.Suspend:
 		return Progress{Waiting, "the HelmRelease is suspended"}
 	case r.Pending() || !r.IsOpen():
@@ -137,8 +152,8 @@ func (r Release) sourceProgress(users []Release, trust placement.Trust) Progress
 	}
 	name, ready := source.Key().String(), meta.FindStatusCondition(source.conditions, fluxmeta.ReadyCondition)
 	switch plan := PlanSource(source, users, trust); {
-	case source.Held() && plan.WaitsFor != nil && !r.MayHoldSource(trust):
-		return Progress{Waiting, name + " is held until a HelmRelease of its own namespace, or a trusted one, is admitted"}
+	case source.Held() && plan.WaitsFor != nil && !r.SpeaksForSource(trust):
+		return Progress{Waiting, name + " is held for another HelmRelease that refers to it"}
 	case source.Held() && plan.WaitsFor != nil:
 		return Progress{Waiting, name + " is held until helm-controller has finished with HelmRelease " + plan.WaitsFor.Name + ", and seen its gate closed"}
 	case source.Held(), source.fetched():

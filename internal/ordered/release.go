@@ -26,7 +26,7 @@ import (
 	"strata.dev/strata/pkg/placement"
 )
 
-// NamespaceLabel, set to "true", has a namespace's HelmReleases ordered.
+// NamespaceLabel, set to "true", has a namespace's HelmReleases ordered. On a source, it has that held for any tenant's.
 const NamespaceLabel = "strata.dev/order-helmreleases"
 
 // Kind is that of a HelmRelease.
@@ -101,9 +101,15 @@ func (r Release) Revision() appv1.Revision {
 	return appv1.Revision(digest(spec, source))
 }
 
-// MayHoldSource reports whether edits of the source wait for this HelmRelease. A tenant can refer to any source.
+// SpeaksForSource reports whether the HelmRelease, which must have a source, is trusted or lies beside it. A tenant can
+// refer to any source.
+func (r Release) SpeaksForSource(trust placement.Trust) bool {
+	return r.Source.Namespace == r.Namespace || trust.Trusts(r.Namespace)
+}
+
+// MayHoldSource reports whether edits of the source wait for this HelmRelease, or for another that is admitted first.
 func (r Release) MayHoldSource(trust placement.Trust) bool {
-	return r.Source != nil && r.DeletionTimestamp == nil && (r.Source.Namespace == r.Namespace || trust.Trusts(r.Namespace))
+	return r.Source != nil && r.DeletionTimestamp == nil && (r.SpeaksForSource(trust) || r.Source.Labels[NamespaceLabel] == "true")
 }
 
 // chart returns what the HelmRelease asks for. Its version may be a range, a tag or a digest.

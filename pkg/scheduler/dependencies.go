@@ -175,15 +175,17 @@ func (p *pass) unmetDependsOn(i int, dep DependsOn) *Blocker {
 	return found.blocker
 }
 
-// unmetInFlux returns the members of its own or a later layer that a HelmRelease's dependsOn would have Flux wait for.
-// Admitting it before them would take a place in its batch that they may need.
+// unmetInFlux returns the members that a HelmRelease's dependsOn has it wait for. Admitted before them, it would take a
+// place in its batch that they may need, or start the moment that they are Ready, with no delay.
 func (p *pass) unmetInFlux(i int) (unmet []int) {
 	for _, key := range p.Apps[i].FluxDependsOn {
 		j, found := p.memberAt(key)
-		if !found || p.Apps[j].Layer < p.Apps[i].Layer {
+		if !found {
 			continue
 		}
-		if f := &p.facts[j]; p.Apps[j].Stale || f.State() != member.Current && (!f.Running() || !p.Apps[j].Pause.Holds(p.now)) {
+		dep := &p.Apps[j]
+		standsIn := dep.ReadyInFlux && (dep.Layer < p.Apps[i].Layer || dep.Pause.Holds(p.now))
+		if !standsIn && (dep.Stale || p.facts[j].State() != member.Current) {
 			unmet = append(unmet, j)
 		}
 	}

@@ -92,6 +92,8 @@ type App struct {
 	DependsOn []DependsOn
 	// FluxDependsOn holds the keys that the HelmReleases in an ordered one's dependsOn would have as members.
 	FluxDependsOn []types.NamespacedName
+	// ReadyInFlux is set on an ordered HelmRelease that another's dependsOn would not wait for.
+	ReadyInFlux bool
 	// Rivals are the other Apps, of any cluster, that claim the same release.
 	Rivals []Claimant
 

@@ -52,7 +52,7 @@ func (f *Fleet) app(e *entry, guest bool, layers policy.Layers, source inputs.So
 	view.KubeConfigSecret, view.Shard = e.where.KubeConfigSecret, app.Labels[appv1.ShardLabel]
 	if ordered.Is(app) {
 		// HelmReleases come through a watch of their own, as another shard's Apps do.
-		view.Shard, view.FluxDependsOn = member.HelmReleasePrefix, ordered.DependsOn(app)
+		view.Shard, view.FluxDependsOn, view.ReadyInFlux = member.HelmReleasePrefix, ordered.DependsOn(app), ordered.ReadyInFlux(app)
 	}
 	view.Layer, view.Policy = layers.Place(policy.Subject{App: app, Release: view.Release})
 	if app.DeletionTimestamp != nil {

@@ -5,7 +5,7 @@ package v1alpha1
 // +kubebuilder:object:generate=false
 type Warning struct {
 	// Reason is that of the Warning event: CRDNotApplied, ObjectKept, ClientSideApply, BackendLimit or RangeUnchecked; for an
-	// ordered HelmRelease, Ungated or ReleaseUnread.
+	// ordered HelmRelease, Ungated, SourceUnheld or ReleaseUnread.
 	Reason WarningReason `json:"reason"`
 	// Object is the one that the warning is about, if any.
 	// +optional
@@ -31,6 +31,8 @@ const (
 	WarningRangeUnchecked WarningReason = "RangeUnchecked"
 	// WarningUngated says that an ordered HelmRelease lacks its gate.
 	WarningUngated WarningReason = "Ungated"
+	// WarningSourceUnheld says that the edits of an ordered HelmRelease's source do not wait for it.
+	WarningSourceUnheld WarningReason = "SourceUnheld"
 	// WarningReleaseUnread says that Strata cannot read an ordered HelmRelease's release, and takes Flux's word for it.
 	WarningReleaseUnread WarningReason = "ReleaseUnread"
 )

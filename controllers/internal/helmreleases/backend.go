@@ -1,9 +1,11 @@
 package helmreleases
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -15,8 +17,8 @@ import (
 	"strata.dev/strata/pkg/backend"
 )
 
-// ErrSuperseded says that the HelmRelease no longer asks for the admitted revision. Unlike an App's, that is not frozen.
-var ErrSuperseded = errors.New("the HelmRelease has changed since it was admitted")
+// ErrWithdrawn says that an admission must be decided again. A HelmRelease's revision is not frozen, and Flux may begin late.
+var ErrWithdrawn = errors.New("the admitted change of the HelmRelease is no longer asked for")
 
 // Backend is the backend.Backend of the Apps that stand for HelmReleases. It writes nothing to a target cluster.
 // Release.Target may be nil, if Strata cannot use the HelmRelease's kubeconfig.
@@ -30,7 +32,7 @@ type Backend struct {
 func (b *Backend) Observe(ctx context.Context, release backend.Release) (backend.Observation, error) {
 	r, ok := b.release(release.App)
 	if !ok {
-		return backend.Observation{}, ErrSuperseded
+		return backend.Observation{}, ErrWithdrawn
 	}
 	const takesWord = "only Flux judges this release, and its health is not followed, because Strata "
 	if release.Target == nil {
@@ -55,9 +57,18 @@ func (b *Backend) Deploy(ctx context.Context, release backend.Release, change ba
 		changed := b.nextChange(release.App)
 		r, progress := b.progress(release.App, change.Revision)
 		var err error
+		var tooLate <-chan time.Time
+		if unbegun := (progress.Phase == ordered.Waiting || progress.Phase == ordered.Closed) && !r.Begun(change.Revision); unbegun {
+			admission := r.StoredStatus().Admission
+			if admission.Suspended || r.Annotations[appv1.PausedAnnotation] == "true" || admission.StartBy != nil && time.Until(admission.StartBy.Time) <= 0 {
+				return backend.Observation{}, cmp.Or(b.withdraw(ctx, r, change.Revision), ErrWithdrawn)
+			} else if admission.StartBy != nil {
+				tooLate = time.After(time.Until(admission.StartBy.Time))
+			}
+		}
 		switch progress.Phase {
 		case ordered.Superseded:
-			return backend.Observation{}, ErrSuperseded
+			return backend.Observation{}, ErrWithdrawn
 		case ordered.Done:
 			return b.verify(ctx, r, release, change)
 		case ordered.Failed:
@@ -80,6 +91,7 @@ func (b *Backend) Deploy(ctx context.Context, release backend.Release, change ba
 		select {
 		case <-ctx.Done():
 			return backend.Observation{}, ctx.Err()
+		case <-tooLate:
 		case <-changed:
 		}
 	}
@@ -102,6 +114,15 @@ func (b *Backend) open(ctx context.Context, r ordered.Release) error {
 	return client.IgnoreNotFound(err)
 }
 
+// withdraw closes a gate that was opened for the revision.
+func (b *Backend) withdraw(ctx context.Context, r ordered.Release, admitted appv1.Revision) error {
+	if _, opened := r.Opened(); opened != admitted {
+		return nil
+	}
+	_, err := gating.Annotate(ctx, b.client, keys.Of(r), "", ordered.Withdrawing())
+	return client.IgnoreNotFound(err)
+}
+
 // verify has Flux look again if the target does not hold what it has delivered.
 func (b *Backend) verify(ctx context.Context, r ordered.Release, release backend.Release, change backend.Change) (backend.Observation, error) {
 	seen, err := b.Observe(ctx, release)
@@ -109,7 +130,7 @@ func (b *Backend) verify(ctx context.Context, r ordered.Release, release backend
 	case err != nil, seen.Installation == appv1.InstallationComplete && seen.Running.Revision == change.Revision:
 		return seen, err
 	case r.Revision() != change.Revision:
-		return seen, ErrSuperseded
+		return seen, ErrWithdrawn
 	}
 	return seen, errors.Join(fmt.Errorf("release %s is not as Flux has delivered it: someone else has changed it", release.Key), b.open(ctx, r))
 }

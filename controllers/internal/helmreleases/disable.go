@@ -17,9 +17,7 @@ import (
 // Disable removes what ordering has left behind, if the placeholder shows that it has been on. It returns once that is
 // done, or ctx ends. The placeholder stays, open, for the gates that a kustomize patch may still add.
 func Disable(ctx context.Context, c client.Client, helmReleases *fluxwatch.Cache[*helmv2.HelmRelease], strata string, namespaces []string) {
-	if helmReleases.Wait(ctx) != nil {
-		return
-	}
+	awaitKnown(ctx, helmReleases, func(error) {}) // An installation that has never ordered may lack the right.
 	placeholder := helmReleases.Get(gating.PlaceholderKey(strata))
 	if placeholder == nil || placeholder.Annotations[ordered.OpenAnnotation] == gating.Disabled {
 		return

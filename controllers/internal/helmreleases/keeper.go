@@ -34,7 +34,7 @@ const (
 )
 
 // errAgain asks for another try, with backoff, and is no cause for a log line.
-var errAgain = errors.New("the admission policy is not as it should be yet")
+var errAgain = errors.New("no event will tell when to go on")
 
 // Keeper keeps the placeholder, the gates and the sources as package ordered decides. Only one may run at a time.
 type Keeper struct {
@@ -136,15 +136,10 @@ func (k *Keeper) keepGate(ctx context.Context, key types.NamespacedName) error {
 	case hr == nil, hr.DeletionTimestamp != nil, !isOrdered && !gating.Touched(hr, k.trust.Namespace):
 		return nil
 	case !isOrdered:
-		gated, err := gating.RemoveGate(ctx, k.client, key)
-		if gated && !open {
-			return errAgain
-		}
-		return err
+		return k.removeGate(ctx, hr, open)
 	}
 	changes := r.NextGate(new(r.StoredStatus()))
-	// Any write has the policy add the gate, once it is in effect. The first is left to the deployer, which must see the
-	// HelmRelease as it was.
+	// Any write has the policy add the gate, once it is in effect. The first is that of the status.
 	lacksGate := !r.Gated() && r.Annotations[ordered.StatusAnnotation] != ""
 	if changes == nil && !lacksGate {
 		return nil
@@ -154,6 +149,24 @@ func (k *Keeper) keepGate(ctx context.Context, key types.NamespacedName) error {
 		return errAgain
 	}
 	return client.IgnoreNotFound(err)
+}
+
+func (k *Keeper) removeGate(ctx context.Context, hr *helmv2.HelmRelease, open bool) error {
+	// The namespace may have been created with its HelmReleases, and its watch be behind.
+	namespace := namespaceMetadata()
+	if err := k.client.Get(ctx, types.NamespacedName{Name: hr.Namespace}, namespace); err != nil ||
+		namespace.Labels[ordered.NamespaceLabel] == "true" && !open && !ordered.Exempt(hr) {
+		return client.IgnoreNotFound(err)
+	}
+	// New values must not go out with a chart that is about to be replaced.
+	if source := ordered.Of(hr, k.source).Source; source.Held() && source.Labels[ordered.OrderedByLabel] == k.trust.Namespace && k.usersOf(source) == nil {
+		return errAgain
+	}
+	gated, err := gating.RemoveGate(ctx, k.client, keys.Of(hr))
+	if gated && !open {
+		return errAgain
+	}
+	return err
 }
 
 func (k *Keeper) keepSource(ctx context.Context, key ordered.SourceKey) error {
@@ -167,7 +180,7 @@ func (k *Keeper) keepSource(ctx context.Context, key ordered.SourceKey) error {
 	}
 	for _, r := range plan.Close {
 		// A tenant can make its own HelmRelease refuse every write.
-		if _, err := gating.Annotate(ctx, k.client, keys.Of(r), "", source.ClosingFor()); client.IgnoreNotFound(err) != nil && r.MayHoldSource(k.trust) {
+		if _, err := gating.Annotate(ctx, k.client, keys.Of(r), "", source.ClosingFor()); client.IgnoreNotFound(err) != nil && r.SpeaksForSource(k.trust) {
 			return err
 		}
 	}

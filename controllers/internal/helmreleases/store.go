@@ -22,6 +22,7 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
@@ -90,7 +91,11 @@ func namespaceMetadata() *metav1.PartialObjectMetadata {
 func (s *Store) Start(ctx context.Context) error {
 	err := watches.Follow(ctx, s.cache, namespaceMetadata(), s.onNamespace)
 	// A HelmRelease that is shown before its source would be Invalid for a moment.
-	err = cmp.Or(err, s.helmReleases.Wait(ctx), s.repositories.Wait(ctx), s.charts.Wait(ctx))
+	for _, kind := range []fluxCache{s.helmReleases, s.repositories, s.charts} {
+		awaitKnown(ctx, kind, func(err error) {
+			log.FromContext(ctx).Error(err, "Nothing is scheduled until Flux's objects can be listed")
+		})
+	}
 	if ctx.Err() != nil {
 		return nil
 	} else if err != nil {
@@ -108,6 +113,35 @@ func (s *Store) Start(ctx context.Context) error {
 	return nil
 }
 
+// fluxCache is a fluxwatch.Cache of any kind.
+type fluxCache interface {
+	Wait(context.Context) error
+	Err() error
+	OnAvailability(func())
+}
+
+// isKnown is false while the cache is empty for another reason than that its kind is not served. Taken at its word, it
+// would have clusters retired, and their pauses and clocks with them.
+func isKnown(c fluxCache) bool { return c.Err() == nil || errors.Is(c.Err(), fluxwatch.ErrNotServed) }
+
+// awaitKnown returns once isKnown holds, or ctx ends.
+func awaitKnown(ctx context.Context, c fluxCache, report func(error)) {
+	changed := make(chan struct{}, 1)
+	c.OnAvailability(func() {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	})
+	for c.Wait(ctx) == nil && ctx.Err() == nil && !isKnown(c) {
+		report(c.Err())
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
+
 // Wait blocks until the Store is filled, or ctx ends.
 func (s *Store) Wait(ctx context.Context) error {
 	select {
@@ -122,6 +156,9 @@ func (s *Store) keys() []types.NamespacedName { return slices.Collect(maps.Keys(
 
 func (s *Store) relist() {
 	s.update(func() []types.NamespacedName {
+		if !isKnown(s.helmReleases) {
+			return nil
+		}
 		known := s.keys()
 		clear(s.all)
 		for _, hr := range s.helmReleases.List(metav1.NamespaceAll) {
@@ -191,7 +228,8 @@ func openedByPerson(placeholder *helmv2.HelmRelease) bool {
 
 // rebuild needs the lock. An indexer fails only on an object without a name.
 func (s *Store) rebuild(key types.NamespacedName) (before, after *appv1.App) {
-	if was, ok := s.releases[key]; ok {
+	was, ok := s.releases[key]
+	if ok {
 		before = s.app(ordered.Key(key))
 		if source, refers := ordered.SourceKeyOf(was.HelmRelease); refers && s.users[source].Delete(key).Len() == 0 {
 			delete(s.users, source)
@@ -199,7 +237,12 @@ func (s *Store) rebuild(key types.NamespacedName) (before, after *appv1.App) {
 		delete(s.releases, key)
 	}
 	if hr := s.all[key]; hr != nil && s.orders(hr) {
-		s.releases[key] = ordered.Of(hr, s.source)
+		s.releases[key] = ordered.Of(hr, func(key ordered.SourceKey) *ordered.Source {
+			if was.Source != nil && was.Source.Key() == key && (!isKnown(s.repositories) || !isKnown(s.charts)) {
+				return was.Source
+			}
+			return s.source(key)
+		})
 		if source, refers := ordered.SourceKeyOf(hr); refers {
 			if s.users[source] == nil {
 				s.users[source] = sets.New[types.NamespacedName]()

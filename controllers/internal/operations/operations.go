@@ -122,7 +122,7 @@ func (a *attempt) conclude(ctx context.Context, err error) *delivery.Outcome {
 		o.Result = delivery.Succeeded
 	case errors.Is(err, errDeclined):
 		o.Result = delivery.Declined
-	case errors.Is(err, errWithdrawn), errors.Is(err, helmreleases.ErrSuperseded):
+	case errors.Is(err, errWithdrawn), errors.Is(err, helmreleases.ErrWithdrawn):
 		o.Result = delivery.Withdrawn
 	case errors.Is(err, errCancelled), ctx.Err() != nil:
 		o.Result = delivery.Cancelled
@@ -156,8 +156,7 @@ func (a *attempt) perform(ctx context.Context) (err error) {
 	if a.backend, err = a.Backend(a.at); err != nil {
 		return err
 	}
-	// Two Apps can claim one release, and one's operation may still be ending when the other's begins.
-	unlock, err := a.releases.Lock(ctx, a.at.Claim())
+	unlock, err := a.lock(ctx, a.app, a.at)
 	if err != nil {
 		return err
 	}
@@ -175,6 +174,15 @@ func (a *attempt) perform(ctx context.Context) (err error) {
 		return a.uninstall(ctx)
 	}
 	return a.abandon(ctx)
+}
+
+// lock is for two Apps that claim one release: one's operation may still be ending when the other's begins. Strata
+// writes nothing to a HelmRelease's release, whose owner could otherwise name any and keep it locked.
+func (r *Runner) lock(ctx context.Context, app *appv1.App, at delivery.Destination) (unlock func(), _ error) {
+	if ordered.Is(app) {
+		return r.releases.Lock(ctx, string(app.UID))
+	}
+	return r.releases.Lock(ctx, at.Claim())
 }
 
 func (a *attempt) connect(ctx context.Context) (err error) {

@@ -20,7 +20,7 @@ func (r *Runner) Suspend(ctx context.Context, app *appv1.App) {
 	if !ok {
 		return
 	}
-	unlock, err := r.releases.Lock(ctx, at.Claim())
+	unlock, err := r.lock(ctx, app, at)
 	if err != nil {
 		return
 	}

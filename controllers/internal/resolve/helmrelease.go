@@ -18,13 +18,16 @@ import (
 	"strata.dev/strata/pkg/values"
 )
 
-func resolveHelmRelease(app *appv1.App, seen *delivery.Observation, into *delivery.Resolution) {
+func (r *Resolver) resolveHelmRelease(app *appv1.App, seen *delivery.Observation, into *delivery.Resolution) {
 	unread := member.WhyUnread(&app.Status)
 	if seen.Known() {
 		unread = seen.Unread
 	}
-	r := ordered.Resolve(app, unread)
-	into.Revision, into.Chart, into.Problem, into.Warnings = ordered.Revision(app), r.Chart, r.Problem, r.Warnings
+	found := ordered.Resolve(app, r.Trust, unread)
+	if found.Problem != nil {
+		found.Problem.Message += r.confinement()
+	}
+	into.Revision, into.Chart, into.Problem, into.Warnings = ordered.Revision(app), found.Chart, found.Problem, found.Warnings
 }
 
 // valuesFromRedactors hide what a HelmRelease's Secrets hold now. Flux takes a key as YAML, or whole for a targetPath.

@@ -81,7 +81,7 @@ func ProblemIn(err error) *Problem {
 func (r *Resolver) Resolve(ctx context.Context, m *Memory, app *appv1.App, set inputs.Set, seen *delivery.Observation) (*delivery.Resolution, error) {
 	resolved := &delivery.Resolution{Generation: app.Generation, Inputs: set.Digest}
 	if ordered.Is(app) {
-		resolveHelmRelease(app, seen, resolved)
+		r.resolveHelmRelease(app, seen, resolved)
 		return resolved, nil
 	}
 	ctx, done := r.Reads.With(ctx, r.Turn(app))
@@ -141,10 +141,16 @@ func (r *Resolver) inputProblem(ctx context.Context, m *Memory, app *appv1.App, 
 			return ErrStale
 		}
 	}
-	if r.Namespaces != nil {
-		p.Message += " (Strata reads only the namespaces " + strings.Join(r.Namespaces, ", ") + ")"
-	}
+	p.Message += r.confinement()
 	return p
+}
+
+// confinement is what to add to a message about an object that was not found.
+func (r *Resolver) confinement() string {
+	if r.Namespaces == nil {
+		return ""
+	}
+	return " (Strata reads only the namespaces " + strings.Join(r.Namespaces, ", ") + ")"
 }
 
 // readInputs reads the data of the very versions that were digested.

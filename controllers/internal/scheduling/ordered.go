@@ -17,6 +17,7 @@ import (
 	"strata.dev/strata/internal/member"
 	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/pkg/placement"
+	"strata.dev/strata/pkg/scheduler"
 	"strata.dev/strata/pkg/snapshot"
 )
 
@@ -34,7 +35,13 @@ func (c *Controller) confirmOrdered(ctx context.Context, group *errgroup.Group, 
 		})
 	}
 	confirm(func() (bool, error) { return c.Ordered.KnowsNamespaces(ctx, matters) })
-	for _, app := range slices.DeleteFunc(p.earlierMembers(), func(app *appv1.App) bool { return !ordered.Is(app) }) {
+	members := p.earlierMembers()
+	for i, app := range p.objects {
+		if p.result.Apps[i].Action == scheduler.Upgrade {
+			members = append(members, app)
+		}
+	}
+	for _, app := range slices.DeleteFunc(members, func(app *appv1.App) bool { return !ordered.Is(app) }) {
 		confirm(func() (bool, error) { return c.Ordered.KnowsSource(ctx, app) })
 	}
 

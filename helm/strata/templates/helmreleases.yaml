@@ -39,12 +39,20 @@ spec:
         || 'strata.dev/open' in dep.metadata.?annotations.orValue({})"}
     - name: dependsOn
       expression: object.spec.?dependsOn.orValue([])
+    # Where the gate is all that changes about a HelmRelease that is Ready, there is nothing to hold.
+    - name: runs
+      expression: >-
+        oldObject != null && object.spec == oldObject.spec && !variables.dependsOn.exists(d, d.?name.orValue('') == 'strata-gate') &&
+        oldObject.?status.?conditions.orValue([]).exists(c, c.type == 'Ready' && c.status == 'True' && c.?observedGeneration.orValue(0) == oldObject.metadata.generation)
   mutations:
     - patchType: JSONPatch
       jsonPatch:
         expression: >-
-          variables.gate in variables.dependsOn ? [] : [JSONPatch{op: 'add', path: '/spec/dependsOn',
-          value: variables.dependsOn.filter(d, d.?name.orValue('') != 'strata-gate') + [variables.gate]}]
+          (!variables.runs || has(object.metadata.annotations) ? [] : [JSONPatch{op: 'add', path: '/metadata/annotations', value: {}}]) +
+          (!variables.runs ? [] : [JSONPatch{op: 'add', path: '/metadata/annotations/strata.dev~1admitted',
+          value: oldObject.metadata.uid + '/' + string(oldObject.metadata.generation + 1)}]) +
+          (variables.gate in variables.dependsOn ? [] : [JSONPatch{op: 'add', path: '/spec/dependsOn',
+          value: variables.dependsOn.filter(d, d.?name.orValue('') != 'strata-gate') + [variables.gate]}])
 ---
 apiVersion: {{ $version }}
 kind: MutatingAdmissionPolicy

@@ -1243,7 +1243,7 @@ spec:
                         reason:
                           description: |-
                             Reason is that of the Warning event: CRDNotApplied, ObjectKept, ClientSideApply, BackendLimit or RangeUnchecked; for an
-                            ordered HelmRelease, Ungated or ReleaseUnread.
+                            ordered HelmRelease, Ungated, SourceUnheld or ReleaseUnread.
                           type: string
                       required:
                       - message
@@ -1596,7 +1596,7 @@ spec:
                         reason:
                           description: |-
                             Reason is that of the Warning event: CRDNotApplied, ObjectKept, ClientSideApply, BackendLimit or RangeUnchecked; for an
-                            ordered HelmRelease, Ungated or ReleaseUnread.
+                            ordered HelmRelease, Ungated, SourceUnheld or ReleaseUnread.
                           type: string
                       required:
                       - message
