@@ -151,9 +151,9 @@ func (f plainFlux) awaitIn(namespace, name string, reason appv1.Reason, texts ..
 	return app
 }
 
-func (f plainFlux) await(name string, reason appv1.Reason, texts ...string) *appv1.App {
+func (f plainFlux) await(name string, reason appv1.Reason, texts ...string) {
 	f.T.Helper()
-	return f.awaitIn(f.Namespace, name, reason, texts...)
+	f.awaitIn(f.Namespace, name, reason, texts...)
 }
 
 // awaitFlux waits until Flux has these HelmReleases Ready at their generation, with nothing left to look at.

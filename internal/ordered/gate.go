@@ -17,7 +17,7 @@ import (
 const (
 	// GateName is the name of the suspended HelmRelease, in Strata's namespace, that gates depend on.
 	GateName = "strata-gate"
-	// OpenAnnotation, on that one, opens every gate.
+	// OpenAnnotation opens every gate while that HelmRelease has it.
 	OpenAnnotation = "strata.dev/open"
 
 	// AdmittedAnnotation opens a HelmRelease's gate while it holds its UID/generation.

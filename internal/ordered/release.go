@@ -26,7 +26,7 @@ import (
 	"strata.dev/strata/pkg/placement"
 )
 
-// NamespaceLabel, set to "true", has a namespace's HelmReleases ordered. On a source, it has that held for any tenant's.
+// NamespaceLabel has a namespace's HelmReleases ordered while it is "true". A source that has it is held for tenants too.
 const NamespaceLabel = "strata.dev/order-helmreleases"
 
 // Kind is that of a HelmRelease.
