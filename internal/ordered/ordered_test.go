@@ -20,6 +20,9 @@ import (
 	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/internal/view"
 	"strata.dev/strata/pkg/placement"
+	"strata.dev/strata/pkg/policy"
+	"strata.dev/strata/pkg/scheduler"
+	"strata.dev/strata/pkg/snapshot"
 )
 
 var trust = placement.Trust{Namespace: "strata", Trusted: []string{"platform"}}
@@ -119,6 +122,11 @@ func TestTheGateBetweenAdmissions(t *testing.T) {
 			f.setValues(`{"a":3}`)
 			f.setValues(`{"a":2}`)
 		}, stays},
+		"it goes back to the deployed revision, past one that has failed": {func(f *fixture) {
+			f.setValues(`{"a":2}`)
+			f.annotate(f.release().Opening())
+			f.setValues(`{"a":1}`)
+		}, stays},
 		"the policy has added an open gate": {func(f *fixture) {
 			f.hr.Generation, f.status = 2, appv1.AppStatus{}
 			f.hr.Annotations = map[string]string{ordered.AdmittedAnnotation: "u/2"}
@@ -204,6 +212,9 @@ func TestAnAdmissionIsDoneOnlyByFluxsWordOnThatRevision(t *testing.T) {
 	s.LastAttemptedRevision, s.LastAttemptedRevisionDigest = "2.0.0+bbb", "sha256:bbb"
 	g.Expect(phase()).To(Equal(ordered.Waiting))
 	s.History = append(s.History, &helmv2.Snapshot{Version: 2, Status: "deployed", ChartVersion: "2.0.0+bbb"})
+	s.ObservedGeneration = 0
+	g.Expect(phase()).To(Equal(ordered.Waiting))
+	s.ObservedGeneration = 1
 	g.Expect(phase()).To(Equal(ordered.Done))
 	f.hr.Spec.Suspend, f.hr.Generation = true, 2
 	g.Expect(phase()).To(Equal(ordered.Done), "it was delivered before the suspension")
@@ -219,6 +230,34 @@ func TestALongReleaseNameIsShortenedAsFluxDoes(t *testing.T) {
 	f := newFixture("platform")
 	f.hr.Spec.ReleaseName = "release-name-with-very-long-name-which-is-longer-than-53-characters"
 	NewWithT(t).Expect(f.release().App().Spec.ReleaseName).To(Equal("release-name-with-very-long-name-which-i-788ca0d0d7b0"))
+}
+
+func TestAPausedDependencyThatIsReadyInFluxHoldsNothing(t *testing.T) {
+	for paused, want := range map[string]scheduler.Cause{"false": scheduler.CauseDependency, "true": scheduler.CauseDelivery} {
+		cni, dns := newFixture("platform"), newFixture("platform")
+		cni.setTag("2.0.0")
+		cni.hr.Annotations[appv1.PausedAnnotation] = paused
+		dns.hr.Name, dns.hr.Spec.DependsOn = "dns", append(dns.hr.Spec.DependsOn, helmv2.DependencyReference{Name: "cni"})
+		dns.setValues(`{"a":2}`)
+		fleet := snapshot.NewFleet(trust)
+		for _, f := range []*fixture{cni, dns} {
+			app := f.release().App()
+			app.Status.ObservedGeneration, app.Status.DesiredRevision, app.Status.Resolution = app.Generation, ordered.Revision(app), ordered.Resolve(app, trust, "")
+			fleet.Set(app)
+		}
+		result := scheduler.Decide(fleet.Snapshot(fleet.Clusters()[0], snapshot.World{Policies: policy.Compile(nil)}), time.Now())
+		NewWithT(t).Expect(result.Apps[1].Cause).To(Equal(want), result.Apps[1].Message)
+	}
+}
+
+func TestAStatusThatStrataCannotHaveWrittenIsIgnored(t *testing.T) {
+	g, f := NewWithT(t), newFixture("tenant")
+	copied := f.release()
+	g.Expect(copied.StoredStatus().DeployedRevision).NotTo(BeEmpty())
+	copied.UID = "other"
+	g.Expect(copied.StoredStatus()).To(BeZero())
+	f.status.LastGood = &appv1.LastGood{}
+	g.Expect(f.release().StoredStatus()).To(BeZero())
 }
 
 // A panic in the scheduler ends the process, and a tenant can write the status.
