@@ -80,6 +80,16 @@ func (f plainFlux) release(name, layer string, options ...releaseOption) *helmv2
 	return hr
 }
 
+// on prepares another target, and returns the option that moves a HelmRelease there and prefixes its name.
+func (f plainFlux) on(target *Target, prefix string) releaseOption {
+	f.T.Helper()
+	f.Must(f.Management.CreateNamespace(f.Context(), target.ReleaseNamespace))
+	return func(hr *helmv2.HelmRelease) {
+		hr.Name, hr.Spec.KubeConfig.SecretRef.Name = prefix+"-"+hr.Name, target.ClusterName+"-kubeconfig"
+		hr.Spec.TargetNamespace, hr.Spec.StorageNamespace = target.ReleaseNamespace, target.ReleaseNamespace
+	}
+}
+
 func fluxWaits(hr *helmv2.HelmRelease) { hr.Spec.Install, hr.Spec.Upgrade = nil, nil }
 
 func withValues(json string) releaseOption {

@@ -24,11 +24,7 @@ import (
 func TestHelmReleasesUpgradeByStageWindowAndBatch(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
 		f, staging := newPlainFlux(s), s.NewTarget("staging", s.Management)
-		s.Must(s.Management.CreateNamespace(s.Context(), staging.ReleaseNamespace))
-		onStaging := func(hr *helmv2.HelmRelease) {
-			hr.Name, hr.Spec.KubeConfig.SecretRef.Name = "staging-"+hr.Name, staging.ClusterName+"-kubeconfig"
-			hr.Spec.TargetNamespace, hr.Spec.StorageNamespace = staging.ReleaseNamespace, staging.ReleaseNamespace
-		}
+		onStaging := f.on(staging, "staging")
 		f.installGates()
 		s.Create(s.Policy(Core, 100, func(p *priorityv1.AppPrioritySpec) {
 			p.Strategy.Type, p.Strategy.BatchSize = priorityv1.InBatches, new(intstr.FromInt32(1))
@@ -71,6 +67,42 @@ func TestHelmReleasesUpgradeByStageWindowAndBatch(t *testing.T) {
 		s.ExpectHeld(mark)
 		mustRun(s, "resume", s.ClusterName)
 		f.await("agent", appv1.ReasonDeployed, "2.0.0")
+	}, orderingHelmReleases...)
+}
+
+func TestHelmReleasesTakeTurnsAndAClosingWindowTakesOneBack(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		f, other := newPlainFlux(s), s.NewTarget("other", s.Management)
+		onOther := f.on(other, "other")
+		f.installGates()
+		s.Create(s.Policy(Core, 100, clustersAtOnce(1)))
+		f.apply(f.release("cni", Core, fromTemplate("1.0.0")), f.release("cni", Core, fromTemplate("1.0.0"), onOther))
+		s.AwaitUp()
+		other.AwaitUp()
+
+		mark, otherMark := s.Mark(), other.Mark()
+		other.Hold("cni")
+		f.apply(f.release("cni", Core, fromTemplate("1.1.0"), onOther))
+		other.AwaitWorkload(otherMark, "cni", localcluster.Restarted)
+		f.apply(f.release("cni", Core, fromTemplate("1.1.0")))
+		f.await("cni", appv1.ReasonWaitingForBatch, "turn")
+		s.ExpectHeld(mark)
+		other.Recover("cni")
+		f.await("cni", appv1.ReasonDeployed, "1.1.0")
+		s.Expect(mostAtOnce(s.Since(mark), other.Since(otherMark))).To(Equal(1))
+
+		mark = s.Mark()
+		isOpen := func() bool { return ordered.Release{HelmRelease: f.get("cni")}.IsOpen() }
+		f.apply(f.release("cni", Core, fromTemplate("2.0.0"), dependingOn("late")))
+		s.Eventually(isOpen).Should(BeTrue())
+		window := frozenUntil(s, Core, "")
+		s.Create(window)
+		s.Eventually(isOpen).Should(BeFalse())
+		f.apply(f.release("late", Core, onOther, fromTemplate("1.0.0"), func(hr *helmv2.HelmRelease) { hr.Name = "late" }))
+		f.awaitFlux("late")
+		s.ExpectHeld(mark)
+		s.Remove(window)
+		f.await("cni", appv1.ReasonDeployed, "2.0.0")
 	}, orderingHelmReleases...)
 }
 
