@@ -25,9 +25,7 @@ func inBatchesOf(size string) PolicyOption {
 	}
 }
 
-func clustersAtOnce(n int32) PolicyOption {
-	return func(p *priorityv1.AppPrioritySpec) { p.Strategy.Clusters = new(intstr.FromInt32(n)) }
-}
+func oneClusterAtOnce(p *priorityv1.AppPrioritySpec) { p.Strategy.Clusters = new(intstr.FromInt32(1)) }
 
 // restarted returns the releases whose workloads have been changed since the mark, in that order.
 func restarted(t *Target, mark Mark) (releases []string) {
@@ -154,7 +152,7 @@ func TestAFailureStopsTheBatchesAcrossARestartAndItsFixGoesAhead(t *testing.T) {
 // policy that upgrades one cluster at a time, staging first. It returns them in the order of their turns.
 func fleetUp(s *Scenario, values AppOption, core ...PolicyOption) []*Target {
 	s.T.Helper()
-	s.StandardLayers(append(core, clustersAtOnce(1), func(p *priorityv1.AppPrioritySpec) {
+	s.StandardLayers(append(core, oneClusterAtOnce, func(p *priorityv1.AppPrioritySpec) {
 		p.Clusters = []string{s.ID + "-staging", s.ID + "-prod-*"}
 	})...)
 	var fleet []*Target

@@ -130,7 +130,7 @@ func TestAStableLayerBearsTheLossOfHalfItsPodsAndScalingUp(t *testing.T) {
 }
 
 func TestAFixToAnUnhealthyLayerGoesOut(t *testing.T) {
-	for name, strategy := range map[string][]PolicyOption{"at once": nil, "in batches": {inBatchesOf("1"), clustersAtOnce(1)}} {
+	for name, strategy := range map[string][]PolicyOption{"at once": nil, "in batches": {inBatchesOf("1"), oneClusterAtOnce}} {
 		t.Run(name, func(t *testing.T) {
 			suite.Run(t, func(s *Scenario) {
 				s.StandardLayers(strategy...)

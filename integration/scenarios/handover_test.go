@@ -3,10 +3,7 @@ package scenarios
 import (
 	"testing"
 
-	"k8s.io/apimachinery/pkg/util/intstr"
-
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	. "strata.dev/strata/integration/internal/harness"
 	"strata.dev/strata/integration/localcluster"
 )
@@ -15,9 +12,8 @@ import (
 // let its later layers pass.
 func TestANewSchedulerTakesAFreeTurnBeforeLaterLayersPass(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
-		oneCluster := func(p *priorityv1.AppPrioritySpec) { p.Strategy.Clusters = new(intstr.FromInt32(1)) }
 		values := s.ConfigMap("shared", "marker: old")
-		s.Create(values, s.Policy(Core, 100), s.Policy(Defaults, 200, oneCluster), s.Policy(Customer, 1000))
+		s.Create(values, s.Policy(Core, 100), s.Policy(Defaults, 200, oneClusterAtOnce), s.Policy(Customer, 1000))
 		s.Create(s.App("cni", Core, UserConfig(values)), s.App("logs", Defaults, UserConfig(values)), s.App("shop", Customer, UserConfig(values)))
 		s.AwaitDeployed("cni", "logs", "shop")
 		mark := s.Mark()

@@ -75,7 +75,7 @@ func TestHelmReleasesTakeTurnsAndAClosingWindowTakesOneBack(t *testing.T) {
 		f, other := newPlainFlux(s), s.NewTarget("other", s.Management)
 		onOther := f.on(other, "other")
 		f.installGates()
-		s.Create(s.Policy(Core, 100, clustersAtOnce(1)))
+		s.Create(s.Policy(Core, 100, oneClusterAtOnce))
 		f.apply(f.release("cni", Core, fromTemplate("1.0.0")), f.release("cni", Core, fromTemplate("1.0.0"), onOther))
 		s.AwaitUp()
 		other.AwaitUp()

@@ -128,7 +128,7 @@ func TestATenantsClusterKeepsNoFleetsTurn(t *testing.T) {
 				theirs, ours := s.NewTargetWithoutKubeconfig("a", s.Management), s.NewTarget("b", s.Management)
 				placed := place(s, theirs)
 				app := theirs.App("cni", Core, ofTenant(s), placed)
-				s.Create(s.Policy(Core, 100, clustersAtOnce(1)), app, ours.App("cni", Core))
+				s.Create(s.Policy(Core, 100, oneClusterAtOnce), app, ours.App("cni", Core))
 				s.AwaitApp(app, HaveReason(appv1.ReasonDeployed))
 				ours.AwaitUp()
 
