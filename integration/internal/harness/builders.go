@@ -97,7 +97,7 @@ func (s *Scenario) LayerName(layer string) string { return s.ID + "-" + layer }
 // Policy builds a policy that selects the Apps built for the layer, on the scenario's clusters only.
 func (s *Scenario) Policy(layer string, priority int32, options ...PolicyOption) *priorityv1.AppPriority {
 	policy := &priorityv1.AppPriority{
-		ObjectMeta: metav1.ObjectMeta{Name: s.LayerName(layer)},
+		ObjectMeta: metav1.ObjectMeta{Name: s.LayerName(layer), Labels: s.policyLabels()},
 		Spec: priorityv1.AppPrioritySpec{
 			Priority: priority,
 			Match:    []priorityv1.Term{{Selector: &metav1.LabelSelector{MatchLabels: map[string]string{LayerLabel: layer}}}},
@@ -109,6 +109,8 @@ func (s *Scenario) Policy(layer string, priority int32, options ...PolicyOption)
 	}
 	return policy
 }
+
+func (s *Scenario) policyLabels() map[string]string { return map[string]string{"scenario": s.ID} }
 
 // StandardLayers creates the policies Core (100, with the options), Defaults (200) and Customer (1000).
 func (s *Scenario) StandardLayers(core ...PolicyOption) {

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/integration/localcluster"
 )
 
@@ -74,6 +75,10 @@ func (s *Suite) newScenario(t *testing.T, backend appv1.Backend, chosen settings
 	}
 	sc.Management, sc.Client, sc.changes = home.Cluster, home.Client, home.changes
 	sc.Must(sc.Management.CreateNamespace(sc.Context(), sc.Namespace))
+	// Each admission lists every policy, so those left behind would slow all later scenarios.
+	t.Cleanup(func() {
+		sc.Must(sc.Client.DeleteAllOf(context.Background(), &priorityv1.AppPriority{}, client.MatchingLabels(sc.policyLabels())))
+	})
 	if chosen.own {
 		sc.Controller = sc.StartController(chosen.flags...)
 	} else {
