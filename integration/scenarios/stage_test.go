@@ -44,6 +44,7 @@ func TestAnUpgradeIsPromotedOnlyAfterItsSoak(t *testing.T) {
 		staging.Edit("cni", Version("2.0.0"))
 		awaitPending(s, s.Target, "cni", appv1.ReasonWaitingForStage, "less than its soak of 1h, until ")
 		expectOutput(s, []string{"status", s.ClusterName}, 0, staging.ClusterName+" has run 2.0.0 for ", "s of 1h")
+		expectOutput(s, []string{"versions", "cni"}, 0, "1/1  ▸ Soaking, ", "0/1  · Waiting", "1.0.0 *  2.0.0", "less than its soak of 1h")
 		series := `{layer="` + s.LayerName(Core) + `",reason="WaitingForStage"} `
 		expectMetrics(s, "strata_upgrades_pending"+series+"1")
 		s.Expect(s.Controller.Metrics(s.Context())).To(ContainSubstring("strata_upgrades_pending_until_timestamp_seconds" + series))
