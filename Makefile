@@ -65,7 +65,7 @@ cluster-tools:
 	@make/tools.sh cluster
 
 tools: cluster-tools ## Install the programs that the tests need, as links in bin/tools
-	@make/tools.sh helm kustomize chromium
+	@make/tools.sh helm kustomize chromium promtool
 
 clean: ## Remove what was built
 	rm -rf bin dist

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the programs that the tests and the demo need into the user's cache, and links them from bin/tools.
-# Usage: make/tools.sh cluster|helm|kustomize|golangci-lint|apidiff|chromium|images|node...
+# Usage: make/tools.sh cluster|helm|kustomize|golangci-lint|apidiff|chromium|promtool|images|node...
 set -euo pipefail
 
 kubernetes=1.34.3
@@ -115,9 +115,21 @@ browser() {
 	fi
 }
 
+# conda-forge's prometheus lacks promtool. Debian's has it, unless the release has a package promtool.
+promtool() {
+	if [[ -n $(type -P promtool) ]]; then
+		return
+	elif has apt-get; then
+		from_debian debian-promtool '?or(?exact-name(prometheus),?exact-name(promtool))'
+		link "$links/debian-promtool/usr/bin" promtool
+	else
+		echo "promtool is not on the PATH: the tests of the alerts need it." >&2
+	fi
+}
+
 for name in "$@"; do
 	case $name in
-	cluster | images | node) "$name" ;;
+	cluster | images | node | promtool) "$name" ;;
 	helm) tool helm "$helm" kubernetes-helm helm.sh/helm/v4/cmd/helm ;;
 	kustomize) tool kustomize "$kustomize" kustomize sigs.k8s.io/kustomize/kustomize/v5 ;;
 	golangci-lint) tool golangci-lint "$golangci_lint" golangci-lint github.com/golangci/golangci-lint/v2/cmd/golangci-lint ;;

@@ -146,6 +146,9 @@ monitoring:
   alerts:
     enabled: false
     labels: {}
+    # runbookURL is where your people read docs/troubleshooting.md. Each alert links to its own part of it.
+    # The default is the page's path in Strata's repository.
+    runbookURL: docs/troubleshooting.md
   # grafanaDashboard is a ConfigMap for Grafana's sidecar to find by these labels.
   grafanaDashboard:
     enabled: false

@@ -129,7 +129,10 @@ func (s *site) installedQueries() []query {
 
 	var queries []query
 	for _, rule := range rules {
-		queries = append(queries, query{rule.Expr, fmt.Sprint(rule.Annotations)})
+		// Prometheus records that series, and TestAlertRules runs the rules that read it.
+		if !strings.Contains(rule.Expr, "strata:cluster_trouble") {
+			queries = append(queries, query{rule.Expr, fmt.Sprint(rule.Annotations)})
+		}
 	}
 	for _, panel := range dashboard.Panels {
 		for _, target := range panel.Targets {
@@ -179,13 +182,16 @@ func (s *site) monitoring(running pods) {
 		}
 		g.Expect(scraped.sum(`strata_apps{layer="core", reason="Failed"}`)).To(Equal(1.0))
 		g.Expect(scraped.sum(`strata_clusters{ready="false"}`)).To(Equal(1.0))
+		g.Expect(scraped.sum(`strata_cluster_trouble{trouble="Failing", layer="core", root_app="` + r.release("network") + `"}`)).To(Equal(1.0))
 		g.Expect(scraped.sum("strata_operation_failures_total")).To(BeNumerically(">", 0))
 		g.Expect(scraped.sum("strata_handoff_duration_seconds_count")).To(BeNumerically(">", 0))
 	}).WithPolling(harness.Settle).Should(Succeed())
 
 	documentation := readFile(s.t, inRepository(s.t, "docs/monitoring.md"))
 	for _, sample := range s.scrape(running.all()...) {
-		s.Expect(sample.text).NotTo(ContainSubstring(r.name), "no label may name an App or a cluster")
+		if sample.name != "strata_cluster_trouble" {
+			s.Expect(sample.text).NotTo(ContainSubstring(r.name), "no other label may name an App or a cluster")
+		}
 		if family := regexp.MustCompile(`_(bucket|count|sum)$`).ReplaceAllString(sample.name, ""); strings.HasPrefix(family, "strata_") {
 			s.Expect(strings.Contains(documentation, "`"+family+"`")).To(BeTrue(), "%s is not in docs/monitoring.md", family)
 		}

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"fmt"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -12,6 +13,7 @@ import (
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	. "strata.dev/strata/integration/internal/harness"
 	"strata.dev/strata/integration/localcluster"
+	"strata.dev/strata/pkg/policy"
 )
 
 // expectOutput waits until a strata command exits so, and prints each of the texts.
@@ -31,6 +33,19 @@ func expectMetrics(s *Scenario, lines ...string) {
 	for _, line := range lines {
 		s.Eventually(s.Controller.Metrics).WithArguments(s.Context()).WithPolling(Settle).Should(ContainSubstring("\n" + line + "\n"))
 	}
+}
+
+// troubleSeries is a line of a scrape that the alerts about clusters read.
+func troubleSeries(s *Scenario, trouble string, on *Target, layer, app, reason string) string {
+	return fmt.Sprintf(`strata_cluster_trouble{layer=%q,root_app=%q,root_namespace=%q,root_reason=%q,target_cluster=%q,target_namespace=%q,trouble=%q} 1`,
+		layer, on.AppName(app), s.Namespace, reason, on.ClusterName, s.Namespace, trouble)
+}
+
+// expectNoTrouble waits until the scheduler reports on trouble, and has none.
+func expectNoTrouble(s *Scenario) {
+	s.T.Helper()
+	s.Eventually(s.Controller.Metrics).WithArguments(s.Context()).WithPolling(Settle).Should(
+		And(ContainSubstring("\nstrata_cluster_troubles_omitted{"), Not(ContainSubstring("\nstrata_cluster_trouble{"))))
 }
 
 func TestADegradedClusterShowsInEveryView(t *testing.T) {
@@ -56,13 +71,15 @@ func TestADegradedClusterShowsInEveryView(t *testing.T) {
 			expectOutput(s, as("why", s.AppName("shop")), 0, "layer "+s.LayerName(Core)+"  Degraded", object, "strata override")
 		}
 		unhealthy := `strata_apps_unhealthy{layer="` + s.LayerName(Core) + `"}`
-		expectMetrics(s, "strata_clusters_degraded 1", unhealthy+" 1", `strata_clusters{ready="true"} 0`)
+		expectMetrics(s, "strata_clusters_degraded 1", unhealthy+" 1", `strata_clusters{ready="true"} 0`,
+			troubleSeries(s, "Degraded", s.Target, s.LayerName(Core), "cni", "Unhealthy"), troubleSeries(s, "Stalled", s.Target, s.LayerName(Core), "cni", "Unhealthy"))
 
 		s.Recover("cni")
 		mustRun(s, "wait", s.ClusterName)
 		mustRun(s, "why", s.AppName("cni"))
 		expectMetrics(s, "strata_clusters_degraded 0", unhealthy+" 0")
-	}, Only(appv1.BackendHelm), OwnController())
+		expectNoTrouble(s)
+	}, Only(appv1.BackendHelm), OwnController("--stall-after=1s"))
 }
 
 func TestAClusterThatCannotBeSeenIsNotUp(t *testing.T) {
@@ -72,11 +89,12 @@ func TestAClusterThatCannotBeSeenIsNotUp(t *testing.T) {
 		far.AwaitUp()
 		proxy.SetFault(localcluster.Down)
 		expectOutput(s, []string{"wait", far.ClusterName, "--timeout=0"}, 1, "! Unobserved", "kubectl edit secret")
-		expectMetrics(s, "strata_clusters_unobserved 1", "strata_clusters_degraded 0")
+		expectMetrics(s, "strata_clusters_unobserved 1", "strata_clusters_degraded 0", troubleSeries(s, "Unobserved", far, policy.Unassigned, "shop", "Unobserved"))
 
 		proxy.SetFault(localcluster.Healthy)
 		mustRun(s, "wait", far.ClusterName)
 		expectMetrics(s, "strata_clusters_unobserved 0")
+		expectNoTrouble(s)
 	}, Only(appv1.BackendHelm), OwnController())
 }
 

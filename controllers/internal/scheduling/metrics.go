@@ -18,7 +18,7 @@ import (
 	"strata.dev/strata/pkg/policy"
 )
 
-// No metric is labelled by App or cluster, so the number of series follows the policies and not the fleet.
+// None of these is labelled by App or cluster, so the number of their series follows the policies and not the fleet.
 var (
 	passDuration = promauto.With(metrics.Registry).NewHistogram(prometheus.HistogramOpts{
 		Name:    "strata_scheduler_pass_duration_seconds",
@@ -67,14 +67,16 @@ type census struct {
 	pendingUntil  map[layerReason]time.Time
 	drifted       map[string]int
 	helmReleases  map[layerGated]int
+	troubles      []trouble
 }
 
 func newCensus() *census {
-	return &census{map[layerReason]int{}, map[layerReason]int{}, map[layerReason]time.Time{}, map[string]int{}, map[layerGated]int{}}
+	return &census{map[layerReason]int{}, map[layerReason]int{}, map[layerReason]time.Time{}, map[string]int{}, map[layerGated]int{}, nil}
 }
 
 func censusOf(p *pass) *census {
 	c := newCensus()
+	c.troubles = troublesOf(p)
 	for i, app := range p.objects {
 		layer, d := p.Layers[p.Apps[i].Layer].Name, &p.result.Apps[i]
 		c.apps[layerReason{layer, d.Reason}]++
@@ -107,6 +109,7 @@ func (c *census) add(other *census) {
 	for key, n := range other.helmReleases {
 		c.helmReleases[key] += n
 	}
+	c.troubles = append(c.troubles, other.troubles...)
 }
 
 // observeHandOff measures a pass that admits what a layer held until now.
@@ -133,7 +136,7 @@ type fleetCollector struct{ state *state }
 func (fleetCollector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		appsDesc, layersDesc, heldDesc, clustersDesc, stalledDesc, degradedDesc, unobservedDesc, unhealthyDesc, driftedDesc, pendingDesc, pendingUntilDesc,
-		helmReleasesDesc,
+		helmReleasesDesc, troubleDesc, omittedDesc,
 	} {
 		out <- desc
 	}
@@ -174,6 +177,17 @@ func (f fleetCollector) Collect(out chan<- prometheus.Metric) {
 	for layer, n := range t.unhealthy {
 		gauge(unhealthyDesc, float64(n), layer)
 	}
+	// A new leader's first scrapes must not pass for the end of the trouble that it has yet to look at.
+	if time.Since(firstScrape()) < firstPasses && t.undecided {
+		return
+	}
+	listed, omitted := capTroubles(t.troubles, time.Now())
+	for _, one := range listed {
+		gauge(troubleDesc, 1, one.labels()...)
+	}
+	for _, kind := range troubleKinds {
+		gauge(omittedDesc, float64(omitted[kind]), string(kind))
+	}
 }
 
 type layerState struct {
@@ -189,6 +203,8 @@ type totals struct {
 	unhealthy map[string]int32
 
 	stalled, degraded, unobserved int
+	// undecided is set if a cluster has Apps and has had no pass.
+	undecided bool
 }
 
 func (s *state) totals() totals {
@@ -197,8 +213,9 @@ func (s *state) totals() totals {
 	}
 	s.RLock()
 	defer s.RUnlock()
-	for _, c := range s.clusters {
+	for key, c := range s.clusters {
 		if c.census == nil {
+			t.undecided = t.undecided || len(s.fleet.Apps(key)) > 0
 			continue
 		}
 		t.add(c.census)

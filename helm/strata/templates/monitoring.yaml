@@ -33,7 +33,8 @@ metadata:
   labels:
     {{- merge dict (.labels | default dict) $labels | toYaml | nindent 4 }}
 spec:
-  {{- $.Files.Get "files/alerts.yaml" | nindent 2 }}
+  {{- $page := "docs/troubleshooting.md" }}
+  {{- $.Files.Get "files/alerts.yaml" | replace (print $page "#") (print (.runbookURL | default $page) "#") | nindent 2 }}
 {{- end }}
 {{- end }}
 {{- with .Values.monitoring.grafanaDashboard }}
