@@ -7,10 +7,14 @@ import (
 	"testing"
 	"time"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	. "github.com/onsi/gomega"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/internal/view"
 	. "strata.dev/strata/internal/view/viewtest"
 )
@@ -161,6 +165,36 @@ func TestANamespaceCountsOnlyTheStagesThatHoldIt(t *testing.T) {
 	v := w.Model().Versions(Namespace, "")
 	g.Expect(v.Clusters).To(Equal([]string{"org/prod"}))
 	g.Expect(stagesOf(v.Apps[0])).To(Equal("customer 2.0.0, 1 Waiting 0/1, 2 Waiting 0/1"))
+}
+
+func TestVersionsPairAHelmReleaseWithAnApp(t *testing.T) {
+	g, w := NewWithT(t), New()
+	w.Settings.OrderHelmReleases = true
+	w.AddOn("dev", "dev-shop", "customer")
+	hr := &helmv2.HelmRelease{
+		ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: "shop"},
+		Spec:       helmv2.HelmReleaseSpec{Chart: &helmv2.HelmChartTemplate{Spec: helmv2.HelmChartTemplateSpec{Chart: "shop", Version: "1.x"}}},
+	}
+	release := ordered.Release{HelmRelease: hr}
+	app := release.App()
+	app.Status.Delivery.Installation, app.Status.DesiredRevision = appv1.InstallationAbsent, release.Revision()
+	app.Status.Resolution.Chart = &appv1.Chart{Name: "shop", Version: "1.x"}
+	w.Apps = append(w.Apps, app)
+	w.RollOut()
+	app.Status.Version = "1.4.0"
+	shown := func() []string {
+		status, err := ordered.Storing(app)
+		g.Expect(err).NotTo(HaveOccurred())
+		hr.Annotations = status
+		objects := w.Objects()
+		objects.Apps, objects.HelmReleases = w.Apps[:1], []*helmv2.HelmRelease{hr}
+		return groupsOf(view.New(objects, w.Now).Versions("", "helmrelease/shop").Apps[0])
+	}
+	g.Expect(shown()).To(Equal([]string{"dev 1.0.0 Deployed", "in-cluster 1.4.0 Deployed"}))
+
+	hr.Spec.Values, hr.Spec.Suspend = &apiextensionsv1.JSON{Raw: []byte(`{"replicas":2}`)}, true
+	app.Status.DesiredRevision = release.Revision()
+	g.Expect(shown()).To(ContainElement("in-cluster 1.4.0 Values 1.4.0 Paused the App is paused"), "its range is no new version")
 }
 
 func TestVersionsOfALargeFleetAreSmallAndLeadWithTheOutliers(t *testing.T) {

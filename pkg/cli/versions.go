@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"strata.dev/strata/internal/ordered"
+	"strata.dev/strata/internal/text"
 	"strata.dev/strata/internal/view"
 )
 
@@ -77,8 +78,12 @@ func (e *environment) versions(ctx context.Context, key types.NamespacedName) (v
 	if len(model.Versions("", key.Name).Apps) > 0 {
 		return versions, fmt.Errorf("%w; try -A", err)
 	}
-	if hint := model.DidYouMean(key); hint != "" {
-		return versions, fmt.Errorf("%w; %s", err, hint)
+	var releases []string
+	for _, a := range model.Versions(key.Namespace, "").Apps {
+		releases = append(releases, a.Release)
+	}
+	if meant := text.Closest(key.Name, releases); meant != "" {
+		return versions, fmt.Errorf("%w; did you mean %s?", err, meant)
 	}
 	return versions, err
 }

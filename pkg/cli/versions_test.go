@@ -16,7 +16,7 @@ func TestVersionsFindsItsSubject(t *testing.T) {
 	g.Expect(executeLive(t, "", "versions", "-n", "empty")).To(succeedsWith("No Apps in the namespace empty"))
 	g.Expect(executeLive(t, "", "versions", namespace+"/shop")).To(succeedsWith("lone     lone-shop"))
 	g.Expect(executeLive(t, "", "versions", "lone-shop")).To(failsWith(exitProblem, "in the namespace default; try -A"))
-	g.Expect(executeLive(t, "", "versions", "loen-shop", "-n", namespace)).To(failsWith(exitProblem, "did you mean lone-shop?"))
+	g.Expect(executeLive(t, "", "versions", "shpo", "-n", namespace)).To(failsWith(exitProblem, "did you mean shop?"))
 	g.Expect(executeLive(t, "", "versions", "helmrelease/shop", "-A")).To(failsWith(exitProblem, "is named helmrelease/shop in any namespace"))
 	g.Expect(executeLive(t, "", "versions", "")).To(failsWith(exitUsage, "the name is empty"))
 
