@@ -54,7 +54,7 @@ func missingCRDs(ctx context.Context, client rest.Interface) ([]string, error) {
 	var missing []string
 	for version, resources := range map[schema.GroupVersion][]string{
 		appv1.GroupVersion:      {"apps", "catalogs"},
-		priorityv1.GroupVersion: {"apppriorities", "changewindows", "clusterlayers"},
+		priorityv1.GroupVersion: {"apppriorities", "appsets", "changewindows", "clusterlayers"},
 	} {
 		var served metav1.APIResourceList
 		err := client.Get().AbsPath("/apis", version.Group, version.Version).Do(ctx).Into(&served)

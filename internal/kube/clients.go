@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -41,19 +42,24 @@ func NewClient(config *rest.Config, options client.Options) (client.Client, erro
 		mapper.Add(kind, meta.RESTScopeNamespace)
 	}
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("Namespace"), meta.RESTScopeRoot)
-	mapper.Add(priorityv1.GroupVersion.WithKind("AppPriority"), meta.RESTScopeRoot)
-	mapper.Add(priorityv1.GroupVersion.WithKind("ChangeWindow"), meta.RESTScopeRoot)
+	for _, kind := range []string{"AppPriority", "AppSet", "ChangeWindow"} {
+		mapper.Add(priorityv1.GroupVersion.WithKind(kind), meta.RESTScopeRoot)
+	}
 	layers := priorityv1.GroupVersion.WithResource("clusterlayers")
 	mapper.AddSpecific(priorityv1.GroupVersion.WithKind("ClusterLayers"), layers, layers, meta.RESTScopeNamespace)
 	return client.New(config, options)
 }
 
-// RESTClient returns a client for one group of custom resources.
+// RESTClient returns a client for one group of custom resources. They are unstructured unless the Scheme has them.
 func RESTClient(config *rest.Config, through *http.Client, version schema.GroupVersion) (rest.Interface, error) {
 	config = rest.CopyConfig(config)
 	config.APIPath, config.GroupVersion = "/apis", &version
 	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
-	config.NegotiatedSerializer = serializer.NewCodecFactory(Scheme()).WithoutConversion()
+	if scheme := Scheme(); scheme.IsVersionRegistered(version) {
+		config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	} else {
+		config = dynamic.ConfigFor(config)
+	}
 	return rest.RESTClientForConfigAndClient(config, through)
 }
 

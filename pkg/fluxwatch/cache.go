@@ -1,4 +1,4 @@
-// Package fluxwatch caches Flux's objects in a cluster where their CRDs may arrive, or go, at any time.
+// Package fluxwatch caches other projects' objects, above all Flux's, in a cluster where their CRDs may arrive, or go, at any time.
 //
 // It needs list and watch on the cached resource, in the watched namespaces. Where it may also watch the
 // resource's CRD (by name is enough), it notices the CRD at once. Otherwise it asks again every few seconds.
@@ -13,6 +13,7 @@ import (
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/metadata"
@@ -35,8 +36,10 @@ type Cache[T client.Object] struct {
 	trim       func(T)
 	selector   string
 	namespaces []string
-	rest       rest.Interface
-	crds       metadata.ResourceInterface
+	// clients has one for each version that will do, and rest is the one that was last found served.
+	clients []rest.Interface
+	rest    rest.Interface
+	crds    metadata.ResourceInterface
 
 	settled    chan struct{}
 	settleOnce sync.Once
@@ -84,16 +87,33 @@ func ExternalArtifacts(config *rest.Config, namespaces []string, selector string
 	return newCache(config, resource, namespaces, selector, &sourcev1.ExternalArtifact{}, nil)
 }
 
+// Labels returns a cache of the names and labels of any project's resource, in the first of its versions that is served.
+func Labels(config *rest.Config, namespaces []string, versions []schema.GroupVersionResource) (*Cache[*unstructured.Unstructured], error) {
+	return newCache(config, versions[0], namespaces, "", &unstructured.Unstructured{}, func(object *unstructured.Unstructured) {
+		lean := unstructured.Unstructured{}
+		lean.SetNamespace(object.GetNamespace())
+		lean.SetName(object.GetName())
+		lean.SetResourceVersion(object.GetResourceVersion())
+		lean.SetLabels(object.GetLabels())
+		*object = lean
+	}, versions[1:]...)
+}
+
 func newCache[T client.Object](config *rest.Config, resource schema.GroupVersionResource, namespaces []string,
-	selector string, example T, trim func(T),
+	selector string, example T, trim func(T), others ...schema.GroupVersionResource,
 ) (*Cache[T], error) {
 	through, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("connecting to %s: %w", config.Host, err)
 	}
-	crds, crdsErr := metadata.NewForConfigAndClient(config, through)
-	restClient, err := kube.RESTClient(config, through, resource.GroupVersion())
-	if err := errors.Join(crdsErr, err); err != nil {
+	crds, err := metadata.NewForConfigAndClient(config, through)
+	clients := make([]rest.Interface, 1+len(others))
+	for i, served := range append([]schema.GroupVersionResource{resource}, others...) {
+		if err == nil {
+			clients[i], err = kube.RESTClient(config, through, served.GroupVersion())
+		}
+	}
+	if err != nil {
 		return nil, fmt.Errorf("making a client for %s: %w", resource.Resource, err)
 	}
 	if len(namespaces) == 0 {
@@ -101,7 +121,7 @@ func newCache[T client.Object](config *rest.Config, resource schema.GroupVersion
 	}
 	return &Cache[T]{
 		resource: resource, example: example, trim: trim, selector: selector, namespaces: namespaces,
-		rest:     restClient,
+		clients:  clients,
 		crds:     crds.Resource(crdResource),
 		settled:  make(chan struct{}),
 		err:      fmt.Errorf("%s have not been listed yet", resource.GroupResource()),

@@ -80,9 +80,18 @@ func (c *Cache[T]) awaitServed(ctx context.Context) bool {
 	}
 }
 
-func (c *Cache[T]) probe(ctx context.Context) error {
+func (c *Cache[T]) probe(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
+	for _, c.rest = range c.clients {
+		if err = c.listEach(ctx); !apierrors.IsNotFound(err) {
+			break
+		}
+	}
+	return err
+}
+
+func (c *Cache[T]) listEach(ctx context.Context) error {
 	for _, namespace := range c.namespaces {
 		request := c.rest.Get().NamespaceIfScoped(namespace, namespace != "").Resource(c.resource.Resource)
 		if err := request.Param("limit", "1").Do(ctx).Error(); err != nil {

@@ -9,12 +9,13 @@ import (
 	"strata.dev/strata/internal/member"
 )
 
-// unmetExpectations lists what the layer's policies ask for beyond its present members.
+// unmetExpectations lists what the layer's policies, and AppSets, ask for beyond its present members.
 func (p *pass) unmetExpectations(layer int) (lacking []Blocker) {
 	l := &p.Layers[layer]
 	if l.Err != nil {
 		lacking = append(lacking, Blocker{Kind: BlockerPolicy, Detail: l.Err.Error()})
 	}
+	lacking = append(lacking, p.unwritten(layer, false)...)
 	for _, name := range l.Expect.Apps {
 		switch i, found := p.earliest(name); {
 		case !found && slices.ContainsFunc(p.names[name], func(i int) bool { return p.Apps[i].Deleting }):
@@ -47,6 +48,21 @@ func (p *pass) unmetExpectations(layer int) (lacking []Blocker) {
 		lacking = append(lacking, Blocker{Kind: BlockerMinApps, Detail: detail})
 	}
 	return lacking
+}
+
+// unwritten lists the layer's Apps that an AppSet has yet to update, if they exist, or else to create.
+func (p *pass) unwritten(layer int, exists bool) (owed []Blocker) {
+	for _, u := range p.Unwritten {
+		if u.Layer == layer && u.Exists == exists {
+			owed = append(owed, Blocker{Kind: BlockerUnwritten, Key: u.Key, Detail: u.Detail})
+		}
+	}
+	return owed
+}
+
+// uncertain lists what holds the layer's gate without restarting its delay, since it may turn out to change nothing.
+func (p *pass) uncertain(layer int) []Blocker {
+	return append(p.unwritten(layer, true), p.unanswered(layer)...)
 }
 
 func (p *pass) misplaced(i int) Blocker {

@@ -156,7 +156,7 @@ func (p *pass) gatesToRead(i int, g gate) *appv1.Gates {
 // The bundle's next revision may be what fixes them.
 func (p *pass) stableWithoutChildren(layer, bundle int) bool {
 	l := &p.result.Layers[layer]
-	if len(p.unmetExpectations(layer))+len(p.unanswered(layer)) > 0 {
+	if len(p.unmetExpectations(layer))+len(p.uncertain(layer)) > 0 {
 		return false
 	}
 	var since time.Time

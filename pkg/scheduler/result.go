@@ -157,6 +157,8 @@ const (
 	BlockerMissing BlockerKind = "Missing"
 	// BlockerMisplaced is an expected App that lies in a later layer.
 	BlockerMisplaced BlockerKind = "Misplaced"
+	// BlockerUnwritten is an App that an AppSet has yet to create or update.
+	BlockerUnwritten BlockerKind = "Unwritten"
 	// BlockerMinApps is a lack of members.
 	BlockerMinApps     BlockerKind = "MinApps"
 	BlockerHelmRelease BlockerKind = "HelmRelease"

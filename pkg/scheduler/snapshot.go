@@ -22,6 +22,8 @@ type Snapshot struct {
 	Windows window.Set
 	// Apps are in a fixed order, which is the order of names in messages.
 	Apps []App
+	// Unwritten are the Apps that an AppSet has yet to create or update.
+	Unwritten []Unwritten
 	// Digest changes with any App, its inputs, a policy or a window.
 	Digest uint64
 	// Paused is set by the annotation on the ClusterLayers.
@@ -37,6 +39,15 @@ type Snapshot struct {
 	Turns map[policy.Rank]Turn
 	// Platform is the cluster of the trusted in-cluster Apps, if this is a tenant's share of that cluster.
 	Platform *Snapshot
+}
+
+// Unwritten is an App that an AppSet has yet to create or, if it Exists, to update.
+type Unwritten struct {
+	Key    types.NamespacedName
+	Layer  int
+	Exists bool
+	// Detail names the AppSet, and what keeps it from writing the App.
+	Detail string
 }
 
 // HelmRelease is an observed Flux HelmRelease.

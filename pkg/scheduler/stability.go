@@ -23,7 +23,8 @@ func (p *pass) stabilise(layer int) {
 	l := &p.result.Layers[layer]
 	expect := &l.Policy.Expect
 	leaving, observed := p.leaving(layer), len(expect.HelmReleases)+len(expect.Resources)
-	if len(p.members[layer])+len(leaving)+len(expect.Apps)+observed == 0 && l.Policy.Err == nil && expect.MinApps == 0 {
+	owed := slices.ContainsFunc(p.Unwritten, func(u Unwritten) bool { return u.Layer == layer })
+	if len(p.members[layer])+len(leaving)+len(expect.Apps)+observed == 0 && l.Policy.Err == nil && expect.MinApps == 0 && !owed {
 		l.State = priorityv1.LayerEmpty
 		if l.Clocks = (priorityv1.LayerClocks{Bootstrapped: l.Clocks.Bootstrapped, HoldingSince: l.Clocks.HoldingSince, ClusterID: l.Clocks.ClusterID}); !l.Clocks.Bootstrapped {
 			l.Clocks.ClusterID = ""
@@ -128,9 +129,8 @@ func (p *pass) takeCensus(layer int) census {
 	if i := p.result.observer; i >= 0 && len(l.Policy.Expect.Resources) > 0 {
 		l.readsFrom(&p.Apps[i])
 	}
-	// The observer may only have changed.
-	unanswered := p.unanswered(layer)
-	l.Roots, c.unsure = append(l.Roots, unanswered...), c.unsure+len(unanswered)
+	uncertain := p.uncertain(layer)
+	l.Roots, c.unsure = append(l.Roots, uncertain...), c.unsure+len(uncertain)
 	c.roster.Digest, c.roster.Count = signed(digest), l.Apps
 	return c
 }

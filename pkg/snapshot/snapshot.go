@@ -10,6 +10,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/appset"
 	"strata.dev/strata/internal/keys"
 	"strata.dev/strata/internal/window"
 	"strata.dev/strata/pkg/inputs"
@@ -28,6 +29,8 @@ type World struct {
 	Inputs        inputs.Source
 	ClusterLayers func(cluster types.NamespacedName) *priorityv1.ClusterLayers
 	HelmRelease   func(key types.NamespacedName) *helmv2.HelmRelease
+	// AppSets returns the Apps that AppSets ask for. Without it, the ClusterLayers says which of them are not written.
+	AppSets func(cluster types.NamespacedName) []appset.Entry
 }
 
 // TrustOf returns the trust that the settings describe.
@@ -62,6 +65,7 @@ func (f *Fleet) Snapshot(cluster types.NamespacedName, world World) *scheduler.S
 		s.Digest += digest
 	}
 	linkParents(s.Apps, entries)
+	f.addUnwritten(s, world)
 	f.addEarlierStages(s, entries, world)
 	observeHelmReleases(s, world.HelmRelease)
 	return s

@@ -45,7 +45,7 @@ func (f *Fleet) addEarlierStages(s *scheduler.Snapshot, entries []*entry, world 
 			own, _ := layersOf[cluster].Place(policy.Subject{App: other.app, Release: other.where.Release.Name})
 			s.Apps[i].EarlierStages = append(s.Apps[i].EarlierStages, scheduler.Counterpart{
 				Key: other.key, Cluster: cluster, Soak: soak, Status: &other.app.Status,
-				Stale: isStale(other.app, f.inputsOf(other.app, world.Inputs)), Deleting: other.app.DeletionTimestamp != nil,
+				Stale: isStale(other.app, f.inputsOf(other.app, world.Inputs)) || f.awaitsUpdate(other, world), Deleting: other.app.DeletionTimestamp != nil,
 				NoWait: !other.app.Spec.Waits() || layersOf[cluster][own].NoWait, Pause: pause.Of(other.app.Annotations),
 				Paused: layersOf[cluster][own].PausedBy != "" || world.ClusterLayers != nil && world.ClusterLayers(cluster).Paused(),
 			})

@@ -34,7 +34,7 @@ type WaitingFor struct {
 // +kubebuilder:object:generate=false
 type Blocker struct {
 	// Kind is App, HelmRelease, Cluster, Policy or ChangeWindow; Missing for an App that does not exist, Misplaced for one in a later
-	// layer, MinApps for a lack of members, and Resource for an expected object on the target cluster.
+	// layer, Unwritten for one that an AppSet has yet to create or update, MinApps for a lack of members, and Resource for an expected object on the target cluster.
 	Kind string `json:"kind"`
 	// Namespace is absent for a cluster, and for what does not exist.
 	// +optional

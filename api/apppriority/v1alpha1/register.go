@@ -1,4 +1,4 @@
-// Package v1alpha1 holds the AppPriority, ChangeWindow and ClusterLayers kinds of apppriority.application.giantswarm.io.
+// Package v1alpha1 holds the AppPriority, AppSet, ChangeWindow and ClusterLayers kinds of apppriority.application.giantswarm.io.
 //
 // +kubebuilder:object:generate=true
 // +groupName=apppriority.application.giantswarm.io
@@ -15,7 +15,8 @@ var GroupVersion = schema.GroupVersion{Group: "apppriority.application.giantswar
 
 // AddToScheme registers the kinds.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &AppPriority{}, &AppPriorityList{}, &ChangeWindow{}, &ChangeWindowList{}, &ClusterLayers{}, &ClusterLayersList{})
+	scheme.AddKnownTypes(GroupVersion, &AppPriority{}, &AppPriorityList{}, &AppSet{}, &AppSetList{},
+		&ChangeWindow{}, &ChangeWindowList{}, &ClusterLayers{}, &ClusterLayersList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

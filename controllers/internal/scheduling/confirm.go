@@ -1,6 +1,7 @@
 package scheduling
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -46,6 +47,10 @@ func (c *Controller) confirm(ctx context.Context, p *pass) error {
 		group.Go(func() error { return c.confirmApps(ctx, p) })
 	}
 	group.Go(func() error { return c.confirmPolicies(groupCtx, p) })
+	group.Go(func() error {
+		current, err := c.AppSets.Confirm(groupCtx, p.appSets)
+		return cmp.Or(err, staleUnless(current))
+	})
 	group.Go(func() error { return c.confirmWindows(groupCtx, p) })
 	group.Go(func() error { return c.confirmPause(groupCtx, p.Cluster, p.Paused) })
 	for cluster := range sets.New(slices.Collect(maps.Values(p.promotedFrom()))...) {

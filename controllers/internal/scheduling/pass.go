@@ -9,6 +9,8 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/controllers/internal/appsets"
+	"strata.dev/strata/internal/appset"
 	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/scheduler"
 	"strata.dev/strata/pkg/snapshot"
@@ -23,6 +25,8 @@ type pass struct {
 	objects, platform []*appv1.App
 	// counterparts are the Apps of earlier stages that the snapshot speaks of.
 	counterparts map[types.NamespacedName]*appv1.App
+	// appSets is what the snapshot knows of AppSets.
+	appSets *appsets.Wanted
 	// changes is the cluster's count of changes when the snapshot was taken.
 	changes uint64
 }
@@ -50,7 +54,14 @@ func (c *Controller) gather(key types.NamespacedName) *pass {
 
 	s.RLock()
 	defer s.RUnlock()
+	p.appSets = c.AppSets.Wanted(key)
 	p.Snapshot = s.fleet.Snapshot(key, snapshot.World{
+		AppSets: func(cluster types.NamespacedName) []appset.Entry {
+			if cluster == key {
+				return p.appSets.Entries()
+			}
+			return c.AppSets.Wanted(cluster).Entries()
+		},
 		Policies:      s.policies,
 		Windows:       s.windows,
 		Settings:      c.Settings,
@@ -99,7 +110,7 @@ func (p *pass) lastChangedLayer() int {
 
 // covers reports whether confirming this pass has also confirmed a later one.
 func (p *pass) covers(later *pass) bool {
-	if p.Paused != later.Paused || later.lastChangedLayer() > p.lastChangedLayer() || (p.Platform == nil) != (later.Platform == nil) {
+	if p.Paused != later.Paused || !p.appSets.Same(later.appSets) || later.lastChangedLayer() > p.lastChangedLayer() || (p.Platform == nil) != (later.Platform == nil) {
 		return false
 	}
 	if p.Platform != nil && p.Platform.Digest != later.Platform.Digest {

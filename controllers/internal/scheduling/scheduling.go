@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/controllers/internal/appsets"
 	"strata.dev/strata/controllers/internal/helmreleases"
 	"strata.dev/strata/controllers/internal/sources"
 	"strata.dev/strata/controllers/internal/work"
@@ -37,6 +38,7 @@ const (
 type Options struct {
 	Settings     priorityv1.Settings
 	Inputs       *sources.Cache
+	AppSets      *appsets.Store
 	HelmReleases *fluxwatch.Cache[*helmv2.HelmRelease]
 	// Ordered is nil unless HelmReleases are ordered.
 	Ordered *helmreleases.Store
@@ -87,9 +89,6 @@ func New(ctx context.Context, mgr manager.Manager, options Options) (*Controller
 // Start schedules until ctx is cancelled, and returns once it has stopped writing.
 func (c *Controller) Start(ctx context.Context) error {
 	if err := c.watch(ctx); err != nil {
-		if ctx.Err() != nil {
-			return nil
-		}
 		return err
 	}
 	collector := fleetCollector{c.state}

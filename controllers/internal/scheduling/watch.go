@@ -15,6 +15,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/keys"
 	"strata.dev/strata/internal/watches"
 	"strata.dev/strata/internal/window"
 	"strata.dev/strata/pkg/policy"
@@ -28,6 +29,7 @@ func (c *Controller) watch(ctx context.Context) error {
 	if err := c.Inputs.Subscribe(ctx, c.onInputs); err != nil {
 		return err
 	}
+	c.AppSets.Subscribe(c.onAppSets)
 	c.HelmReleases.OnChange(func(before, after *helmv2.HelmRelease) { c.onHelmRelease(cmp.Or(after, before)) })
 	c.HelmReleases.OnAvailability(c.changeAll)
 	if err := c.HelmReleases.Wait(ctx); err != nil {
@@ -114,6 +116,20 @@ func (c *Controller) onWindows(ctx context.Context) {
 
 func (c *Controller) onInputs(app *appv1.App) {
 	c.change(func(s *state) []types.NamespacedName { return s.fleet.Affected(client.ObjectKeyFromObject(app)) })
+}
+
+func (c *Controller) onAppSets(clusters ...types.NamespacedName) {
+	c.change(func(s *state) []types.NamespacedName {
+		affected := slices.Clone(clusters)
+		// Later stages wait for what an AppSet owes an earlier one.
+		for _, cluster := range clusters {
+			for _, app := range s.fleet.Apps(cluster) {
+				affected = slices.AppendSeq(affected, maps.Keys(s.interested[client.ObjectKeyFromObject(app)]))
+			}
+		}
+		slices.SortFunc(affected, keys.Compare)
+		return slices.Compact(affected)
+	})
 }
 
 func (c *Controller) onHelmRelease(release *helmv2.HelmRelease) {

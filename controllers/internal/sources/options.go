@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/appset"
 	"strata.dev/strata/internal/kube"
 	"strata.dev/strata/pkg/backend"
 	"strata.dev/strata/pkg/inputs"
@@ -46,7 +47,8 @@ func stripBookkeeping(in any) (any, error) {
 	return in, nil
 }
 
-// keepVersion reduces a ConfigMap or Secret to its identity. The annotations go because kubectl copies the data there.
+// keepVersion reduces a ConfigMap or Secret to its identity, and the labels that Strata reads. The annotations go
+// because kubectl copies the data there.
 func keepVersion(in any) (any, error) {
 	object, ok := in.(*metav1.PartialObjectMetadata)
 	if !ok {
@@ -55,7 +57,9 @@ func keepVersion(in any) (any, error) {
 	lean := &metav1.PartialObjectMetadata{TypeMeta: object.TypeMeta, ObjectMeta: metav1.ObjectMeta{
 		Namespace: object.Namespace, Name: object.Name, UID: object.UID, ResourceVersion: object.ResourceVersion,
 	}}
-	if revision, ok := object.Labels[SnapshotLabel]; ok {
+	if _, ok := appset.ClusterOf(object); ok {
+		lean.Labels = object.Labels
+	} else if revision, ok := object.Labels[SnapshotLabel]; ok {
 		lean.Labels = backend.OwnerIn(object.Labels).Labels()
 		lean.Labels[SnapshotLabel] = revision
 	}

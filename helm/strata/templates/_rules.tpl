@@ -11,16 +11,30 @@ everywhere. The "namespaced" rules are granted only in the watched namespaces, i
 - apiGroups: [apppriority.application.giantswarm.io]
   resources: [apppriorities/status]
   verbs: [update]
-# To notice when Flux's CRDs appear.
+# patch is for the finalizer of an AppSet that prunes.
+- apiGroups: [apppriority.application.giantswarm.io]
+  resources: [appsets]
+  verbs: [get, list, watch, patch]
+- apiGroups: [apppriority.application.giantswarm.io]
+  resources: [appsets/status]
+  verbs: [update]
+# To notice when the CRDs of Flux or Cluster API appear, and to prune nothing when that of AppSets goes.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
-  verbs: [watch]
+  verbs: [get, watch]
 {{- include "strata.rules.helmReleases.cluster" . }}
 {{- end }}
 
 {{- define "strata.rules.scheduler.namespaced" }}
 - apiGroups: [application.giantswarm.io]
   resources: [apps, catalogs]
+  verbs: [get, list, watch]
+# To keep the Apps of AppSets, by their clusters' labels.
+- apiGroups: [application.giantswarm.io]
+  resources: [apps]
+  verbs: [create, update, delete]
+- apiGroups: [cluster.x-k8s.io]
+  resources: [clusters]
   verbs: [get, list, watch]
 - apiGroups: [application.giantswarm.io]
   resources: [apps/status]

@@ -24,7 +24,7 @@ rules:
     resources: [apps, catalogs]
     verbs: [get, list, watch]
   - apiGroups: [apppriority.application.giantswarm.io]
-    resources: [apppriorities, changewindows, clusterlayers]
+    resources: [apppriorities, appsets, changewindows, clusterlayers]
     verbs: [get, list, watch]
   - apiGroups: [helm.toolkit.fluxcd.io]
     resources: [helmreleases]
@@ -83,7 +83,7 @@ rules:
     resources: [apps, catalogs]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   - apiGroups: [apppriority.application.giantswarm.io]
-    resources: [apppriorities, changewindows]
+    resources: [apppriorities, appsets, changewindows]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   # To pause and resume a cluster.
   - apiGroups: [apppriority.application.giantswarm.io]

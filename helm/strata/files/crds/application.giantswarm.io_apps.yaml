@@ -1027,7 +1027,7 @@ spec:
                           kind:
                             description: |-
                               Kind is App, HelmRelease, Cluster, Policy or ChangeWindow; Missing for an App that does not exist, Misplaced for one in a later
-                              layer, MinApps for a lack of members, and Resource for an expected object on the target cluster.
+                              layer, Unwritten for one that an AppSet has yet to create or update, MinApps for a lack of members, and Resource for an expected object on the target cluster.
                             type: string
                           name:
                             description: Name of what is waited for. An ordered HelmRelease
@@ -1702,7 +1702,7 @@ spec:
                         kind:
                           description: |-
                             Kind is App, HelmRelease, Cluster, Policy or ChangeWindow; Missing for an App that does not exist, Misplaced for one in a later
-                            layer, MinApps for a lack of members, and Resource for an expected object on the target cluster.
+                            layer, Unwritten for one that an AppSet has yet to create or update, MinApps for a lack of members, and Resource for an expected object on the target cluster.
                           type: string
                         name:
                           description: Name of what is waited for. An ordered HelmRelease

@@ -1,0 +1,82 @@
+package appsets
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/appset"
+	"strata.dev/strata/internal/keys"
+)
+
+// reconcileSet keeps an AppSet's finalizer and status.
+func (c *Controller) reconcileSet(ctx context.Context, name string) error {
+	set, reports, complete := c.gather(name)
+	// One that seeks no watched namespace is another installation's.
+	if set == nil || c.store.namespaces != nil && !slices.ContainsFunc(c.store.namespaces, set.Seeks) && len(reports) == 0 {
+		return nil
+	}
+	var object priorityv1.AppSet
+	// A later version is enqueued once the Store has it.
+	if err := c.client.Get(ctx, keys.Of(set), &object); err != nil || versionOf(&object) != versionOf(set) {
+		return client.IgnoreNotFound(err)
+	}
+	status := set.Summarise(reports, &object.Status, time.Now())
+
+	keep := set.Spec.Prune
+	if keep && set.DeletionTimestamp != nil {
+		going, err := c.isCRDGoing(ctx)
+		if err != nil {
+			return err
+		}
+		pruned := complete && !slices.ContainsFunc(status.Problems, func(p priorityv1.AppSetProblem) bool { return p.App != "" })
+		keep = !going && !pruned && controllerutil.ContainsFinalizer(&object, priorityv1.PruneFinalizer)
+	}
+	patch := client.MergeFromWithOptions(object.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	if keep && controllerutil.AddFinalizer(&object, priorityv1.PruneFinalizer) || !keep && controllerutil.RemoveFinalizer(&object, priorityv1.PruneFinalizer) {
+		// The watch enqueues the AppSet again.
+		return client.IgnoreNotFound(c.client.Patch(ctx, &object, patch))
+	}
+	// A status from some of the clusters would be wrong, and would be written anew at each restart.
+	if !complete || equality.Semantic.DeepEqual(&status, &object.Status) {
+		return nil
+	}
+	object.Status = status
+	return client.IgnoreNotFound(c.client.Status().Update(ctx, &object))
+}
+
+// gather returns an AppSet, or nil, and its clusters' reports. They are complete unless one awaits a reconcile.
+func (c *Controller) gather(name string) (set *appset.Set, reports map[types.NamespacedName]appset.Report, complete bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if set = c.sets.Get(name); set == nil {
+		return nil, nil, false
+	}
+	reports, complete = map[types.NamespacedName]appset.Report{}, true
+	for key, r := range c.records {
+		if report, ok := r.reports[name]; ok {
+			reports[key] = report
+		}
+		complete = complete && r.decided == r.changes
+	}
+	return set, reports, complete
+}
+
+// isCRDGoing reports whether AppSets are being deleted with their CRD. That asks for no App to be uninstalled.
+func (c *Controller) isCRDGoing(ctx context.Context) (bool, error) {
+	crd, err := c.store.live.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")).
+		Get(ctx, appSets.GroupResource().String(), metav1.GetOptions{})
+	if err != nil {
+		return false, fmt.Errorf("reading the CRD of AppSets: %w", err)
+	}
+	return crd.DeletionTimestamp != nil, nil
+}

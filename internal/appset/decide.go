@@ -1,0 +1,113 @@
+package appset
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+)
+
+// Verb is a kind of write to an App.
+type Verb string
+
+// The verbs.
+const (
+	Create Verb = "create"
+	Update Verb = "update"
+	// Leave marks an App that stays although it is no longer asked for.
+	Leave Verb = "mark"
+	Prune Verb = "delete"
+)
+
+// Outcome is what becomes of one App of an AppSet.
+type Outcome struct {
+	Set string
+	// App is as it should be written, if there is a Verb. It must not be modified.
+	App  *appv1.App
+	Verb Verb
+	// Problem is none for an App that is as the AppSet asks, once Verb has been carried out.
+	Problem Problem
+}
+
+// Decide returns the outcome for each of a cluster's entries, and then for each App that an AppSet made for the cluster
+// and no longer asks for. apps holds, by name, those of the namespace that may be either.
+func (sets Sets) Decide(c Cluster, entries []Entry, apps map[string]*appv1.App) (outcomes []Outcome) {
+	apps, asked := maps.Clone(apps), map[string]bool{}
+	for i := range entries {
+		e := &entries[i]
+		o := e.decide(apps[e.App.Name])
+		if asked[e.App.Name] = true; o.Verb == Create {
+			apps[e.App.Name] = e.App
+		}
+		outcomes = append(outcomes, o)
+	}
+	for _, name := range slices.Sorted(maps.Keys(apps)) {
+		app := apps[name]
+		set := app.Labels[priorityv1.AppSetLabel]
+		// An entry that has moved to another AppSet must not cost its release.
+		if set != "" && !asked[name] && app.DeletionTimestamp == nil && recordOf(app).Cluster == c.Key.Name {
+			outcomes = append(outcomes, leave(sets.Get(set), c, app))
+		}
+	}
+	return outcomes
+}
+
+func (e *Entry) decide(app *appv1.App) Outcome {
+	o := Outcome{Set: e.Set, App: e.App, Problem: e.Problem}
+	switch {
+	case app != nil && !e.Owns(app):
+		o.Problem = e.Conflict(app)
+	case e.Problem != Problem{}:
+	case app == nil:
+		o.Verb = Create
+	case app.DeletionTimestamp != nil:
+		o.Problem = Problem{priorityv1.AppSetConflict, "the App is being deleted, and will then be created again"}
+	default:
+		if o.App = e.Apply(app); !equality.Semantic.DeepEqual(o.App.Spec, app.Spec) ||
+			!maps.Equal(o.App.Labels, app.Labels) || !maps.Equal(o.App.Annotations, app.Annotations) {
+			o.Verb = Update
+		}
+	}
+	return o
+}
+
+// Conflict describes an App of the entry's name that the entry does not own.
+func (e *Entry) Conflict(app *appv1.App) Problem {
+	whose := "is no AppSet's"
+	switch set := app.Labels[priorityv1.AppSetLabel]; {
+	case app.Labels[appv1.ClusterLabel] != "" && app.Labels[appv1.ClusterLabel] != e.App.Labels[appv1.ClusterLabel], set == e.Set:
+		return Problem{priorityv1.AppSetConflict, "an App of that name belongs to another cluster"}
+	case set != "":
+		whose = "belongs to AppSet " + set
+	}
+	return Problem{priorityv1.AppSetConflict, fmt.Sprintf("an App of that name %s; to hand it over, label it %s=%s", whose, priorityv1.AppSetLabel, e.Set)}
+}
+
+// leave decides an App that is no longer asked for. The AppSet is nil if it is gone.
+func leave(s *Set, c Cluster, app *appv1.App) Outcome {
+	why := "the AppSet no longer has this entry"
+	switch {
+	case s == nil || s.DeletionTimestamp != nil:
+		why = "the AppSet has been deleted"
+	case !c.Exists:
+		why = "the Secret " + c.Key.Name + SecretSuffix + " is gone"
+	case !s.Selects(c):
+		why = "the AppSet no longer selects the cluster"
+	}
+	next := *app
+	o := Outcome{Set: app.Labels[priorityv1.AppSetLabel], App: &next, Problem: Problem{priorityv1.AppSetLeft, why}}
+	switch {
+	case s != nil && s.Spec.Prune:
+		// A Secret that is being replaced may be back in time for the uninstall, which nobody has asked for.
+		if o.Verb = Prune; !c.Exists {
+			next.Spec.DeletionPolicy = appv1.DeletionOrphan
+		}
+	case app.Annotations[priorityv1.AppSetLeftAnnotation] != why:
+		o.Verb, next.Annotations = Leave, merge(app.Annotations, nil, map[string]string{priorityv1.AppSetLeftAnnotation: why})
+	}
+	return o
+}
