@@ -24,7 +24,7 @@ help: ## List the targets
 build: ## Build bin/strata
 	go build -o bin/strata ./cmd/strata
 
-demo: build cluster-tools ## Bring up examples/bootstrap on a local cluster (KEEP=1 keeps it running, POLICIES=0 shows it fail)
+demo: build cluster-tools ## Bring up examples/bootstrap and upgrade examples/fleet on a local cluster (KEEP=1 keeps it running, POLICIES=0 shows it fail)
 	go build -o bin/demo ./integration/demo
 	@$(STRATA) bin/demo -keep=$(or $(KEEP),0) -policies=$(or $(POLICIES),1)
 

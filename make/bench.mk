@@ -8,7 +8,7 @@ BASELINE ?=
 
 .PHONY: bench bench-baseline
 
-bench: build cluster-tools $(if $(BASELINE),bench-baseline) ## Measure rollouts, for half an hour (APPS=30,1020 HEAVY=60 takes 10 minutes; CHART=PATH adds a real chart, BASELINE=COMMIT and FLUX_DIR rivals; BENCHFLAGS=-h lists more)
+bench: build cluster-tools $(if $(BASELINE),bench-baseline) ## Measure rollouts, for an hour (APPS=30,1020 HEAVY=60 takes 10 minutes; CHART=PATH adds a real chart, BASELINE=COMMIT and FLUX_DIR rivals; BENCHFLAGS=-h lists more)
 	go test -run='^$$' -bench=. -benchmem ./pkg/scheduler
 	go build -o bin/bench ./integration/bench
 	$(STRATA) bin/bench -apps=$(APPS) -heavy=$(HEAVY) -chart='$(CHART)' $(if $(BASELINE),-baseline=bin/baseline) $(BENCHFLAGS)

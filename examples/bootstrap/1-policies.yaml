@@ -5,6 +5,7 @@ metadata:
   name: core
 spec:
   priority: 100
+  clusters: [demo]
   match:
     - {catalog: default, name: cilium}
     - {catalog: default, name: coredns}
@@ -22,6 +23,7 @@ metadata:
   name: defaults
 spec:
   priority: 200
+  clusters: [demo]
   match:
     - catalog: default
   stabilisationDelay: 2s
@@ -32,3 +34,4 @@ metadata:
   name: customer
 spec:
   priority: 1000
+  clusters: [demo]

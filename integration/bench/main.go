@@ -28,6 +28,8 @@ const (
 	baseline kind = "baseline"
 	// crowded is the built-in backend on a cluster that holds many unrelated large Secrets.
 	crowded kind = "secrets"
+	// appSet is the built-in backend, with one AppSet in place of the Apps. One more cluster then joins.
+	appSet kind = "appset"
 	// throughFlux is the Flux backend.
 	throughFlux kind = "flux-backend"
 	// plainFlux is Flux with dependsOn, and no Strata.
@@ -41,7 +43,7 @@ const (
 	bareHelm kind = "helm"
 )
 
-var kinds = []kind{strata, baseline, crowded, throughFlux, plainFlux, orderedFlux, defaultFlux, defaultOrdered, bareHelm}
+var kinds = []kind{strata, baseline, crowded, appSet, throughFlux, plainFlux, orderedFlux, defaultFlux, defaultOrdered, bareHelm}
 
 func (k kind) isOrdered() bool { return k == orderedFlux || k == defaultOrdered }
 

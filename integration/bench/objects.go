@@ -45,6 +45,12 @@ func (a app) values() *apiextensionsv1.JSON {
 
 func (a app) kubeConfigSecret() string { return a.cluster + "-kubeconfig" }
 
+func (b *bench) secretOf(a app) client.Object {
+	return &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: appNamespace, Name: a.kubeConfigSecret()}, Data: map[string][]byte{"value": b.cluster.Kubeconfig},
+	}
+}
+
 func (b *bench) asApp(a app) client.Object {
 	app := &appv1.App{ObjectMeta: a.meta(), Spec: appv1.AppSpec{
 		Catalog: catalogName, Name: b.chart.Name, Version: b.chart.Version, Namespace: releaseNamespace, Values: a.values(),
@@ -87,10 +93,7 @@ func (b *bench) asHelmRelease(a app) client.Object {
 func (b *bench) surroundings(repositoryURL string) []client.Object {
 	var objects []client.Object
 	for _, cluster := range b.fleet {
-		objects = append(objects, &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Namespace: appNamespace, Name: cluster[0][0].kubeConfigSecret()},
-			Data:       map[string][]byte{"value": b.cluster.Kubeconfig},
-		})
+		objects = append(objects, b.secretOf(cluster[0][0]))
 	}
 	if b.load == sharedValues {
 		objects = append(objects, &corev1.ConfigMap{

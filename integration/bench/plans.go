@@ -24,7 +24,7 @@ func choose(sizes, heavySizes, only string, o options) (plans []plan, _ error) {
 	add := func(l load, size string, rivalsUpTo int, others ...kind) {
 		apps, _ := strconv.Atoi(size) // parsePlan reports it.
 		for _, k := range append([]kind{baseline, strata, plainFlux}, others...) {
-			if k == strata || apps <= rivalsUpTo && o.lacks(k) == "" || k == baseline && l == small && o.lacks(k) == "" {
+			if k == strata || k == appSet || apps <= rivalsUpTo && o.lacks(k) == "" || k == baseline && l == small && o.lacks(k) == "" {
 				texts = append(texts, fmt.Sprintf("%s:%s:%s", k, l, size))
 			}
 		}
@@ -32,9 +32,9 @@ func choose(sizes, heavySizes, only string, o options) (plans []plan, _ error) {
 	if only == "" {
 		for _, size := range list(sizes) {
 			if size == "30" {
-				add(small, size, largestFlux, orderedFlux, defaultFlux, defaultOrdered, crowded, throughFlux)
+				add(small, size, largestFlux, orderedFlux, defaultFlux, defaultOrdered, crowded, throughFlux, appSet)
 			} else {
-				add(small, size, largestFlux)
+				add(small, size, largestFlux, appSet)
 			}
 		}
 		for _, size := range list(heavySizes) {
@@ -79,6 +79,8 @@ func parsePlan(text string, o options) (plan, error) {
 		return p, errors.New(o.lacks(p.kind))
 	case p.kind == bareHelm && p.load != heavy && p.load != given:
 		return p, fmt.Errorf("the loop over Helm's SDK takes only the loads %s and %s", heavy, given)
+	case p.kind == appSet && p.load != small:
+		return p, fmt.Errorf("an AppSet takes only the load %s", small)
 	case p.load == given:
 		_, err := readChart(o.chartPath)
 		return p, err

@@ -16,6 +16,7 @@ type result struct {
 	// handOffs are between workloads, and releaseHandOffs between HelmReleases.
 	handOffs, releaseHandOffs []time.Duration
 	rollout, idle             *usage
+	joining                   *joining
 	clusters                  int
 	realFlux                  bool
 }
@@ -51,6 +52,10 @@ func (r *result) report(p plan, verbose bool) string {
 	line("requests per App", "%.1f writes, %.1f reads", r.perApp(p, true), r.perApp(p, false))
 	if r.idle != nil {
 		line("idle", "%d writes and %.2f%% of a core in %.0f s", r.idle.count(true), r.idlePercent(), r.idle.length.Seconds())
+	}
+	if j := r.joining; j != nil {
+		line("one more cluster", "%.2f s, %.2f s of CPU, %d writes, %d reads and %.0f reconciles; %d objects of other clusters written",
+			j.total.Seconds(), j.controllers[0].cpu.Seconds(), j.count(true), j.count(false), j.reconciles, j.othersWritten)
 	}
 	var platform []string
 	for _, c := range r.rollout.platform {

@@ -69,6 +69,9 @@ func run(ctx context.Context, p plan, o options) (*result, error) {
 		return nil, err
 	}
 	b := &bench{plan: p, options: o, fleet: p.load.fleet(p.apps, o.seed), chart: chart, cluster: cluster}
+	if p.kind == appSet {
+		b.fleet.makeAlike()
+	}
 	var r *result
 	if err = b.setUp(ctx); err == nil {
 		r, err = b.measure(ctx)
@@ -97,7 +100,7 @@ func (b *bench) setUp(ctx context.Context) error {
 	}
 	var err error
 	switch b.kind {
-	case strata, baseline, crowded:
+	case strata, baseline, crowded, appSet:
 		err = b.startStrata(ctx, appv1.BackendHelm)
 	case throughFlux:
 		var stop func()
@@ -180,12 +183,15 @@ func (b *bench) measure(ctx context.Context) (*result, error) {
 	if b.kind == plainFlux || b.kind == defaultFlux {
 		r.floor = b.fleet.workloadTime()
 	}
+	lastLayer := b.fleet[0][len(b.fleet[0])-1]
+	ends := watchReadiness(ctx, b.cluster, path, layerLabel+"="+lastLayer[0].layer, len(lastLayer)*len(b.fleet))
 	var objects []client.Object
 	for _, a := range b.fleet.apps() {
 		objects = append(objects, build(a))
 	}
-	lastLayer := b.fleet[0][len(b.fleet[0])-1]
-	ends := watchReadiness(ctx, b.cluster, path, layerLabel+"="+lastLayer[0].layer, len(lastLayer)*len(b.fleet))
+	if b.kind == appSet {
+		path, objects = appSetsPath, []client.Object{b.asAppSet()}
+	}
 	var helmReleases *watcher
 	if b.kind == throughFlux || b.kind.isOrdered() {
 		helmReleases = watchReadiness(ctx, b.cluster, helmReleasesPath, "", b.apps)
@@ -234,8 +240,11 @@ func (b *bench) measure(ctx context.Context) (*result, error) {
 			return nil, err
 		}
 	}
-	if (b.kind == strata || b.kind == baseline || b.kind == orderedFlux) && b.load == small && b.idle > 0 {
+	if (b.kind == strata || b.kind == baseline || b.kind == orderedFlux || b.kind == appSet) && b.load == small && b.idle > 0 {
 		r.idle, err = b.measureIdle(ctx, after)
+	}
+	if b.kind == appSet && err == nil {
+		r.joining, err = b.measureJoining(ctx)
 	}
 	return r, err
 }

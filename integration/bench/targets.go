@@ -46,6 +46,9 @@ var (
 	longestHandOff = figure{"longest hand-off in ms", func(r *result, _ plan) float64 { return slices.Max(r.handOffs).Seconds() * 1000 }}
 	fluxHandOff    = figure{"longest hand-off between HelmReleases in ms", func(r *result, _ plan) float64 { return slices.Max(r.releaseHandOffs).Seconds() * 1000 }}
 
+	othersWritten  = figure{"objects of other clusters that a new one has written", func(r *result, _ plan) float64 { return float64(r.joining.othersWritten) }}
+	joinReconciles = figure{"reconciles for a new cluster", func(r *result, _ plan) float64 { return r.joining.reconciles }}
+
 	idleWrites = figure{"idle writes", func(r *result, _ plan) float64 { return float64(r.idle.count(true)) }}
 	idleCPU    = figure{"idle percent of a core", func(r *result, _ plan) float64 { return r.idlePercent() }}
 )
@@ -71,6 +74,11 @@ var targets = []target{
 	{plan{strata, small, 10200}, plan{strata, small, 1020}, cpuPerApp, 1.5},
 	{run: plan{strata, small, 10200}, figure: idleWrites, limit: 0},
 	{run: plan{strata, small, 10200}, figure: idleCPU, limit: 2},
+	{run: plan{appSet, small, 10200}, figure: peak, limit: 1024},
+	{run: plan{appSet, small, 10200}, figure: idleWrites, limit: 0},
+	{run: plan{appSet, small, 10200}, figure: othersWritten, limit: 0},
+	// One reconcile for each of the other clusters would be more than this allows.
+	{plan{appSet, small, 10200}, plan{appSet, small, 30}, joinReconciles, 1.25},
 	{run: plan{strata, heavy, 60}, figure: peak, limit: 400},
 	{run: plan{strata, heavy, 600}, figure: peak, limit: 1024},
 	{plan{strata, heavy, 600}, plan{strata, heavy, 60}, cpuPerApp, 1.3},

@@ -18,6 +18,7 @@ import (
 
 const (
 	appsPath         = "/apis/application.giantswarm.io/v1alpha1/apps"
+	appSetsPath      = "/apis/apppriority.application.giantswarm.io/v1alpha1/appsets"
 	helmReleasesPath = "/apis/helm.toolkit.fluxcd.io/v2/helmreleases"
 )
 

@@ -1,4 +1,4 @@
-// Command demo starts the local cluster and the real controller, and brings up examples/bootstrap.
+// Command demo starts the local cluster and the real controller, brings up examples/bootstrap, and upgrades examples/fleet.
 package main
 
 import (
@@ -84,7 +84,13 @@ func (d *demo) run(ctx context.Context) (err error) {
 	defer example.Close()
 
 	if d.policies {
-		err = d.showRollout(ctx, example, began)
+		step("Applying examples/fleet: an AppSet, and the kubeconfigs of three clusters")
+		if err = d.applyFleet(ctx, example); err == nil {
+			err = d.showRollout(ctx, example, began)
+		}
+		if err == nil {
+			err = d.showPromotion(ctx)
+		}
 	} else {
 		err = d.showFailure(ctx)
 	}
@@ -124,8 +130,9 @@ func (d *demo) invite(dashboard string) {
 	step("Still running; Ctrl-C ends it. In another terminal, in this folder:")
 	fmt.Printf(`
     export KUBECONFIG=%s PATH="$PWD/bin:$PWD/bin/tools:$PATH"
-    strata status demo -n org-acme
-    kubectl get apps -n org-acme
+    strata status -A
+    strata versions -n org-fleet
+    kubectl get apps,appsets -A
 
   Change a core App and a customer's at once, and see which goes first:
 

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"path"
 	"slices"
 	"sync"
 
@@ -28,6 +29,8 @@ type Relay struct {
 	mu       sync.Mutex
 	upstream http.Handler
 	reads    []string
+	// muted, unless it is empty, holds the only resources that Mute applies to.
+	muted []string
 }
 
 // NewRelay forwards requests from a new port on loopback to the API server, until Close.
@@ -48,8 +51,23 @@ func (c *Cluster) NewRelay() (_ *Relay, err error) {
 	return r, nil
 }
 
-// Mute keeps back the events of all watches, open ones too, until Unmute. Other requests are answered.
-func (r *Relay) Mute() { r.watches.set(Hang) }
+// Mute keeps back the events of the watches on some resources, or with none of all, until Unmute. That goes for open
+// ones too. Other requests are answered.
+func (r *Relay) Mute(resources ...string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.muted = resources
+	r.watches.set(Hang)
+}
+
+func (r *Relay) awaitUnmuted(watch *http.Request) {
+	r.mu.Lock()
+	muted := len(r.muted) == 0 || slices.Contains(r.muted, path.Base(watch.URL.Path))
+	r.mu.Unlock()
+	if muted {
+		r.watches.await(watch.Context())
+	}
+}
 
 // Unmute passes on the events that were kept back, and those to come.
 func (r *Relay) Unmute() { r.watches.set(Healthy) }
@@ -111,7 +129,7 @@ func (r *Relay) forwardTo(c *Cluster) (http.Handler, error) {
 		},
 		ModifyResponse: func(response *http.Response) error {
 			if isWatch(response.Request) {
-				response.Body = gatedBody{response.Body, func() { r.watches.await(response.Request.Context()) }}
+				response.Body = gatedBody{response.Body, func() { r.awaitUnmuted(response.Request) }}
 			}
 			return nil
 		},

@@ -1,14 +1,18 @@
 package appset
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/keys"
 )
 
 // Verb is a kind of write to an App.
@@ -34,40 +38,46 @@ type Outcome struct {
 }
 
 // Decide returns the outcome for each of a cluster's entries, and then for each App that an AppSet made for the cluster
-// and no longer asks for. apps holds, by name, those of the namespace that may be either.
-func (sets Sets) Decide(c Cluster, entries []Entry, apps map[string]*appv1.App) (outcomes []Outcome) {
-	apps, asked := maps.Clone(apps), map[string]bool{}
+// and no longer asks for. labelled holds the Apps for which ClusterOfApp is the cluster, and get returns any App, or nil.
+func (sets Sets) Decide(c Cluster, entries []Entry, labelled []*appv1.App, get func(types.NamespacedName) *appv1.App) (outcomes []Outcome) {
+	// asked holds the App of each entry's name. Of two AppSets that would create it, the first does.
+	asked := map[string]*appv1.App{}
 	for i := range entries {
 		e := &entries[i]
-		o := e.decide(apps[e.App.Name])
-		if asked[e.App.Name] = true; o.Verb == Create {
-			apps[e.App.Name] = e.App
+		app := cmp.Or(asked[e.App.Name], get(keys.Of(e.App)))
+		o := e.decide(app)
+		if o.Verb == Create {
+			app = e.App
 		}
-		outcomes = append(outcomes, o)
+		outcomes, asked[e.App.Name] = append(outcomes, o), app
 	}
-	for _, name := range slices.Sorted(maps.Keys(apps)) {
-		app := apps[name]
-		set := app.Labels[priorityv1.AppSetLabel]
+	for _, app := range slices.SortedFunc(slices.Values(labelled), func(a, b *appv1.App) int { return cmp.Compare(a.Name, b.Name) }) {
 		// An entry that has moved to another AppSet must not cost its release.
-		if set != "" && !asked[name] && app.DeletionTimestamp == nil && recordOf(app).Cluster == c.Key.Name {
-			outcomes = append(outcomes, leave(sets.Get(set), c, app))
+		if _, ok := asked[app.Name]; !ok && app.DeletionTimestamp == nil && recordOf(app).Cluster == c.Key.Name {
+			outcomes = append(outcomes, leave(sets.Get(app.Labels[priorityv1.AppSetLabel]), c, app))
 		}
 	}
 	return outcomes
+}
+
+// ClusterOfApp returns the cluster that an App is labelled for, if it is also labelled as an AppSet's.
+func ClusterOfApp(app metav1.Object) (types.NamespacedName, bool) {
+	cluster := types.NamespacedName{Namespace: app.GetNamespace(), Name: app.GetLabels()[appv1.ClusterLabel]}
+	return cluster, cluster.Name != "" && app.GetLabels()[priorityv1.AppSetLabel] != ""
 }
 
 func (e *Entry) decide(app *appv1.App) Outcome {
 	o := Outcome{Set: e.Set, App: e.App, Problem: e.Problem}
 	switch {
 	case app != nil && !e.Owns(app):
-		o.Problem = e.Conflict(app)
+		o.Problem = e.conflict(app)
 	case e.Problem != Problem{}:
 	case app == nil:
 		o.Verb = Create
 	case app.DeletionTimestamp != nil:
 		o.Problem = Problem{priorityv1.AppSetConflict, "the App is being deleted, and will then be created again"}
 	default:
-		if o.App = e.Apply(app); !equality.Semantic.DeepEqual(o.App.Spec, app.Spec) ||
+		if o.App = e.apply(app); !equality.Semantic.DeepEqual(o.App.Spec, app.Spec) ||
 			!maps.Equal(o.App.Labels, app.Labels) || !maps.Equal(o.App.Annotations, app.Annotations) {
 			o.Verb = Update
 		}
@@ -75,8 +85,8 @@ func (e *Entry) decide(app *appv1.App) Outcome {
 	return o
 }
 
-// Conflict describes an App of the entry's name that the entry does not own.
-func (e *Entry) Conflict(app *appv1.App) Problem {
+// conflict describes an App of the entry's name that the entry does not own.
+func (e *Entry) conflict(app *appv1.App) Problem {
 	whose := "is no AppSet's"
 	switch set := app.Labels[priorityv1.AppSetLabel]; {
 	case app.Labels[appv1.ClusterLabel] != "" && app.Labels[appv1.ClusterLabel] != e.App.Labels[appv1.ClusterLabel], set == e.Set:

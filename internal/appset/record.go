@@ -61,8 +61,8 @@ func (e *Entry) Applied(app *appv1.App) bool {
 	return e.Problem == Problem{} && app.Annotations[priorityv1.AppSetAppliedAnnotation] == e.App.Annotations[priorityv1.AppSetAppliedAnnotation]
 }
 
-// Apply returns the App with the entry's spec, labels and annotations, and with those that people have added.
-func (e *Entry) Apply(app *appv1.App) *appv1.App {
+// apply returns the App with the entry's spec, labels and annotations, and with those that people have added.
+func (e *Entry) apply(app *appv1.App) *appv1.App {
 	applied, last := *app, recordOf(app)
 	applied.Spec = e.App.Spec
 	applied.Labels = merge(app.Labels, last.Labels, e.App.Labels)

@@ -16,7 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -50,16 +49,12 @@ func NewClient(config *rest.Config, options client.Options) (client.Client, erro
 	return client.New(config, options)
 }
 
-// RESTClient returns a client for one group of custom resources. They are unstructured unless the Scheme has them.
+// RESTClient returns a client for one group of custom resources.
 func RESTClient(config *rest.Config, through *http.Client, version schema.GroupVersion) (rest.Interface, error) {
 	config = rest.CopyConfig(config)
 	config.APIPath, config.GroupVersion = "/apis", &version
 	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
-	if scheme := Scheme(); scheme.IsVersionRegistered(version) {
-		config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-	} else {
-		config = dynamic.ConfigFor(config)
-	}
+	config.NegotiatedSerializer = serializer.NewCodecFactory(Scheme()).WithoutConversion()
 	return rest.RESTClientForConfigAndClient(config, through)
 }
 

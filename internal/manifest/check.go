@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/appset"
 	"strata.dev/strata/internal/text"
 )
 
@@ -18,6 +19,8 @@ type checker struct {
 	subject  string
 	schema   *schema
 	problems *Problems
+	// replaces is set for an AppSet, whose entries may hold its placeholders, and patch while a merge patch is checked.
+	replaces, patch bool
 }
 
 func (c *checker) errorf(n *node, format string, args ...any) {
@@ -30,6 +33,11 @@ func (c *checker) checkRoot(root *node) map[string]any {
 	// Annotations may hold templates for other tools, but this one is Strata's to read.
 	if n := root.get("metadata", "annotations", appv1.DependsOnAnnotation); n != nil && !n.template && templateIn(n) != "" {
 		c.errorf(n, "the depends-on annotation holds an %s", unrendered(templateIn(n)))
+	}
+	for _, rule := range c.schema.Rules {
+		if !rules[rule.Rule](root) {
+			c.errorf(root, "%s", rule.Message)
+		}
 	}
 	return c.object(root, c.schema, "")
 }
@@ -49,6 +57,10 @@ func templateIn(n *node) string {
 func (c *checker) check(n *node, s *schema, path string) any {
 	if s.ignored || n.kind == nullKind {
 		return nil
+	}
+	// What such a string must look like can be told only for each cluster.
+	if c.replaces && s.Type == stringKind && appset.Placeholder.MatchString(n.text) && !placeholder.MatchString(appset.Placeholder.ReplaceAllString(n.text, "")) {
+		return n.value
 	}
 	if found := templateIn(n); found != "" && (n.template || !s.prose) {
 		c.errorf(n, "%s holds an %s", path, unrendered(found))
@@ -139,7 +151,7 @@ func (c *checker) object(n *node, s *schema, path string) map[string]any {
 		}
 	}
 	for _, name := range s.Required {
-		if child := written[name]; child == nil || child.kind == nullKind {
+		if child := written[name]; child == nil && !c.patch || child != nil && child.kind == nullKind {
 			c.errorf(cmp.Or(child, n), "%s is missing", join(path, name))
 		}
 	}

@@ -87,7 +87,7 @@ func (f *file) isComponent() bool {
 }
 
 var orderedKind = regexp.MustCompile(
-	`\bkind"?:\s*["']?(App|AppPriority|Catalog|ChangeWindow|HelmRelease|Application|ApplicationSet|ResourceSet)\b|kustomize\.toolkit\.fluxcd\.io/v`)
+	`\bkind"?:\s*["']?(App|AppPriority|AppSet|Catalog|ChangeWindow|HelmRelease|Application|ApplicationSet|ResourceSet)\b|kustomize\.toolkit\.fluxcd\.io/v`)
 
 // mayMatter reports whether the file seems to hold something that bears on order. It need not be valid YAML.
 func (f *file) mayMatter() bool {

@@ -5,6 +5,7 @@ package manifest
 import (
 	"io"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
@@ -49,6 +50,9 @@ func (s Source) Faulty(path ...string) bool {
 	return s.root != nil && (n == nil || n.faulty)
 }
 
+// HasFault reports whether the reader has found fault with any field.
+func (s Source) HasFault() bool { return s.root != nil && s.root.hasFault() }
+
 // App is an App and its source.
 type App struct {
 	*appv1.App
@@ -73,6 +77,9 @@ type Set struct {
 	Apps     []App
 	Policies []Policy
 	Windows  []Window
+	// AppSets have not written their Apps. Clusters are those of Cluster API.
+	AppSets  []AppSet
+	Clusters []*metav1.PartialObjectMetadata
 	// Peers may hold an object more than once, as several clusters of one repository have it.
 	Peers           []Peer
 	HelmReleases    []Release

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 )
 
@@ -85,6 +86,8 @@ func (n *node) texts() map[string]string {
 	}
 	return texts
 }
+
+func (n *node) hasFault() bool { return n.faulty || slices.ContainsFunc(n.children, (*node).hasFault) }
 
 // plain returns the value as encoding/json would hold it.
 func (n *node) plain() any {

@@ -16,12 +16,14 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/appset"
 	"strata.dev/strata/internal/text"
 )
 
 // The kinds that people write.
 const (
 	appKind     = "App"
+	appSetKind  = "AppSet"
 	catalogKind = "Catalog"
 	policyKind  = "AppPriority"
 	windowKind  = "ChangeWindow"
@@ -31,6 +33,7 @@ var apiVersions = map[string]string{
 	appKind:     appv1.GroupVersion.String(),
 	catalogKind: appv1.GroupVersion.String(),
 	policyKind:  priorityv1.GroupVersion.String(),
+	appSetKind:  priorityv1.GroupVersion.String(),
 	windowKind:  priorityv1.GroupVersion.String(),
 }
 
@@ -73,6 +76,9 @@ func (r *reader) document(source Source) {
 		r.values(source, &corev1.ConfigMap{})
 	case apiVersion == "v1" && kind == "Secret":
 		r.values(source, &corev1.Secret{})
+	case group == appset.ClusterAPI[0].Group && kind == "Cluster":
+		r.cluster(source)
+		r.other(source, kind)
 	case apiVersions[kind] == "":
 		r.unknownKind(source, apiVersion, kind)
 		r.other(source, kind)
@@ -91,7 +97,7 @@ func (r *reader) unknownKind(source Source, apiVersion, kind string) {
 	if apiVersion != apiVersions[appKind] && apiVersion != apiVersions[policyKind] {
 		return
 	}
-	switch meant := text.Closest(kind, []string{appKind, catalogKind, policyKind, windowKind}); {
+	switch meant := text.Closest(kind, []string{appKind, appSetKind, catalogKind, policyKind, windowKind}); {
 	case kind == "":
 		r.Problems.Errorf(source.At(), "kind is missing")
 	case meant != "" && kind != "AppCatalog":
@@ -129,6 +135,7 @@ func (r *reader) object(kind string, source Source) {
 		subject:  strings.TrimSpace(kind + " " + excerpt(source.root.textAt("metadata", "name"))),
 		schema:   schemas()[kind],
 		problems: &r.Problems,
+		replaces: kind == appSetKind,
 	}
 	content := c.checkRoot(source.root)
 	switch kind {
@@ -142,6 +149,8 @@ func (r *reader) object(kind string, source Source) {
 		if policy := (&priorityv1.AppPriority{}); c.decode(source, content, policy, "") && spec["priority"] != nil {
 			r.Policies = define(r, r.Policies, Policy{policy, source}, identityOf(kind, policy), source)
 		}
+	case appSetKind:
+		r.appSet(c, source, content)
 	case windowKind:
 		if window := (&priorityv1.ChangeWindow{}); c.decode(source, content, window, "") {
 			r.Windows = define(r, r.Windows, Window{window, source}, identityOf(kind, window), source)

@@ -18,7 +18,8 @@ var rules = map[string]func(self *node) bool{
 	`!has(self.batchSize) || (has(self.type) && self.type == 'InBatches')`: func(self *node) bool {
 		return self.textAt("batchSize") == "" || self.textAt("type") == "InBatches"
 	},
-	`!has(self.recreate)`: func(self *node) bool { return self.textAt("recreate") == "" },
+	`size(self.metadata.name) <= 63`: func(self *node) bool { return len(self.textAt("metadata", "name")) <= 63 },
+	`!has(self.recreate)`:            func(self *node) bool { return self.textAt("recreate") == "" },
 	`type(self) == int ? self >= 1 && self <= 1000000 : self.matches('^(100|[1-9][0-9]?)%$')`: func(self *node) bool {
 		if number, ok := self.value.(int64); ok {
 			return number >= 1 && number <= 1000000

@@ -80,6 +80,7 @@ var schemas = sync.OnceValue(func() map[string]*schema {
 	}
 	byKind[appKind].Properties["spec"].Properties["namespaceConfig"].Properties["annotations"].Additional.prose = true
 	byKind[appKind].Properties["spec"].Properties["patches"].Items.Properties["patch"].prose = true
+	byKind[appSetKind].Properties["spec"].Properties["apps"].Items.Properties["annotations"].Additional.prose = true
 	for _, list := range []string{"allow", "deny"} {
 		byKind[windowKind].Properties["spec"].Properties[list].Items.Properties["reason"].prose = true
 	}

@@ -32,6 +32,8 @@ type Live struct {
 	// Sources are OCIRepositories and HelmCharts, and OrderedNamespaces those whose HelmReleases are ordered.
 	Sources           []client.Object
 	OrderedNamespaces []string
+	// Fleet is nil if it could not be read.
+	Fleet *Fleet
 }
 
 // Move is a live App that the files would put at another priority.
@@ -67,13 +69,22 @@ func Over(live Live, set *manifest.Set, settings priorityv1.Settings) (*Plan, er
 			before = append(before, app)
 		}
 	}
-	for _, written := range set.Apps {
-		existing := apps[keys.Of(written.App)].App
-		applied := manifest.App{App: Overlay(existing, written.App), Source: written.Source}
-		if refusal := refusedChange(existing, applied.App, trust); refusal != "" {
-			merged.Problems.Errorf(written.At(), "App %s: %s; create a new App instead", written.Name, refusal)
+	apply := func(app manifest.App) {
+		if refusal := refusedChange(apps[keys.Of(app)].App, app.App, trust); refusal != "" {
+			merged.Problems.Errorf(app.At(), "App %s: %s; create a new App instead", app.Name, refusal)
 		}
-		apps[keys.Of(written.App)] = applied
+		apps[keys.Of(app)] = app
+	}
+	for _, written := range set.Apps {
+		apply(manifest.App{App: Overlay(apps[keys.Of(written)].App, written.App), Source: written.Source})
+	}
+	expanded, problems := Expand(set, live.Fleet, slices.Collect(maps.Values(apps)))
+	merged.Problems = append(merged.Problems, problems...)
+	for _, app := range expanded {
+		if app.UID == "" {
+			app.App = Overlay(nil, app.App)
+		}
+		apply(app)
 	}
 	for _, key := range sortedKeys(apps) {
 		if !ignored(apps[key].App) {

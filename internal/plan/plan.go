@@ -69,12 +69,12 @@ func (p *Plan) Count(kind member.Kind) (n int) {
 
 // Of plans a Set by itself.
 func Of(set *manifest.Set, settings priorityv1.Settings) *Plan {
-	return build(set, fluxOf(nil, set), settings)
+	return build(Expanded(set), fluxOf(nil, set), settings)
 }
 
 func build(set *manifest.Set, flux flux, settings priorityv1.Settings) *Plan {
 	p := &Plan{Problems: slices.Clone(set.Problems)}
-	if len(set.Apps)+len(set.Policies)+len(set.Windows)+len(flux.releases)+len(set.Problems) == 0 {
+	if len(set.Apps)+len(set.Policies)+len(set.Windows)+len(set.AppSets)+len(flux.releases)+len(set.Problems) == 0 {
 		p.Problems.Warnf(manifest.Position{}, "the input holds no App and no AppPriority")
 	}
 	for _, app := range set.Apps {

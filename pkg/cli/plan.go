@@ -39,7 +39,7 @@ func newPlanCommand(env *environment) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan [--live] -f PATH...",
 		Short: "Show the layers that some files produce, and their problems",
-		Long: `Show the layers that some Apps, HelmReleases and policies produce, and their problems. It runs the real
+		Long: `Show the layers that some Apps, AppSets, HelmReleases and policies produce, and their problems. It runs the real
 scheduler over a first install of each cluster. It changes nothing, and without --live it needs
 no cluster.
 
@@ -100,6 +100,9 @@ func (o *planOptions) plan(ctx context.Context, env *environment) (*plan.Plan, e
 	if apierrors.IsForbidden(err) && env.namespace == "" {
 		return nil, fmt.Errorf("%w; -n limits --live to one namespace", err)
 	} else if err != nil {
+		return nil, err
+	}
+	if live.Fleet, err = readFleet(ctx, env, kube, set); err != nil {
 		return nil, err
 	}
 	settings.Namespace = cmp.Or(o.settings.Namespace, settings.Namespace, defaultStrataNamespace)

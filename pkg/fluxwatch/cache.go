@@ -13,7 +13,7 @@ import (
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/metadata"
@@ -34,12 +34,10 @@ type Cache[T client.Object] struct {
 	resource   schema.GroupVersionResource
 	example    T
 	trim       func(T)
-	selector   string
 	namespaces []string
-	// clients has one for each version that will do, and rest is the one that was last found served.
-	clients []rest.Interface
-	rest    rest.Interface
-	crds    metadata.ResourceInterface
+	// versions has a source for each version that will do, the best first.
+	versions []source
+	metadata metadata.Interface
 
 	settled    chan struct{}
 	settleOnce sync.Once
@@ -51,6 +49,9 @@ type Cache[T client.Object] struct {
 	onChange       []func(before, after T)
 	onAvailability []func()
 }
+
+// source lists and watches one version of a resource in a namespace.
+type source func(namespace string) *toolscache.ListWatch
 
 // HelmReleases returns a cache of all HelmReleases in the namespaces, or in the cluster if there are none.
 // Their values, post-renderers and inventory are left out. Unless Strata wrote it, a HelmRelease has a digest of the first
@@ -87,42 +88,48 @@ func ExternalArtifacts(config *rest.Config, namespaces []string, selector string
 	return newCache(config, resource, namespaces, selector, &sourcev1.ExternalArtifact{}, nil)
 }
 
-// Labels returns a cache of the names and labels of any project's resource, in the first of its versions that is served.
-func Labels(config *rest.Config, namespaces []string, versions []schema.GroupVersionResource) (*Cache[*unstructured.Unstructured], error) {
-	return newCache(config, versions[0], namespaces, "", &unstructured.Unstructured{}, func(object *unstructured.Unstructured) {
-		lean := unstructured.Unstructured{}
-		lean.SetNamespace(object.GetNamespace())
-		lean.SetName(object.GetName())
-		lean.SetResourceVersion(object.GetResourceVersion())
-		lean.SetLabels(object.GetLabels())
-		*object = lean
-	}, versions[1:]...)
+// Labels returns a cache of the names and labels of any resource, in the first of its versions that is served.
+func Labels(config *rest.Config, namespaces []string, versions []schema.GroupVersionResource) (*Cache[*metav1.PartialObjectMetadata], error) {
+	c, err := newCache(config, versions[0], namespaces, "", &metav1.PartialObjectMetadata{}, func(object *metav1.PartialObjectMetadata) {
+		object.Annotations = nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.versions = nil
+	for _, resource := range versions {
+		c.versions = append(c.versions, func(namespace string) *toolscache.ListWatch {
+			objects := c.metadata.Resource(resource).Namespace(namespace)
+			return &toolscache.ListWatch{
+				ListWithContextFunc:  func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return objects.List(ctx, o) },
+				WatchFuncWithContext: objects.Watch,
+			}
+		})
+	}
+	return c, nil
 }
 
 func newCache[T client.Object](config *rest.Config, resource schema.GroupVersionResource, namespaces []string,
-	selector string, example T, trim func(T), others ...schema.GroupVersionResource,
+	selector string, example T, trim func(T),
 ) (*Cache[T], error) {
 	through, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("connecting to %s: %w", config.Host, err)
 	}
-	crds, err := metadata.NewForConfigAndClient(config, through)
-	clients := make([]rest.Interface, 1+len(others))
-	for i, served := range append([]schema.GroupVersionResource{resource}, others...) {
-		if err == nil {
-			clients[i], err = kube.RESTClient(config, through, served.GroupVersion())
-		}
-	}
-	if err != nil {
+	metadataClient, metadataErr := metadata.NewForConfigAndClient(config, through)
+	restClient, err := kube.RESTClient(config, through, resource.GroupVersion())
+	if err := errors.Join(metadataErr, err); err != nil {
 		return nil, fmt.Errorf("making a client for %s: %w", resource.Resource, err)
 	}
 	if len(namespaces) == 0 {
 		namespaces = []string{metav1.NamespaceAll}
 	}
 	return &Cache[T]{
-		resource: resource, example: example, trim: trim, selector: selector, namespaces: namespaces,
-		clients:  clients,
-		crds:     crds.Resource(crdResource),
+		resource: resource, example: example, trim: trim, namespaces: namespaces, metadata: metadataClient,
+		versions: []source{func(namespace string) *toolscache.ListWatch {
+			return toolscache.NewFilteredListWatchFromClient(restClient, resource.Resource, namespace,
+				func(options *metav1.ListOptions) { options.LabelSelector = selector })
+		}},
 		settled:  make(chan struct{}),
 		err:      fmt.Errorf("%s have not been listed yet", resource.GroupResource()),
 		indexers: toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc},

@@ -35,8 +35,8 @@ func (c *Cache[T]) NeedLeaderElection() bool { return false }
 
 // Start keeps the cache filled, whenever it can be, until ctx ends.
 func (c *Cache[T]) Start(ctx context.Context) error {
-	for c.awaitServed(ctx) {
-		c.fill(ctx)
+	for served := c.awaitServed(ctx); served != nil; served = c.awaitServed(ctx) {
+		c.fill(ctx, served)
 		// Informers may be refused what the probe was granted. That must not become a busy loop.
 		if !times.Sleep(ctx, time.Second) {
 			break
@@ -45,8 +45,8 @@ func (c *Cache[T]) Start(ctx context.Context) error {
 	return nil
 }
 
-// awaitServed blocks until the resource can be listed. It returns false if ctx ends first.
-func (c *Cache[T]) awaitServed(ctx context.Context) bool {
+// awaitServed blocks until the resource can be listed. It returns nil if ctx ends first.
+func (c *Cache[T]) awaitServed(ctx context.Context) source {
 	var (
 		workers  sync.WaitGroup
 		watching atomic.Bool
@@ -58,9 +58,9 @@ func (c *Cache[T]) awaitServed(ctx context.Context) bool {
 	changed := make(chan struct{}, 1)
 
 	for delay := firstProbeDelay; ; {
-		err := c.probe(ctx)
+		served, err := c.probe(ctx)
 		if err == nil || ctx.Err() != nil {
-			return ctx.Err() == nil
+			return served
 		}
 		c.publish(nil, err)
 		watch.Do(func() { workers.Go(func() { c.watchCRD(ctx, &watching, changed) }) })
@@ -72,7 +72,7 @@ func (c *Cache[T]) awaitServed(ctx context.Context) bool {
 		}
 		select {
 		case <-ctx.Done():
-			return false
+			return nil
 		case <-changed:
 			delay = firstProbeDelay
 		case <-time.After(delay):
@@ -80,25 +80,23 @@ func (c *Cache[T]) awaitServed(ctx context.Context) bool {
 	}
 }
 
-func (c *Cache[T]) probe(ctx context.Context) (err error) {
+// probe returns the first version that can be listed in every namespace.
+func (c *Cache[T]) probe(ctx context.Context) (_ source, err error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	for _, c.rest = range c.clients {
-		if err = c.listEach(ctx); !apierrors.IsNotFound(err) {
+	for _, version := range c.versions {
+		for _, namespace := range c.namespaces {
+			if _, err = version(namespace).ListWithContext(ctx, metav1.ListOptions{Limit: 1}); err != nil {
+				break
+			}
+		}
+		if err == nil {
+			return version, nil
+		} else if !apierrors.IsNotFound(err) {
 			break
 		}
 	}
-	return err
-}
-
-func (c *Cache[T]) listEach(ctx context.Context) error {
-	for _, namespace := range c.namespaces {
-		request := c.rest.Get().NamespaceIfScoped(namespace, namespace != "").Resource(c.resource.Resource)
-		if err := request.Param("limit", "1").Do(ctx).Error(); err != nil {
-			return err
-		}
-	}
-	return nil
+	return nil, err
 }
 
 // watchCRD signals each event of the resource's CRD, and each end of the watch. It is not an informer, which would need
@@ -113,7 +111,7 @@ func (c *Cache[T]) watchCRD(ctx context.Context, watching *atomic.Bool, changed 
 	byName := fields.OneTermEqualSelector("metadata.name", c.resource.GroupResource().String()).String()
 	for {
 		retry := crdWatchRetry
-		if events, err := c.crds.Watch(ctx, metav1.ListOptions{FieldSelector: byName, ResourceVersion: "0"}); err == nil {
+		if events, err := c.metadata.Resource(crdResource).Watch(ctx, metav1.ListOptions{FieldSelector: byName, ResourceVersion: "0"}); err == nil {
 			watching.Store(true)
 			for range events.ResultChan() {
 				signal()
@@ -131,7 +129,7 @@ func (c *Cache[T]) watchCRD(ctx context.Context, watching *atomic.Bool, changed 
 
 // fill runs informers until ctx ends, or until the resource is withdrawn or refused. An outage of the API server
 // is neither: the cache then keeps what it has.
-func (c *Cache[T]) fill(ctx context.Context) {
+func (c *Cache[T]) fill(ctx context.Context, served source) {
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	run, stop := context.WithCancelCause(ctx)
@@ -140,7 +138,7 @@ func (c *Cache[T]) fill(ctx context.Context) {
 	stores := map[string]toolscache.Indexer{}
 	var synced []toolscache.DoneChecker
 	for _, namespace := range c.namespaces {
-		informer, err := c.newInformer(namespace, stop)
+		informer, err := c.newInformer(served(namespace), stop)
 		if err != nil {
 			stop(err)
 			break
@@ -158,11 +156,9 @@ func (c *Cache[T]) fill(ctx context.Context) {
 	}
 }
 
-func (c *Cache[T]) newInformer(namespace string, stop func(error)) (toolscache.SharedIndexInformer, error) {
-	source := toolscache.NewFilteredListWatchFromClient(c.rest, c.resource.Resource, namespace,
-		func(options *metav1.ListOptions) { options.LabelSelector = c.selector })
+func (c *Cache[T]) newInformer(from *toolscache.ListWatch, stop func(error)) (toolscache.SharedIndexInformer, error) {
 	c.mu.RLock()
-	informer := toolscache.NewSharedIndexInformer(source, c.example, 0, maps.Clone(c.indexers))
+	informer := toolscache.NewSharedIndexInformer(from, c.example, 0, maps.Clone(c.indexers))
 	c.mu.RUnlock()
 
 	if err := informer.SetTransform(c.transform); err != nil {

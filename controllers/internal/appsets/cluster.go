@@ -27,8 +27,8 @@ const (
 	parallelWrites = 4
 	// staleRetry is a backstop: the watch that was behind enqueues the cluster when it catches up.
 	staleRetry = time.Second
-	// cachePatience bounds the wait for the watch to show our writes, which it never does if they changed nothing.
-	cachePatience = 5 * time.Second
+	// cachePatience bounds the wait for the watch to show our writes, which it may skip when it lists anew.
+	cachePatience = time.Minute
 )
 
 // errStale says that the API server has something that our caches lack.
@@ -81,25 +81,26 @@ func (c *Controller) reconcileCluster(ctx context.Context, key types.NamespacedN
 }
 
 func (c *Controller) decide(ctx context.Context, w *Wanted) ([]appset.Outcome, error) {
-	var labelled appv1.AppList
-	if err := c.store.cache.List(ctx, &labelled, client.MatchingFields{clusterIndex: w.cluster.Key.String()}, client.UnsafeDisableDeepCopy); err != nil {
+	var list appv1.AppList
+	if err := c.store.cache.List(ctx, &list, client.MatchingFields{clusterIndex: w.cluster.Key.String()}, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("listing the cluster's Apps: %w", err)
 	}
-	apps := map[string]*appv1.App{}
-	for i := range labelled.Items {
-		apps[labelled.Items[i].Name] = &labelled.Items[i]
+	labelled := make([]*appv1.App, len(list.Items))
+	for i := range list.Items {
+		labelled[i] = &list.Items[i]
 	}
 	entries := w.sets.Entries(w.cluster)
-	for i := range entries {
-		e := &entries[i]
-		if c.store.ignores(*e) {
-			e.Problem = appset.Problem{Reason: priorityv1.AppSetInvalid, Message: "its labels do not match --app-selector=" + c.store.selector.String()}
-		}
-		if other := (&appv1.App{}); apps[e.App.Name] == nil && c.store.cache.Get(ctx, keys.Of(e.App), other) == nil {
-			apps[e.App.Name] = other
+	for i, e := range entries {
+		if c.store.ignores(e) {
+			entries[i].Problem = appset.Problem{Reason: priorityv1.AppSetInvalid, Message: "its labels do not match --app-selector=" + c.store.selector.String()}
 		}
 	}
-	return w.sets.Decide(w.cluster, entries, apps), nil
+	return w.sets.Decide(w.cluster, entries, labelled, func(key types.NamespacedName) *appv1.App {
+		if app := (&appv1.App{}); c.store.cache.Get(ctx, key, app, client.UnsafeDisableDeepCopy) == nil {
+			return app
+		}
+		return nil
+	}), nil
 }
 
 // write carries the outcomes out, and gives each that fails a problem. It returns the last resource version that it made.
@@ -125,7 +126,7 @@ func (c *Controller) write(ctx context.Context, w *Wanted, due []*appset.Outcome
 	for i, o := range due {
 		switch err := errs[i]; {
 		case err == nil:
-			if written == "" || kube.Newer(versions[i], written) {
+			if versions[i] != o.App.ResourceVersion && (written == "" || kube.Newer(versions[i], written)) {
 				written = versions[i]
 			}
 		case !errors.Is(err, errStale):

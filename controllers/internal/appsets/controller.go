@@ -67,7 +67,7 @@ func NewController(ctx context.Context, mgr manager.Manager, store *Store, settl
 	event func(object client.Object, kind, reason, message string),
 ) (*Controller, error) {
 	if err := mgr.GetCache().IndexField(ctx, &appv1.App{}, clusterIndex, func(app client.Object) []string {
-		if cluster, ok := labelledCluster(app); ok {
+		if cluster, ok := appset.ClusterOfApp(app); ok {
 			return []string{cluster.String()}
 		}
 		return nil
@@ -80,11 +80,6 @@ func NewController(ctx context.Context, mgr manager.Manager, store *Store, settl
 	}
 	store.Subscribe(c.onWanted)
 	return c, nil
-}
-
-func labelledCluster(app client.Object) (types.NamespacedName, bool) {
-	cluster := types.NamespacedName{Namespace: app.GetNamespace(), Name: app.GetLabels()[appv1.ClusterLabel]}
-	return cluster, cluster.Name != "" && app.GetLabels()[priorityv1.AppSetLabel] != ""
 }
 
 // Start works until ctx is cancelled, and returns once it has stopped writing. The Store must be watching.
@@ -164,7 +159,7 @@ func (c *Controller) onApp(before, after *appv1.App) {
 			c.queue.Add(key, 0)
 		}
 	}
-	if cluster, ok := labelledCluster(app); ok {
+	if cluster, ok := appset.ClusterOfApp(app); ok {
 		c.announce(cluster)
 		note(cluster)
 	}

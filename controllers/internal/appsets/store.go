@@ -11,7 +11,6 @@ import (
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/metadata"
@@ -33,7 +32,7 @@ import (
 type Store struct {
 	cache      cache.Cache
 	live       metadata.Interface
-	clusterAPI *fluxwatch.Cache[*unstructured.Unstructured]
+	clusterAPI *fluxwatch.Cache[*metav1.PartialObjectMetadata]
 	// namespaces are those that are watched, or nil for all, and selector matches the Apps that are.
 	namespaces []string
 	selector   labels.Selector
@@ -80,8 +79,8 @@ func NewStore(ctx context.Context, mgr manager.Manager, namespaces []string, sel
 
 // Watch feeds the Store, and returns once it holds all that exists.
 func (s *Store) Watch(ctx context.Context) error {
-	s.clusterAPI.OnChange(func(before, after *unstructured.Unstructured) {
-		if before == nil || after == nil || !maps.Equal(before.GetLabels(), after.GetLabels()) {
+	s.clusterAPI.OnChange(func(before, after *metav1.PartialObjectMetadata) {
+		if before == nil || after == nil || !maps.Equal(before.Labels, after.Labels) {
 			s.refresh(ctx, keys.Of(cmp.Or(after, before)))
 		}
 	})
@@ -162,7 +161,7 @@ func (s *Store) read(ctx context.Context, key types.NamespacedName) {
 	if err := s.clusterAPI.Err(); err != nil && !errors.Is(err, fluxwatch.ErrNotServed) {
 		cluster.Unread = err.Error()
 	} else if object := s.clusterAPI.Get(key); object != nil {
-		cluster.Labels = labels.Merge(secret.Labels, object.GetLabels())
+		cluster.Labels = labels.Merge(secret.Labels, object.Labels)
 	}
 	s.set(&Wanted{sets: s.sets, cluster: cluster})
 }

@@ -8,13 +8,14 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/controllers/internal/appsets"
 	"strata.dev/strata/pkg/scheduler"
 )
 
 func TestAConfirmationOutlastsOnlyChangesThatItsActionsDoNotRestOn(t *testing.T) {
 	const earlier, acting, beside, later = 0, 1, 2, 3
 	newPass := func(digest uint64) *pass {
-		p := &pass{Snapshot: &scheduler.Snapshot{Digest: digest}, result: &scheduler.Result{Apps: make([]scheduler.Decision, 4)}}
+		p := &pass{appSets: &appsets.Wanted{}, Snapshot: &scheduler.Snapshot{Digest: digest}, result: &scheduler.Result{Apps: make([]scheduler.Decision, 4)}}
 		for i, layer := range []int{0, 1, 1, 2} {
 			p.Apps = append(p.Apps, scheduler.App{Layer: layer})
 			p.objects = append(p.objects, &appv1.App{ObjectMeta: metav1.ObjectMeta{UID: types.UID(rune('a' + i))}})

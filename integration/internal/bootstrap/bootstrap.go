@@ -54,8 +54,11 @@ type Example struct {
 	// is in, and owe nothing to the policies or to Strata.
 	Layers []Layer
 
-	cluster    *localcluster.Cluster
-	repository *localcluster.Repository
+	// Repository serves the Charts.
+	Repository *localcluster.Repository
+	Charts     []localcluster.Chart
+
+	cluster *localcluster.Cluster
 }
 
 var layerFiles = []struct{ layer, file string }{
@@ -72,7 +75,7 @@ func Apply(ctx context.Context, cluster *localcluster.Cluster, options Options) 
 	if err != nil {
 		return nil, err
 	}
-	e := &Example{cluster: cluster, repository: localcluster.NewRepository(charts...)}
+	e := &Example{cluster: cluster, Repository: localcluster.NewRepository(charts...), Charts: charts}
 	if err := e.apply(ctx, filepath.Join(root, "examples", "bootstrap"), options); err != nil {
 		e.Close()
 		return nil, fmt.Errorf("applying examples/bootstrap: %w", err)
@@ -94,7 +97,7 @@ func (e *Example) apply(ctx context.Context, folder string, options Options) err
 	}
 	releases := map[string][]string{}
 	for _, file := range files {
-		objects, err := readObjects(file, e.cluster.Client.Scheme())
+		objects, err := ReadObjects(file, e.cluster.Client.Scheme())
 		if err != nil {
 			return fmt.Errorf("reading %s: %w", file, err)
 		}
@@ -126,7 +129,7 @@ func (e *Example) create(ctx context.Context, object client.Object, options Opti
 			return nil
 		}
 	case *appv1.Catalog:
-		o.Spec.Repositories = []appv1.Repository{{URL: e.repository.URL}}
+		o.Spec.Repositories = []appv1.Repository{{URL: e.Repository.URL}}
 	case *appv1.App:
 		if options.Edit != nil {
 			options.Edit(o)
@@ -136,7 +139,7 @@ func (e *Example) create(ctx context.Context, object client.Object, options Opti
 }
 
 // Close stops serving the charts.
-func (e *Example) Close() { e.repository.Close() }
+func (e *Example) Close() { e.Repository.Close() }
 
 // Await waits until all the example's Apps are Deployed. If ctx ends first, the error names those that are not.
 func (e *Example) Await(ctx context.Context) error {
@@ -185,7 +188,8 @@ func loadCharts(folder string) ([]localcluster.Chart, error) {
 	return charts, nil
 }
 
-func readObjects(path string, scheme *runtime.Scheme) ([]client.Object, error) {
+// ReadObjects reads a file strictly.
+func ReadObjects(path string, scheme *runtime.Scheme) ([]client.Object, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err

@@ -110,6 +110,15 @@ func (s *Scenario) Policy(layer string, priority int32, options ...PolicyOption)
 	return policy
 }
 
+// AppSet builds one for the scenario's namespaces from the YAML of its spec.
+func (s *Scenario) AppSet(spec string) *priorityv1.AppSet {
+	s.T.Helper()
+	set := &priorityv1.AppSet{ObjectMeta: metav1.ObjectMeta{Name: s.ID, Labels: s.policyLabels()}}
+	s.Must(yaml.UnmarshalStrict([]byte(spec), &set.Spec))
+	set.Spec.Namespaces = []string{"*-" + s.ID}
+	return set
+}
+
 func (s *Scenario) policyLabels() map[string]string { return map[string]string{"scenario": s.ID} }
 
 // StandardLayers creates the policies Core (100, with the options), Defaults (200) and Customer (1000).

@@ -75,9 +75,11 @@ func (s *Suite) newScenario(t *testing.T, backend appv1.Backend, chosen settings
 	}
 	sc.Management, sc.Client, sc.changes = home.Cluster, home.Client, home.changes
 	sc.Must(sc.Management.CreateNamespace(sc.Context(), sc.Namespace))
-	// Each admission lists every policy, so those left behind would slow all later scenarios.
+	// Each admission lists every policy and AppSet, so those left behind would slow all later scenarios.
 	t.Cleanup(func() {
-		sc.Must(sc.Client.DeleteAllOf(context.Background(), &priorityv1.AppPriority{}, client.MatchingLabels(sc.policyLabels())))
+		for _, kind := range []client.Object{&priorityv1.AppPriority{}, &priorityv1.AppSet{}} {
+			sc.Must(client.IgnoreNotFound(sc.Client.DeleteAllOf(context.Background(), kind, client.MatchingLabels(sc.policyLabels()))))
+		}
 	})
 	if chosen.own {
 		sc.Controller = sc.StartController(chosen.flags...)

@@ -1,0 +1,163 @@
+package scenarios
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	. "strata.dev/strata/integration/internal/harness"
+	"strata.dev/strata/integration/localcluster"
+)
+
+const inFleet = "clusterSelector: {matchLabels: {fleet: 'yes'}}\n"
+
+func awaitAppSetGone(s *Scenario) {
+	s.T.Helper()
+	s.Eventually(s.Client.Get).WithArguments(s.Context(), client.ObjectKey{Name: s.ID}, &priorityv1.AppSet{}).Should(MatchError(apierrors.IsNotFound, "IsNotFound"))
+}
+
+func TestWithoutPruneAppsStayAndAreReported(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		cni, dns := entry("cni", Core, "1.0.0"), entry("dns", Core, "1.0.0")
+		labelCluster(s, s.Target, map[string]string{"fleet": "yes"})
+		s.Create(s.AppSet(inFleet + entries(cni, dns)))
+		s.AwaitDeployed("cni", "dns")
+		mark := s.Mark()
+
+		editAppSet(s, inFleet+entries(cni))
+		awaitAppSet(s, priorityv1.AppSetWritten, 1, 1, problem(s.Target, "dns", priorityv1.AppSetLeft, "no longer has this entry"))
+		s.AwaitEvent("dns", "Warning Left", "no longer has this entry")
+		labelCluster(s, s.Target, nil)
+		awaitAppSet(s, priorityv1.AppSetWritten, 0, 0,
+			problem(s.Target, "cni", priorityv1.AppSetLeft, "no longer selects"), problem(s.Target, "dns", priorityv1.AppSetLeft, "no longer selects"))
+
+		s.CrashController(func() { s.Remove(s.AppSet("")) })
+		s.AwaitApp(s.Get("cni"), HaveField("Annotations", HaveKeyWithValue(priorityv1.AppSetLeftAnnotation, "the AppSet has been deleted")))
+		expectOutput(s, []string{"plan", "--live"}, 0, "leaves its App cni in place")
+
+		s.Create(s.AppSet(entries(cni, dns)))
+		awaitAppSet(s, priorityv1.AppSetWritten, 1, 2)
+		s.Expect(s.Get("cni").Annotations).NotTo(HaveKey(priorityv1.AppSetLeftAnnotation))
+		s.ExpectHeld(mark)
+	}, OwnController(), Only(appv1.BackendHelm))
+}
+
+func TestPruneDeletesOnlyWhatTheAppSetNoLongerAsksFor(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		other := s.NewTarget("other", s.Management)
+		spec := func(each ...string) string { return "prune: true\n" + inFleet + entries(each...) }
+		cni := entry("cni", Core, "1.0.0")
+		labelCluster(s, s.Target, map[string]string{"fleet": "yes"})
+		labelCluster(s, other, map[string]string{"fleet": "yes"})
+		s.Create(s.AppSet(spec(cni, entry("dns", Core, "1.0.0"))))
+		s.AwaitDeployed("cni", "dns")
+		other.AwaitDeployed("cni", "dns")
+		// As kubectl get -o yaml would give it.
+		original := s.Get("dns")
+		s.Create(s.App("copy", Core, func(a *appv1.App) { a.Labels, a.Annotations = original.Labels, original.Annotations }))
+		mark, otherMark := s.Mark(), other.Mark()
+
+		editAppSet(s, spec(cni))
+		s.AwaitGone("dns")
+		s.AwaitWorkload(mark, "dns", localcluster.Deleted)
+
+		labelCluster(s, other, nil)
+		other.AwaitGone("cni", "dns")
+		other.AwaitWorkload(otherMark, "cni", localcluster.Deleted)
+
+		// Its Secret may only be being replaced, so the release stays, and is adopted again.
+		s.Remove(s.KubeconfigSecret(nil))
+		s.AwaitGone("cni")
+		secret := s.KubeconfigSecret(s.Management.Kubeconfig)
+		secret.Labels = map[string]string{"fleet": "yes"}
+		s.Create(secret)
+		s.AwaitDeployed("cni")
+		s.Expect(s.Since(mark).Of("cni").Workloads()).To(BeEmpty())
+
+		s.CrashController(func() { s.Remove(s.AppSet("")) })
+		s.AwaitGone("cni")
+		awaitAppSetGone(s)
+		s.AwaitWorkload(mark, "cni", localcluster.Deleted)
+		s.Expect(s.Get("copy").DeletionTimestamp).To(BeNil())
+	}, OwnController(), Only(appv1.BackendHelm))
+}
+
+func TestNothingIsPrunedOnTheWordOfAWatchThatIsBehind(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		relay := relayController(s)
+		labelCluster(s, s.Target, map[string]string{"fleet": "yes"})
+		s.Create(s.AppSet("prune: true\n" + inFleet + entries(entry("cni", Core, "1.0.0"))))
+		s.AwaitDeployed("cni")
+		mark := s.Mark()
+
+		// The cluster has the label that the edit asks for, but the controller has not heard.
+		relay.Mute("secrets")
+		labelCluster(s, s.Target, map[string]string{"fleet": "yes", "tier": "gold"})
+		editAppSet(s, "prune: true\nclusterSelector: {matchLabels: {tier: gold}}\n"+entries(entry("cni", Core, "1.0.0")))
+		s.Pass(Quiet)
+		s.ExpectHeld(mark)
+		relay.Unmute()
+		awaitAppSet(s, priorityv1.AppSetWritten, 1, 1)
+		s.Expect(s.Get("cni").DeletionTimestamp).To(BeNil())
+		s.ExpectUntouched(mark)
+	}, OwnController(), Only(appv1.BackendHelm))
+}
+
+func clusterAPI(version string) *apiextensionsv1.CustomResourceDefinition {
+	return &apiextensionsv1.CustomResourceDefinition{
+		ObjectMeta: metav1.ObjectMeta{Name: "clusters.cluster.x-k8s.io"},
+		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
+			Group: "cluster.x-k8s.io", Scope: apiextensionsv1.NamespaceScoped, Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: "Cluster", Plural: "clusters"},
+			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
+				Name: version, Served: true, Storage: true,
+				Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object"}},
+			}},
+		},
+	}
+}
+
+func TestAClustersLabelsComeFromClusterAPIWhileItIsInstalled(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		labelCluster(s, s.Target, map[string]string{"region": "secret", "zone": "a"})
+		s.Create(s.AppSet("prune: true\n" + entries(entry("cni", Core, "1.0.0", `values: {marker: "${cluster.labels.region}-${cluster.labels.zone}"}`)) +
+			`overrides: [{clusterSelector: {matchLabels: {env: staging}}, app: cni, spec: {version: 2.0.0}}]`))
+		s.AwaitMarker("cni", "secret-a")
+
+		for _, version := range []string{"v1beta1", "v1beta2"} {
+			crd := clusterAPI(version)
+			_, err := envtest.InstallCRDs(s.Management.Config, envtest.CRDInstallOptions{CRDs: []*apiextensionsv1.CustomResourceDefinition{crd}, MaxTime: Patience})
+			s.Must(err)
+			cluster := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "cluster.x-k8s.io/" + version, "kind": "Cluster"}}
+			cluster.SetNamespace(s.Namespace)
+			cluster.SetName(s.ClusterName)
+			cluster.SetLabels(map[string]string{"region": version})
+			s.Create(cluster)
+			s.AwaitMarker("cni", version+"-a")
+
+			s.Update(cluster, func() { cluster.SetLabels(map[string]string{"region": "edited", "env": "staging"}) })
+			s.AwaitMarker("cni", "edited-a")
+			s.Expect(s.Running("cni").Version).To(Equal("2.0.0"))
+			if version == "v1beta2" {
+				break
+			}
+			s.Expect(s.Kubectl("delete", "crd", crd.Name).Code).To(BeZero())
+			s.AwaitMarker("cni", "secret-a")
+		}
+		mark := s.Mark()
+		s.CrashController()
+		expectOutput(s, []string{"plan", "--live"}, 0, "1 App on 1 cluster: 0 errors")
+
+		// Removing Strata's CRD deletes the AppSet, which asks for nothing to be pruned.
+		s.Expect(s.Kubectl("delete", "crd", "appsets."+priorityv1.GroupVersion.Group).Code).To(BeZero())
+		s.ExpectHeld(mark)
+		s.Expect(s.Get("cni")).To(And(HaveField("DeletionTimestamp", BeNil()), HaveField("Spec.Version", "2.0.0")))
+	}, OwnCluster(), Only(appv1.BackendHelm))
+}
