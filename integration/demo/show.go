@@ -33,7 +33,7 @@ func (d *demo) showRollout(ctx context.Context, example *bootstrap.Example, bega
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	_, _ = fmt.Fprintln(table, "LAYER\tAPPS\tFIRST WRITE\tALL READY")
 	for _, layer := range example.Layers {
-		events := d.cluster.Recorder.Events("").Of(layer.Releases...)
+		events := example.Events().Of(layer.Releases...)
 		_, _ = fmt.Fprintf(table, "%s\t%d\t%.1fs\t%.1fs\n", layer.Name, len(layer.Releases),
 			events.First().Time.Sub(began).Seconds(), events.Type(localcluster.Ready).Last().Time.Sub(began).Seconds())
 	}

@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -59,6 +60,8 @@ type Example struct {
 	Charts     []localcluster.Chart
 
 	cluster *localcluster.Cluster
+	// namespaces are those of its releases.
+	namespaces []string
 }
 
 var layerFiles = []struct{ layer, file string }{
@@ -102,7 +105,8 @@ func (e *Example) apply(ctx context.Context, folder string, options Options) err
 			return fmt.Errorf("reading %s: %w", file, err)
 		}
 		for _, object := range objects {
-			if _, isApp := object.(*appv1.App); isApp {
+			if app, isApp := object.(*appv1.App); isApp {
+				e.namespaces = append(e.namespaces, app.Spec.Namespace)
 				name := filepath.Base(file)
 				releases[name] = append(releases[name], strings.TrimPrefix(object.GetName(), ClusterName+"-"))
 			}
@@ -169,7 +173,14 @@ func (e *Example) CheckOrder(ctx context.Context) error {
 	for _, layer := range e.Layers {
 		layers = append(layers, layer.Releases)
 	}
-	return harness.CheckOrder(e.cluster.Recorder.Events(""), layers...)
+	return harness.CheckOrder(e.Events(), layers...)
+}
+
+// Events returns what has reached the namespaces of the example's releases.
+func (e *Example) Events() localcluster.Events {
+	return slices.DeleteFunc(slices.Clone(e.cluster.Recorder.Events("")), func(event localcluster.Event) bool {
+		return !slices.Contains(e.namespaces, event.Namespace)
+	})
 }
 
 func loadCharts(folder string) ([]localcluster.Chart, error) {

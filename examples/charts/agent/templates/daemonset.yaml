@@ -10,6 +10,7 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/instance: {{ .Release.Name }}
+        app.kubernetes.io/version: {{ .Chart.Version | quote }}
       annotations:
         simulator.strata.dev/delay: {{ .Values.startup | quote }}
     spec:
