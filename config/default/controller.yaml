@@ -7,7 +7,7 @@ metadata:
   labels:
     app.kubernetes.io/name: strata
     app.kubernetes.io/instance: "strata"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -17,7 +17,7 @@ metadata:
   labels:
     app.kubernetes.io/name: strata
     app.kubernetes.io/instance: "strata"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/component: controller
 spec:
   replicas: 1
@@ -45,7 +45,7 @@ spec:
         kubernetes.io/os: linux
       containers:
         - name: strata
-          image: "localhost/strata:0.1.0"
+          image: "localhost/strata:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -124,7 +124,7 @@ metadata:
   labels:
     app.kubernetes.io/name: strata
     app.kubernetes.io/instance: "strata"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   # Not minAvailable, which would block every drain while there is one replica.
   maxUnavailable: 1
@@ -143,7 +143,7 @@ metadata:
   labels:
     app.kubernetes.io/name: strata
     app.kubernetes.io/instance: "strata"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/component: metrics
 spec:
   clusterIP: None

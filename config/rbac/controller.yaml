@@ -6,7 +6,7 @@ metadata:
   labels:
     app.kubernetes.io/name: strata
     app.kubernetes.io/instance: "strata"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [apppriority.application.giantswarm.io]
     resources: [apppriorities, changewindows]
@@ -63,7 +63,7 @@ metadata:
   labels:
     app.kubernetes.io/name: strata
     app.kubernetes.io/instance: "strata"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -80,7 +80,7 @@ metadata:
   labels:
     app.kubernetes.io/name: strata
     app.kubernetes.io/instance: "strata"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   # To leave releases in place when a namespace or the App CRD is terminating, and to notice Flux's CRDs.
   - apiGroups: [""]
@@ -131,7 +131,7 @@ metadata:
   labels:
     app.kubernetes.io/name: strata
     app.kubernetes.io/instance: "strata"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -148,7 +148,7 @@ metadata:
   labels:
     app.kubernetes.io/name: strata
     app.kubernetes.io/instance: "strata"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -166,7 +166,7 @@ metadata:
   labels:
     app.kubernetes.io/name: strata
     app.kubernetes.io/instance: "strata"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   # RBAC cannot limit create by name.
   - apiGroups: [coordination.k8s.io]
@@ -185,7 +185,7 @@ metadata:
   labels:
     app.kubernetes.io/name: strata
     app.kubernetes.io/instance: "strata"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role

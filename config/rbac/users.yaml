@@ -6,7 +6,7 @@ metadata:
   labels:
     app.kubernetes.io/name: strata
     app.kubernetes.io/instance: "strata"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [application.giantswarm.io]
     resources: [apps, catalogs]
@@ -31,7 +31,7 @@ metadata:
   labels:
     app.kubernetes.io/name: strata
     app.kubernetes.io/instance: "strata"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [apppriority.application.giantswarm.io]
     resources: [apppriorities, changewindows]
@@ -49,7 +49,7 @@ metadata:
   labels:
     app.kubernetes.io/name: strata
     app.kubernetes.io/instance: "strata"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   # Not apps/status: whoever writes that can admit a revision past the gate.
   - apiGroups: [application.giantswarm.io]
@@ -69,7 +69,7 @@ metadata:
   labels:
     app.kubernetes.io/name: strata
     app.kubernetes.io/instance: "strata"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [application.giantswarm.io]
     resources: [apps, catalogs]

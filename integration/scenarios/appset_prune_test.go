@@ -159,5 +159,7 @@ func TestAClustersLabelsComeFromClusterAPIWhileItIsInstalled(t *testing.T) {
 		s.Expect(s.Kubectl("delete", "crd", "appsets."+priorityv1.GroupVersion.Group).Code).To(BeZero())
 		s.ExpectHeld(mark)
 		s.Expect(s.Get("cni")).To(And(HaveField("DeletionTimestamp", BeNil()), HaveField("Spec.Version", "2.0.0")))
+		s.Delete("cni")
+		s.AwaitGone("cni")
 	}, OwnCluster(), Only(appv1.BackendHelm))
 }

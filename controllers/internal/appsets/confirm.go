@@ -42,7 +42,10 @@ func (w *Wanted) Same(other *Wanted) bool {
 // behind by any amount.
 func (s *Store) Confirm(ctx context.Context, w *Wanted) (current bool, _ error) {
 	sets, err := s.live.Resource(appSets).List(ctx, metav1.ListOptions{})
-	if err != nil {
+	// Strata is being removed, and must still let Apps go.
+	if apierrors.IsNotFound(err) {
+		return len(w.sets) == 0, nil
+	} else if err != nil {
 		return false, fmt.Errorf("reading the AppSets: %w", err)
 	}
 	if len(sets.Items) != len(w.sets) || slices.ContainsFunc(sets.Items, func(live metav1.PartialObjectMetadata) bool {
