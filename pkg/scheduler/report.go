@@ -9,7 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/member"
 	"strata.dev/strata/internal/text"
+	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/readiness"
 )
 
@@ -53,6 +55,43 @@ func (p *pass) report() {
 	p.setCondition(priorityv1.ConditionReady, p.readyCondition(current))
 	p.setCondition(priorityv1.ConditionStalled, p.stalledCondition(stalled))
 	status.Clocks = p.clocks
+	status.Rollout, status.LastRollout = p.timeRollout()
+}
+
+// timeRollout returns the rollout that is under way, and the last one that has ended.
+func (p *pass) timeRollout() (current, last priorityv1.RolloutTimes) {
+	current, last = p.Previous.Rollout, p.Previous.LastRollout
+	var changing bool
+	var end time.Time
+	for i := range p.facts {
+		f := &p.facts[i]
+		if (p.states[i] == unmet || p.states[i] == queued) && (f.InFlight() || f.State() == member.Outdated) {
+			changing, current.LastRequest.Time = true, times.Later(current.LastRequest.Time, f.RequestedAt)
+		}
+		if !f.AdmittedAt.IsZero() {
+			end = times.Later(end, f.DeployedAt)
+		}
+	}
+	if changing && current.Start.IsZero() {
+		current.Start = metav1.NewMicroTime(p.now)
+	}
+	if changing || current.Start.IsZero() {
+		return current, last
+	}
+	// The change was taken back, or its release was only adopted.
+	if !end.After(current.Start.Time) {
+		return priorityv1.RolloutTimes{}, last
+	}
+	for i := range p.result.Layers {
+		switch l := &p.result.Layers[i]; {
+		case l.Clocks.LastStable.Before(&l.Clocks.DeployedSince):
+			return current, last
+		case l.Policy.Delay > 0:
+			end = times.Later(end, l.Clocks.LastStable.Time)
+		}
+	}
+	current.End = metav1.NewMicroTime(end)
+	return priorityv1.RolloutTimes{}, current
 }
 
 // stalls runs the layer's clock of holding something, and reports whether it has run out.

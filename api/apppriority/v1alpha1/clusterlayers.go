@@ -80,6 +80,12 @@ type ClusterLayersStatus struct {
 	// Layers lists the layers that have members, expect some, or have a past to remember, earliest first.
 	// +optional
 	Layers []LayerStatus `json:"layers,omitempty"`
+	// Rollout is present from when an App has a change to make until none has, and every delay is served.
+	// +optional
+	Rollout RolloutTimes `json:"rollout,omitzero"`
+	// LastRollout is the latest that has ended and deployed something.
+	// +optional
+	LastRollout RolloutTimes `json:"lastRollout,omitzero"`
 	// Clocks are the scheduler's memory of the cluster as a whole.
 	// +optional
 	Clocks ClusterClocks `json:"clocks,omitzero"`
@@ -91,6 +97,19 @@ type ClusterLayersStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// RolloutTimes are what the Apps' statuses forget of a rollout. No decision rests on them.
+type RolloutTimes struct {
+	// Start is when the scheduler saw the first change. One that is paused, or awaits approval, a stage or a window, does not count yet.
+	// +optional
+	Start metav1.MicroTime `json:"start,omitzero"`
+	// LastRequest is when the last of its changes was asked for.
+	// +optional
+	LastRequest metav1.MicroTime `json:"lastRequest,omitzero"`
+	// End is when the last App was Deployed, or the last delay ran out.
+	// +optional
+	End metav1.MicroTime `json:"end,omitzero"`
 }
 
 // LayerState is how far a layer has come.

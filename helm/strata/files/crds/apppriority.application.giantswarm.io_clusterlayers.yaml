@@ -182,6 +182,27 @@ spec:
                 description: Deployed is how many of them are Deployed.
                 format: int32
                 type: integer
+              lastRollout:
+                description: LastRollout is the latest that has ended and deployed
+                  something.
+                properties:
+                  end:
+                    description: End is when the last App was Deployed, or the last
+                      delay ran out.
+                    format: date-time
+                    type: string
+                  lastRequest:
+                    description: LastRequest is when the last of its changes was asked
+                      for.
+                    format: date-time
+                    type: string
+                  start:
+                    description: Start is when the scheduler saw the first change.
+                      One that is paused, or awaits approval, a stage or a window,
+                      does not count yet.
+                    format: date-time
+                    type: string
+                type: object
               layers:
                 description: Layers lists the layers that have members, expect some,
                   or have a past to remember, earliest first.
@@ -349,6 +370,27 @@ spec:
                   - state
                   type: object
                 type: array
+              rollout:
+                description: Rollout is present from when an App has a change to make
+                  until none has, and every delay is served.
+                properties:
+                  end:
+                    description: End is when the last App was Deployed, or the last
+                      delay ran out.
+                    format: date-time
+                    type: string
+                  lastRequest:
+                    description: LastRequest is when the last of its changes was asked
+                      for.
+                    format: date-time
+                    type: string
+                  start:
+                    description: Start is when the scheduler saw the first change.
+                      One that is paused, or awaits approval, a stage or a window,
+                      does not count yet.
+                    format: date-time
+                    type: string
+                type: object
               settings:
                 description: Settings repeats the controller's flags, so that the
                   command line reaches the same decisions.
