@@ -1,8 +1,6 @@
 package scenarios
 
 import (
-	"errors"
-	"os"
 	"regexp"
 	"testing"
 
@@ -12,18 +10,13 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	. "strata.dev/strata/integration/internal/harness"
+	"strata.dev/strata/internal/dashboard/browsertest"
 )
 
 // openDashboard serves a dashboard with the administrator's kubeconfig, and opens it in a browser.
-func openDashboard(s *Scenario, flags ...string) (*browserPage, runningStrata) {
+func openDashboard(s *Scenario, flags ...string) (*browsertest.Page, runningStrata) {
 	s.T.Helper()
-	page, err := openBrowser()
-	if errors.Is(err, errNoBrowser) && os.Getenv("CI") != "true" {
-		s.T.Skip(err)
-	}
-	s.Must(err)
-	s.T.Cleanup(page.Close)
-
+	page := browsertest.Open(s.T)
 	server := startStrata(s, s.Management.Config, append([]string{"dashboard", "--listen=127.0.0.1:0"}, flags...)...)
 	s.Eventually(server.output).Should(gbytes.Say(`http://\S+\n`))
 	s.Must(page.Go(string(regexp.MustCompile(`http://\S+`).Find(server.output.Contents()))))
@@ -68,11 +61,13 @@ func TestDashboardFollowsARolloutByKeyboard(t *testing.T) {
 
 		s.Must(page.Press(kb.Escape))
 		s.Eventually(page.Text).Should(ContainSubstring("Rollout in progress"))
-		s.Must(page.Press("j"))
+		eval(`document.activeElement.text`).Should(Equal(stuck.AppName("shop")), "the row that was left")
+		s.Must(page.Press("k", "k"))
 		stuck.Edit("cni", Values(""))
 		s.Eventually(page.Text).Should(And(ContainSubstring("Latest rollout took"), ContainSubstring("3 of 3 Apps"), ContainSubstring("stabilisation delay")))
 		s.Expect(page.Eval(`document.querySelector(".slowest a").text`)).To(Equal(stuck.AppName("cni")))
 		s.Expect(page.Eval(`document.activeElement.text`)).To(Equal(stuck.AppName("cni")), "updates keep the focus")
+		s.Eventually(stuck.Layers).Should(HaveField("Status.LastRollout.End", Not(BeZero())), "the controller keeps the rollout's times")
 
 		for scheme, background := range map[string]string{"light": "rgb(245, 246, 248)", "dark": "rgb(14, 17, 22)"} {
 			s.Must(page.PreferScheme(scheme))
@@ -116,16 +111,16 @@ func TestDashboardShowsEachViewerOnlyWhatTheirTokenMayRead(t *testing.T) {
 		}
 		expectNothing("Sign in")
 		signIn("not-a-token")
-		expectNothing("list Apps: Unauthorized")
+		expectNothing("The token is wrong, or has expired")
 		signIn(newViewer(s, "nobody").BearerToken)
-		expectNothing("is forbidden")
+		expectNothing("You may not list and watch the Apps of the namespace " + s.Namespace)
 
 		signIn(customer.BearerToken)
 		s.Eventually(page.Text).Should(ContainSubstring("1 cluster in " + s.Namespace))
 		s.Expect(page.Text()).To(And(ContainSubstring("you may read only"), Not(ContainSubstring("someone-elses"))))
 		_, err := page.Eval(`location.hash = "#/app/` + foreign.Namespace + "/" + foreign.Name + `"`)
 		s.Must(err)
-		expectNothing("is forbidden")
+		expectNothing("the namespace " + foreign.Namespace)
 
 		_, err = page.Eval(`document.getElementById("sign-out").click()`)
 		s.Must(err)

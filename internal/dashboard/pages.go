@@ -8,7 +8,7 @@ import (
 	"strata.dev/strata/internal/view"
 )
 
-// page holds the parts that one of the three pages shows.
+// page holds the parts that one of the pages shows.
 type page struct {
 	Fleet  *view.Fleet `json:"fleet,omitempty"`
 	Faults []fault     `json:"faults,omitempty"`
@@ -18,25 +18,35 @@ type page struct {
 
 	Why *view.Explanation `json:"why,omitempty"`
 
+	Versions *versions `json:"versions,omitempty"`
+
 	// Absent says that what was asked for does not exist. It may yet.
 	Absent string `json:"absent,omitempty"`
 }
 
-// fault lists, as NAMESPACE/NAME, the clusters that need help for the same reason.
-type fault []string
+// fault is the clusters that need help for the same reason, in words that are true of each.
+type fault struct {
+	// ID stays the same as clusters come and go, so that a link can hold it.
+	ID      string     `json:"id"`
+	State   view.State `json:"state"`
+	Subject string     `json:"subject"`
+	Text    string     `json:"text"`
+	// Clusters holds NAMESPACE/NAME of each.
+	Clusters []string `json:"clusters"`
+}
 
 func (s *server) fleetPage(model *view.Model, _ types.NamespacedName) page {
 	fleet := model.Fleet("")
 	p := page{Fleet: &fleet}
-	for _, group := range fleet.Alike() {
-		if !group[0].NeedsHelp() {
-			continue
+	for _, group := range fleet.Faults() {
+		f := fault{ID: group[0].Fault(), State: group[0].State, Text: group.Common(func(c view.Cluster) string { return c.Cause.Gist() })}
+		if cause := group[0].Cause; cause.Kind != view.KindLack || cause.Name != "" {
+			f.Subject = group.Common(func(c view.Cluster) string { return c.Cause.Subject() })
 		}
-		clusters := make(fault, len(group))
-		for i, c := range group {
-			clusters[i] = c.Namespace + "/" + c.Name
+		for _, c := range group {
+			f.Clusters = append(f.Clusters, c.Namespace+"/"+c.Name)
 		}
-		p.Faults = append(p.Faults, clusters)
+		p.Faults = append(p.Faults, f)
 	}
 	return p
 }

@@ -52,6 +52,8 @@ func New(ctx context.Context, options Options) http.Handler {
 	site.Handle("GET /api/fleet", s.stream(s.fleetPage))
 	site.Handle("GET /api/clusters/{namespace}/{name}", s.stream(s.clusterPage))
 	site.Handle("GET /api/apps/{namespace}/{name}", s.stream(s.appPage))
+	site.Handle("GET /api/versions", s.stream(s.versionsPage))
+	site.Handle("GET /api/versions/{name}", s.stream(s.versionsPage))
 
 	mux := http.NewServeMux()
 	// A kubelet's probe has the Pod's address as its Host, and no token.

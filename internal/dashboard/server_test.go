@@ -185,6 +185,16 @@ func TestSessionsAreSharedByATokenAndBounded(t *testing.T) {
 	s.Expect(as("one-more")).To(Equal(http.StatusServiceUnavailable))
 }
 
+func TestASlowListOutlivesTheRequestThatBeganIt(t *testing.T) {
+	g := NewWithT(t)
+	ctx, giveUp := context.WithCancel(t.Context())
+	upstream := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { giveUp(); <-r.Context().Done() }))
+	t.Cleanup(upstream.Close)
+	s := newSessions(t.Context(), Options{Config: &rest.Config{Host: upstream.URL}})
+	g.Expect(s.join(ctx, "", "")).Error().To(MatchError(context.Canceled))
+	g.Expect(s.open).To(HaveLen(1))
+}
+
 func TestAssetsNeedNoOtherSite(t *testing.T) {
 	g := NewWithT(t)
 	names, err := fs.Glob(embedded, "assets/*")

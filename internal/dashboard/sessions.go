@@ -2,7 +2,6 @@ package dashboard
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -19,8 +18,6 @@ const (
 	// idleTimeout keeps a session between two pages, so that a click does not list the fleet again.
 	idleTimeout = 30 * time.Second
 )
-
-var errBusy = errors.New("this dashboard has too many viewers; try again later")
 
 // viewer is whose rights a session has. No session is ever shared between tokens.
 type viewer struct {
@@ -51,10 +48,18 @@ type session struct {
 
 	mu sync.Mutex
 	// model is good until changed is closed, or time has moved on.
-	model   *view.Model
-	built   time.Time
+	model *view.Model
+	built time.Time
+	reading
+}
+
+// reading is how fresh a model is.
+type reading struct {
+	// changed is closed when there is news.
 	changed <-chan struct{}
 	outage  error
+	// asOf is the model's time. It stands still during an outage, or delays would seem to run out.
+	asOf time.Time
 }
 
 func newSessions(ctx context.Context, options Options) *sessions {
@@ -91,6 +96,9 @@ func (s *sessions) joinAs(ctx context.Context, v viewer) (*session, error) {
 func (s *sessions) reserve(v viewer) *session {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if old := s.open[v]; old != nil && old.users == 0 && old.failed() {
+		s.close(old)
+	}
 	if s.open[v] == nil {
 		for _, other := range s.open {
 			if len(s.open) >= maxSessions && other.users == 0 {
@@ -122,13 +130,14 @@ func (s *sessions) configOf(v viewer) *rest.Config {
 }
 
 // leave gives a session up. One that does not work is closed at once, so that the next request asks afresh.
+// One that is still listing goes on: a large fleet can take longer than a page waits before it asks again.
 func (s *sessions) leave(left *session) {
-	works := left.works()
+	failed := left.failed()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch left.users--; {
 	case left.users > 0:
-	case !works:
+	case failed:
 		s.close(left)
 	default:
 		left.idle = time.AfterFunc(idleTimeout, func() {
@@ -149,31 +158,34 @@ func (s *sessions) close(closed *session) {
 
 func (s *session) run(ctx context.Context, config *rest.Config) {
 	s.feed, s.err = live.Open(ctx, config, s.viewer.namespace)
+	s.asOf = time.Now()
 	close(s.opened)
 	if s.err == nil {
 		s.feed.Follow(ctx)
 	}
 }
 
-func (s *session) works() bool {
+func (s *session) failed() bool {
 	select {
 	case <-s.opened:
-		return s.err == nil && !live.Denied(s.feed.Err())
+		return s.err != nil || live.Denied(s.feed.Err())
 	default:
 		return false
 	}
 }
 
-// withModel calls read with the present model, and returns a channel that is closed when that is out of date.
-func (s *session) withModel(read func(model *view.Model, outage error)) <-chan struct{} {
+// withModel calls read with the present model.
+func (s *session) withModel(read func(*view.Model)) reading {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if changed := s.feed.Changed(); changed != s.changed || time.Since(s.built) >= refreshInterval/2 {
 		var objects view.Objects
 		objects, s.outage = s.feed.Objects()
-		s.changed, s.built = changed, time.Now()
-		s.model = view.New(objects, s.built)
+		if s.changed, s.built = changed, time.Now(); s.outage == nil {
+			s.asOf = s.built
+		}
+		s.model = view.New(objects, s.asOf)
 	}
-	read(s.model, s.outage)
-	return s.changed
+	read(s.model)
+	return s.reading
 }

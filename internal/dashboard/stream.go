@@ -5,11 +5,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"net/http"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -22,7 +20,7 @@ const (
 	frameInterval   = 250 * time.Millisecond
 	refreshInterval = 2 * time.Second
 	// heartbeat keeps proxies from closing a quiet stream, and lets the page tell quiet from cut off.
-	heartbeat = 10 * time.Second
+	heartbeat = 5 * time.Second
 	// writeTimeout lets go of a browser that has stopped reading.
 	writeTimeout = 30 * time.Second
 )
@@ -33,15 +31,9 @@ type frame struct {
 	Now time.Time `json:"now"`
 	// Page is absent in a heartbeat.
 	Page json.RawMessage `json:"page,omitempty"`
-	// Outage says why the page may be out of date.
-	Outage string `json:"outage,omitempty"`
-}
-
-// refusal is the body of a response that is no stream.
-type refusal struct {
-	Error string `json:"error"`
-	// TakesToken is set if another token could help.
-	TakesToken bool `json:"takesToken"`
+	// Outage says why the page is out of date, and AsOf when it last was not.
+	Outage string    `json:"outage,omitempty"`
+	AsOf   time.Time `json:"asOf,omitzero"`
 }
 
 // stream answers with a line of JSON whenever the page changes. It is no EventSource, which cannot carry a token.
@@ -52,9 +44,10 @@ func (s *server) stream(build func(*view.Model, types.NamespacedName) page) http
 		defer context.AfterFunc(s.sessions.ctx, cancel)()
 
 		key := types.NamespacedName{Namespace: r.PathValue("namespace"), Name: r.PathValue("name")}
-		joined, err := s.sessionFor(ctx, r, cmp.Or(key.Namespace, r.URL.Query().Get("namespace"), s.Namespace))
+		namespace := cmp.Or(key.Namespace, r.URL.Query().Get("namespace"), s.Namespace)
+		joined, err := s.sessionFor(ctx, r, namespace)
 		if err != nil {
-			s.refuse(w, err)
+			s.refuse(w, err, namespace)
 			return
 		}
 		defer s.sessions.leave(joined)
@@ -62,16 +55,15 @@ func (s *server) stream(build func(*view.Model, types.NamespacedName) page) http
 		out := &frames{w: w}
 		for {
 			var current page
-			var outage error
-			changed := joined.withModel(func(model *view.Model, err error) { current, outage = build(model, key), err })
-			if live.Denied(outage) {
+			read := joined.withModel(func(model *view.Model) { current = build(model, key) })
+			if live.Denied(read.outage) {
 				// A stream that has begun just ends. The page asks again, and is refused.
 				if out.sent.IsZero() {
-					s.refuse(w, outage)
+					s.refuse(w, read.outage, namespace)
 				}
 				return
 			}
-			if out.send(current, outage) != nil || !live.Await(ctx, changed, frameInterval, refreshInterval) {
+			if out.send(current, read) != nil || !live.Await(ctx, read.changed, frameInterval, refreshInterval) {
 				return
 			}
 		}
@@ -80,34 +72,16 @@ func (s *server) stream(build func(*view.Model, types.NamespacedName) page) http
 
 func (s *server) sessionFor(ctx context.Context, r *http.Request, namespace string) (*session, error) {
 	if namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0 {
-		return nil, apierrors.NewBadRequest("that is not the name of a namespace")
+		return nil, errBadNamespace
 	}
 	if !s.ForwardToken {
 		return s.sessions.join(ctx, "", namespace)
 	}
 	token := tokenOf(r)
 	if token == "" {
-		return nil, apierrors.NewUnauthorized("this dashboard needs your Kubernetes bearer token")
+		return nil, errNoToken
 	}
 	return s.sessions.join(ctx, token, namespace)
-}
-
-func (s *server) refuse(w http.ResponseWriter, err error) {
-	status := http.StatusBadGateway
-	switch {
-	case apierrors.IsUnauthorized(err):
-		status = http.StatusUnauthorized
-		w.Header().Set("WWW-Authenticate", "Bearer")
-	case apierrors.IsForbidden(err):
-		status = http.StatusForbidden
-	case apierrors.IsBadRequest(err):
-		status = http.StatusBadRequest
-	case errors.Is(err, errBusy):
-		status = http.StatusServiceUnavailable
-	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(refusal{err.Error(), s.ForwardToken}) // Nobody is left to tell.
 }
 
 // frames writes a stream, leaving out what the browser already has.
@@ -117,14 +91,14 @@ type frames struct {
 	sent time.Time
 }
 
-func (f *frames) send(current page, outage error) error {
+func (f *frames) send(current page, read reading) error {
 	encoded, err := json.Marshal(current)
 	if err != nil {
 		return err
 	}
 	next := frame{Now: time.Now(), Page: encoded}
-	if outage != nil {
-		next.Outage = outage.Error()
+	if read.outage != nil {
+		next.Outage, next.AsOf = read.outage.Error(), read.asOf
 	}
 	line := next
 	if bytes.Equal(next.Page, f.last.Page) {

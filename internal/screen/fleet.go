@@ -24,7 +24,7 @@ func (s Screen) Fleet(f view.Fleet, all bool) []string {
 		return []string{"No clusters."}
 	}
 	lines := []string{s.clip(totals(f)), ""}
-	groups := make([][]view.Cluster, len(f.Clusters))
+	groups := make([]view.Group, len(f.Clusters))
 	for i := range f.Clusters {
 		groups[i] = f.Clusters[i : i+1]
 	}
@@ -47,12 +47,11 @@ func (s Screen) Fleet(f view.Fleet, all bool) []string {
 	for i, row := range table(rows) {
 		lines = append(lines, s.clip(row))
 		if i > 0 && s.explainsBelow(shown[i-1][0]) {
-			cause := shown[i-1][0].Cause
-			lines = append(lines, s.excerpt("    ", cmp.Or(cause.Error, cause.Message))...)
+			lines = append(lines, s.excerpt("    ", shown[i-1].Common(func(c view.Cluster) string { return c.Cause.Gist() }))...)
 		}
 	}
 	if len(shown) < len(f.Clusters) {
-		note := "Clusters that are alike share a line"
+		note := "Clusters that are alike share a line, with * where they differ"
 		if left := len(slices.Concat(groups[len(shown):]...)); left > 0 {
 			note += ", and " + console.Count(left, "more cluster") + " did not fit"
 		}
@@ -121,24 +120,43 @@ func layerTotals(f view.Fleet) []line {
 	return rows
 }
 
-func (s Screen) fleetRow(group []view.Cluster, qualified bool) line {
+// fleetRow says only what is true of every cluster of the group.
+func (s Screen) fleetRow(group view.Group, qualified bool) line {
 	c := group[0]
-	name, cause := c.Name, c.Gist()
+	name := c.Name
 	if qualified {
 		name = c.Namespace + "/" + name
 	}
 	if len(group) > 1 {
 		name += fmt.Sprintf(" +%d", len(group)-1)
 	}
-	if s.explainsBelow(c) {
-		cause = c.Cause.Subject() + " " + c.Cause.State
-	} else if c.Cause != nil && !c.NeedsHelp() && !c.Cause.Until.IsZero() {
-		cause = c.Cause.Subject() + " " + c.Cause.State + ", " + s.until(*c.Cause)
+	cause := group.Common(s.cause)
+	if cause == "*" {
+		cause = cmp.Or(group.Common(view.Cluster.Front), cause)
 	}
+	apps := group.Common(func(c view.Cluster) string { return progress(c.Deployed, c.Apps, c.Deleting) })
 	return line{
-		cell(console.Plain, name), marked(stateTones[c.State], state(c)), {text: s.age(c.Since)}, {text: layerMarks(c)},
-		{text: progress(c.Deployed, c.Apps, c.Deleting)}, cell(console.Plain, cause),
+		cell(console.Plain, name), marked(stateTones[c.State], state(c)), {text: s.leastAge(group)}, {text: group.Common(layerMarks)},
+		{text: apps}, cell(console.Plain, cause),
 	}
+}
+
+func (s Screen) cause(c view.Cluster) string {
+	switch {
+	case s.explainsBelow(c):
+		return c.Cause.Subject() + " " + c.Cause.State
+	case c.Cause != nil && !c.NeedsHelp() && !c.Cause.Until.IsZero():
+		return c.Cause.Subject() + " " + c.Cause.State + ", " + s.until(*c.Cause)
+	}
+	return c.Gist()
+}
+
+func (s Screen) leastAge(group view.Group) string {
+	least := s.age(slices.MaxFunc(group, func(a, b view.Cluster) int { return a.Since.Compare(b.Since) }).Since)
+	if slices.ContainsFunc(group, func(c view.Cluster) bool { return s.age(c.Since) != least }) {
+		return "≥" + least
+	}
+	return least
 }
 
 // explainsBelow reports whether a cluster's error gets lines of its own. Cut to its column, it would say little.
@@ -160,8 +178,8 @@ func FleetFacts(f view.Fleet) []Fact {
 		text := name + ": " + state(c)
 		if c.NeedsHelp() {
 			text += ": " + c.Gist()
-		} else if i := slices.IndexFunc(c.Layers, func(l view.Layer) bool { return l.Tone != view.ToneDone }); i >= 0 {
-			text += fmt.Sprintf(": layer %s is %s", c.Layers[i].Name, c.Layers[i].State)
+		} else if front := c.Front(); front != "" {
+			text += ": " + front
 		}
 		facts = append(facts, Fact{name, text})
 	}

@@ -198,6 +198,20 @@ func TestAQueuedLayerNamesItsHolderWithoutTheHoldersApps(t *testing.T) {
 	}
 }
 
+func TestASharedLineIsTrueOfEachCluster(t *testing.T) {
+	w := viewtest.New()
+	for i := range fleetRows + 1 {
+		cluster := fmt.Sprint("c", i)
+		for j := range 1 + i%2 {
+			w.AddOn(cluster, fmt.Sprint(cluster, "-", []string{"cni", "dns"}[j]), "core")
+		}
+		w.Break(cluster+"-cni", appv1.ReasonInvalid, fmt.Sprintf("version 2.%d.0 is not found (the newest is 1.0.0)", i))
+		w.Pass(time.Second)
+	}
+	NewWithT(t).Expect(terminal(w).Fleet(w.Model().Fleet(""), false)).To(ContainElements(
+		MatchRegexp(`^org/c0 \+20 +✗ Stuck +≥1s +✗ +0/\* +\*-cni Invalid$`), "    version * is not found (the newest is 1.0.0)"))
+}
+
 func TestOneNewClusterPutsNoCaveatOnTheFleet(t *testing.T) {
 	g, w := NewWithT(t), deployed()
 	w.AddOn("new", "new-cni", "core")

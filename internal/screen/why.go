@@ -11,7 +11,8 @@ import (
 
 // Why lays out the chain from an App to its root cause.
 func (s Screen) Why(e view.Explanation) []string {
-	lines := []string{s.clip(line{cell(console.Faint, "cluster "+e.ClusterNamespace+"/"+e.Cluster+", layer "+e.Layer)}), ""}
+	lines := []string{s.clip(line{cell(console.Faint, "cluster "+e.ClusterNamespace+"/"+e.Cluster+", layer "+e.Layer)})}
+	lines = append(append(lines, s.change(e.Release)...), "")
 	for i, step := range e.Chain {
 		last := i == len(e.Chain)-1
 		branch, indent := "", "  "
@@ -45,6 +46,18 @@ func (s Screen) Why(e view.Explanation) []string {
 		lines = append(lines, "", "Nothing has failed so far.")
 	}
 	return slices.Concat(lines, s.fixes(e.Fixes), s.limit(e.Limit))
+}
+
+// change says what a running release is about to become.
+func (s Screen) change(r view.Release) []string {
+	if r.Running.Version == "" || r.Pending.Version == "" {
+		return nil
+	}
+	text := "runs version " + r.Running.Version + ", and asks for " + r.Pending.Version
+	if r.NewValues {
+		text += " with new values"
+	}
+	return s.wrap("", console.Faint, text)
 }
 
 // confirming stands in for a countdown that has run out: the controller has yet to say so.

@@ -26,6 +26,8 @@ type App struct {
 	Message   string          `json:"message"`
 	Since     time.Time       `json:"since,omitzero"`
 	Version   string          `json:"version,omitempty"`
+	// Pending is the version that the App asks for, where that is not the one that it runs.
+	Pending string `json:"pending,omitempty"`
 	// Health is the reason of the condition Healthy, where that is False or Unknown and no change is under way.
 	Health string `json:"health,omitempty"`
 	// State is Reason, or Health where the reason would hide that.
@@ -55,6 +57,9 @@ func (a *app) describe() App {
 	}
 	if shown.Ungated = ordered.Ungated(a.App); shown.Ungated {
 		shown.Message += "; it lacks its gate, so Flux does not wait"
+	}
+	if _, pending := a.versionChange(); pending != a.runningVersion() {
+		shown.Pending = pending
 	}
 	shown.State = string(shown.Reason)
 	a.noteHealth(&shown)

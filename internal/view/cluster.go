@@ -73,7 +73,7 @@ func (c Cluster) Gist() string {
 	case c.Cause.Kind == KindLack && c.Cause.Name == "":
 		return c.Cause.Message
 	}
-	return c.Cause.Subject() + ": " + cmp.Or(c.Cause.Error, c.Cause.Message)
+	return c.Cause.Subject() + ": " + c.Cause.Gist()
 }
 
 // Held lists the Apps whose change is held back, by a pause, a stage, a window or for approval. They do not keep a cluster from being up.

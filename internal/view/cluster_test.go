@@ -212,6 +212,35 @@ func TestTimelineShowsWhichAppCostTheTime(t *testing.T) {
 		HaveField("Runs", HaveExactElements(run("shop", at(3653), at(3655), at(3656))))), "only the latest rollout")
 }
 
+func TestTheLatestRolloutOutlastsWhatDeploysNothing(t *testing.T) {
+	for name, after := range map[string]func(w *World){
+		"an edit that changes no revision": func(w *World) { w.App("cni").Generation++; w.Settle(); w.Ask("cni", "2.0.0") },
+		"an edit that is taken back":       func(w *World) { w.Ask("cni", "3.0.0"); w.Schedule(); w.Ask("cni", "2.0.0") },
+		"an invalid edit":                  func(w *World) { w.Break("cni", appv1.ReasonInvalid, "no") },
+		"a change that awaits approval":    func(w *World) { w.App("shop").Spec.AutoUpgrade = new(false); w.Ask("shop", "3.0.0") },
+		"a delay that is served again":     func(w *World) { w.Layers[Key(Cluster)].Status.Layers = nil },
+	} {
+		t.Run(name, func(t *testing.T) {
+			g, w := NewWithT(t), twoApps()
+			w.RollOut()
+			w.Pass(time.Hour)
+			w.Policy("customer").StabilisationDelay, w.Policy("customer").Wait = "35s", new(false)
+			start := w.Now
+			w.Ask("cni", "2.0.0")
+			w.Ask("shop", "2.0.0")
+			w.RollOut()
+			g.Expect(w.Model().Timeline(Key(Cluster)).End).To(BeZero(), "the last delay counts")
+			w.Pass(time.Hour)
+			after(w)
+			w.Settle()
+			for _, m := range []*view.Model{w.Model(), w.CustomerModel()} {
+				g.Expect(m.Timeline(Key(Cluster))).To(And(
+					HaveField("Start", start), HaveField("End", start.Add(39*time.Second)), HaveField("AtLeast", false), HaveField("Stages", HaveLen(2))))
+			}
+		})
+	}
+}
+
 func BenchmarkFleet(b *testing.B) {
 	w := New()
 	for c := range 500 {

@@ -2,6 +2,10 @@ package view
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -31,36 +35,91 @@ func compareStates(a, b Cluster) int {
 	return slices.Index(States, a.State) - slices.Index(States, b.State)
 }
 
-// Alike groups the clusters that differ in little but their names. One bad chart then takes one line, and does
+// Group is clusters that differ in little but their names.
+type Group []Cluster
+
+// Alike groups the clusters by state and cause. One bad chart then takes one line, and does
 // not push the one cluster with another fault out of sight.
-func (f Fleet) Alike() (groups [][]Cluster) {
+func (f Fleet) Alike() []Group { return groupBy(f.Clusters, Cluster.likeness) }
+
+// Faults groups the clusters that need help by their cause alone.
+func (f Fleet) Faults() []Group {
+	return groupBy(slices.DeleteFunc(slices.Clone(f.Clusters), func(c Cluster) bool { return !c.NeedsHelp() }), Cluster.Fault)
+}
+
+func groupBy(clusters []Cluster, keyOf func(Cluster) string) (groups []Group) {
 	index := map[string]int{}
-	for _, c := range f.Clusters {
-		key := c.likeness()
+	for _, c := range clusters {
+		key := keyOf(c)
 		i, ok := index[key]
 		if !ok {
 			i, index[key], groups = len(groups), len(groups), append(groups, nil)
 		}
 		groups[i] = append(groups[i], c)
 	}
-	slices.SortStableFunc(groups, func(a, b []Cluster) int { return cmp.Or(compareStates(a[0], b[0]), len(b)-len(a)) })
+	slices.SortStableFunc(groups, func(a, b Group) int { return cmp.Or(compareStates(a[0], b[0]), len(b)-len(a)) })
 	return groups
 }
 
 func (c Cluster) likeness() string {
-	parts := []string{string(c.State)}
-	if c.Paused {
-		parts = append(parts, "paused")
-	}
+	cause := c.Front()
 	if c.NeedsHelp() {
-		// Errors name Pods, addresses, ports and ages. Each cluster has its own.
-		gist := strings.NewReplacer(cmp.Or(c.Cause.Diagnosis.Object.Name, c.Name), "", c.Namespace, "", c.Name, "").Replace(c.Gist())
-		return strings.Join(append(parts, strings.FieldsFunc(gist, func(r rune) bool { return r >= '0' && r <= '9' })...), "\n")
+		cause = c.Fault()
 	}
+	return fmt.Sprint(c.State, c.Paused, cause)
+}
+
+// Front names the first layer that is not done, and its state.
+func (c Cluster) Front() string {
 	if i := slices.IndexFunc(c.Layers, func(l Layer) bool { return l.Tone != ToneDone }); i >= 0 {
-		parts = append(parts, c.Layers[i].Name, string(c.Layers[i].State))
+		return "layer " + c.Layers[i].Name + " is " + string(c.Layers[i].State)
 	}
-	return strings.Join(parts, "\n")
+	return ""
+}
+
+// Fault identifies the cluster's cause, whichever other clusters have it.
+func (c Cluster) Fault() string {
+	shared, _ := c.split(c.Gist())
+	sum := sha256.Sum256([]byte(strings.Join(shared, "\n")))
+	return hex.EncodeToString(sum[:6])
+}
+
+// split cuts a text at what is the cluster's own: its names, its Pod, and words with digits, such as versions,
+// addresses and ages. Each of own lies between two of shared.
+func (c Cluster) split(text string) (shared, own []string) {
+	words := `\w*\d\w*([.:+-]\w*\d\w*)*`
+	for _, name := range []string{c.Name, c.Namespace, cmp.Or(c.Cause, &Step{}).Diagnosis.Object.Name} {
+		if name != "" {
+			words += `|\b` + regexp.QuoteMeta(name) + `\b`
+		}
+	}
+	pattern := regexp.MustCompile(words)
+	pattern.Longest()
+	return pattern.Split(text, -1), pattern.FindAllString(text, -1)
+}
+
+// Common returns a text that is true of every cluster, with * where theirs differ. It is "*" if their wording does.
+func (g Group) Common(textOf func(Cluster) string) string {
+	text := textOf(g[0])
+	if !slices.ContainsFunc(g, func(c Cluster) bool { return textOf(c) != text }) {
+		return text
+	}
+	shared, own := g[0].split(text)
+	for _, c := range g[1:] {
+		otherShared, otherOwn := c.split(textOf(c))
+		if !slices.Equal(shared, otherShared) {
+			return "*"
+		}
+		for i := range own {
+			if own[i] != otherOwn[i] {
+				own[i] = "*"
+			}
+		}
+	}
+	for i := range own {
+		shared[i] += own[i]
+	}
+	return strings.Join(shared, "")
 }
 
 // NeedsHelp reports whether time alone is unlikely to end the cluster's Cause.

@@ -19,9 +19,10 @@ import (
 
 // Explanation leads from an App to the root of what it waits for.
 type Explanation struct {
-	ClusterNamespace string `json:"clusterNamespace"`
-	Cluster          string `json:"cluster"`
-	Layer            string `json:"layer"`
+	ClusterNamespace string  `json:"clusterNamespace"`
+	Cluster          string  `json:"cluster"`
+	Layer            string  `json:"layer"`
+	Release          Release `json:"release,omitzero"`
 	// Chain begins with the App and ends with the root cause. Each step waits for the next.
 	Chain []Step `json:"chain"`
 	// Unhealthy is set if the App itself was Deployed and is not Healthy.
@@ -87,6 +88,9 @@ func (s Step) Subject() string {
 	return cmp.Or(s.Name, "outstanding")
 }
 
+// Gist is the part of Message that matters most.
+func (s Step) Gist() string { return cmp.Or(s.Error, s.Message) }
+
 // ErrNoApp says that there is no such App.
 var ErrNoApp = errors.New("no such App")
 
@@ -107,7 +111,7 @@ func (m *Model) Why(key types.NamespacedName) (Explanation, error) {
 	}
 	e := Explanation{
 		ClusterNamespace: c.key.Namespace, Cluster: c.key.Name, Layer: a.layer.Name, Chain: t.steps, Fixes: t.fixes,
-		Warnings: warnings, Limit: c.limit, Unhealthy: a.unhealthy(),
+		Warnings: warnings, Limit: c.limit, Unhealthy: a.unhealthy(), Release: a.release(),
 	}
 	if ignored := meta.FindStatusCondition(a.Status.Conditions, appv1.ConditionDependencyIgnored); ignored != nil {
 		e.Warning = ignored.Message

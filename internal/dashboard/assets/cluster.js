@@ -1,8 +1,8 @@
 // One cluster: its root cause, and the timeline of its latest rollout.
 import { h } from "./dom.js";
-import { age, badge, brief, fixes, href, layerRemark, limit, mark, message, needsHelp, progress, stateBadge, stepHeading, tally, visible } from "./parts.js";
-
-const heldStates = { Approval: "Needs approval", Stage: "Awaits stage", Window: "Awaits window" };
+import {
+  age, badge, brief, choice, fixes, href, layerRemark, limit, mark, message, needsHelp, progress, rowLink, stateBadge, stateName, stepHeading, tally, visible,
+} from "./parts.js";
 
 // A long layer is folded after its slowest Apps, so that every layer fits on one screen.
 const shownApps = 5;
@@ -18,11 +18,12 @@ export function clusterPage({ cluster, timeline }, ui, now) {
     h("section", { class: "card scroll", id: "timeline", "aria-label": "Timeline" },
       h("table", { class: "timeline" },
         h("caption", null, h("div", null,
-          h("h2", null, !scale ? "Layers" : timeline.end ? `Latest rollout took ${took(scale.length)}` : "Rollout in progress"),
+          h("h2", null, !scale ? "Layers" : timeline.end ? `Latest rollout took ${timeline.atLeast ? "at least " : ""}${took(scale.length)}` : "Rollout in progress"),
           scale && h("span", { class: "muted" }, `began ${new Date(scale.start).toLocaleString()}`),
+          timeline.costliest && costliest(timeline.costliest, now),
           scale && legend())),
         h("thead", null, h("tr", null,
-          h("th", { scope: "col" }, "App"), h("th", { scope: "col" }, "State"),
+          h("th", { scope: "col" }, "App"), h("th", { scope: "col" }, "State"), h("th", { scope: "col" }, "Version"),
           h("th", { scope: "col", class: "axis" }, scale && h("div", { class: "track", "aria-label": "Timeline" }, ticks(scale))),
           h("th", { scope: "col", class: "number" }, "Waited"), h("th", { scope: "col", class: "number" }, "Took"))),
         cluster.layers.map((layer) => layerRows(layer, timeline.stages?.find((stage) => stage.layer === layer.name), scale, ui, now)))),
@@ -38,6 +39,9 @@ function cause(cluster, ui, now) {
     h("h2", null, !urgent ? "Now" : cluster.state === "Up" && step.tone === "held" ? "Held back" : "Root cause"), stepHeading(step, now), message(step.message),
     step.progress && h("p", null, visible(step.progress)), urgent && fixes(cluster.fixes, ui.copied));
 }
+
+const costliest = (run, now) =>
+  h("span", { id: "costliest" }, "Costliest App: ", h("a", { href: href("app", run) }, run.name), `, ${took((Date.parse(run.deployed) || now) - Date.parse(run.admitted))}`);
 
 const legend = () =>
   h("span", { class: "legend" }, ["waiting", "deploying", "failing", "stabilising"].map((phase) => h("span", null, h("i", { class: phase }), phase)));
@@ -73,37 +77,37 @@ function layerRows(layer, stage, scale, ui, now) {
   const placeOf = (app) => runs.get(idOf(app))?.place ?? runs.size;
   const members = (layer.members ?? []).toSorted((a, b) => placeOf(a) - placeOf(b));
   const foldable = members.filter((app, i) => i >= shownApps && !needsHelp(app));
-  const folded = new Set(foldable.length > 2 && !ui.unfolded.has(layer.name) ? foldable : []);
+  const folded = new Set(foldable.length > 2 && !ui.choices.has("open", layer.name) ? foldable : []);
   const [from, to] = [Date.parse(stage?.stabilising), Date.parse(stage?.stable)];
   return h("tbody", { "data-key": layer.name },
     h("tr", { class: "layer-row", "data-key": "layer" },
       h("th", { scope: "rowgroup" }, layer.name, " ", h("span", { class: "muted" }, progress(layer))),
-      h("td", null, layer.state && badge(layer.tone, layer.state)),
-      h("td", { colspan: 3, class: "muted" }, layerRemark(layer, now))),
-    layer.lacks?.map((lack) => h("tr", null, h("td", { colspan: 5, class: "lack" }, mark("held"), " ", visible(lack)))),
-    members.map((app) => !folded.has(app) && appRow(app, runs.get(idOf(app)), runs.size > 1, scale, now)),
-    foldable.length > 2 && h("tr", { "data-key": "fold" }, h("td", { colspan: 5 },
-      h("button", { class: "fold", "data-action": "fold", "data-value": layer.name, "data-row": true, "aria-expanded": String(folded.size === 0) },
+      h("td", { class: "state" }, layer.state && badge(layer.tone, layer.state)),
+      h("td", { colspan: 4, class: "muted wide" }, layerRemark(layer, now))),
+    layer.lacks?.map((lack) => h("tr", null, h("td", { colspan: 6, class: "lack wide" }, mark("held"), " ", visible(lack)))),
+    members.map((app) => !folded.has(app) && appRow(app, runs.get(idOf(app)), scale, now)),
+    foldable.length > 2 && h("tr", { "data-key": "fold" }, h("td", { colspan: 6 },
+      choice("toggle", "open", layer.name, { class: "fold", "data-row": layer.name, "aria-expanded": String(folded.size === 0) },
         folded.size > 0 ? `Show ${folded.size} more` : "Show fewer"))),
     to > from && h("tr", { "data-key": "delay" },
-      h("th", { scope: "row", class: "muted" }, "stabilisation delay"), h("td"),
-      h("td", null, h("div", { class: "track" }, bar("stabilising", from, Math.min(to, now), scale), bar("stabilising ahead", now, to, scale))),
+      h("th", { scope: "row", class: "muted" }, "stabilisation delay"), h("td", { colspan: 2 }),
+      h("td", { class: "wide" }, h("div", { class: "track" }, bar("stabilising", from, Math.min(to, now), scale), bar("stabilising ahead", now, to, scale))),
       h("td"), h("td", { class: "number" }, took(Math.min(to, now) - from))));
 }
 
-function appRow(app, run, contested, scale, now) {
+function appRow(app, run, scale, now) {
   const requested = Date.parse(run?.requested);
   const admitted = Date.parse(run?.admitted) || now;
   const deployed = Date.parse(run?.deployed) || now;
-  // Of Apps that are all still under way, none is the slowest yet, unless it has failed.
-  const slowest = contested && run?.place === 0 && run.admitted && (run.deployed || app.tone === "trouble");
+  const slowest = run?.slowest;
   return h("tr", { "data-key": `${app.namespace}/${app.name}`, class: slowest ? "slowest" : null },
-    h("th", { scope: "row" }, h("a", { href: href("app", app), "data-row": true }, app.name), slowest && h("span", { class: "tag" }, "slowest")),
-    h("td", { title: visible(app.message), class: app.tone }, mark(app.tone), " ", (!app.health && app.reason === "Deployed" && heldStates[app.cause]) || app.state),
-    h("td", null, run && !(app.health && run.deployed)
+    h("th", { scope: "row" }, rowLink(href("app", app), app.name), " ", slowest && h("span", { class: "tag" }, "slowest")),
+    h("td", { title: visible(app.message), class: `state ${app.tone}` }, mark(app.tone), " ", stateName(app)),
+    h("td", { class: "version" }, visible(app.version), app.pending && h("b", null, " → ", visible(app.pending))),
+    h("td", { class: "wide" }, run && !(app.health && run.deployed)
       ? h("div", { class: "track" },
         bar("waiting", requested, admitted, scale), bar(app.tone === "trouble" ? "failing" : "deploying", admitted, deployed, scale))
-      : h("div", { class: "muted clip" }, visible(app.message))),
-    h("td", { class: "number muted" }, admitted > requested && took(admitted - requested)),
-    h("td", { class: "number" }, run?.admitted && took(deployed - admitted)));
+      : app.tone !== "done" && h("div", { class: "muted clip" }, visible(app.message))),
+    h("td", { class: "number muted", "data-label": "waited" }, admitted > requested && `${run.atLeast ? "≥ " : ""}${took(admitted - requested)}`),
+    h("td", { class: "number", "data-label": "took" }, run?.admitted && took(deployed - admitted)));
 }

@@ -59,7 +59,8 @@ function patchNode(live, next) {
   }
   if (live.isEqualNode(next)) return;
   for (const name of live.getAttributeNames()) {
-    if (!next.hasAttribute(name)) live.removeAttribute(name);
+    // The viewer opens and closes a <details>.
+    if (!next.hasAttribute(name) && name !== "open") live.removeAttribute(name);
   }
   for (const { name, value } of next.attributes) {
     if (live.getAttribute(name) === value) continue;

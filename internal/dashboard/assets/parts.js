@@ -1,7 +1,7 @@
 // The pieces that the pages share.
 import { h } from "./dom.js";
 
-const marks = { trouble: "✕", held: "!", active: "▸", queued: "○", done: "✓" };
+const marks = { trouble: "✕", held: "!", active: "▸", queued: "○", done: "✓", odd: "≠" };
 
 export const stateTones = {
   Stuck: "trouble", Degraded: "trouble", Unobserved: "held", Waiting: "held", Progressing: "active", Deleting: "active", Unknown: "queued", Up: "done",
@@ -56,6 +56,11 @@ export function layerRemark(layer, now) {
   return layer.givesWayAt ? `gives way in ${countdown(layer.givesWayAt, now)}` : "";
 }
 
+const heldStates = { Approval: "Needs approval", Stage: "Awaits stage", Window: "Awaits window" };
+
+// stateName says of a running App what its change waits for.
+export const stateName = ({ state, cause }) => (state === "Deployed" && heldStates[cause]) || state;
+
 export const needsHelp = (step) => step?.tone === "trouble" || step?.tone === "held";
 
 export function stepHeading(step, now, linked = true) {
@@ -83,5 +88,20 @@ export function fixes(list = [], copied) {
         // Browsers offer the clipboard only over HTTPS and on localhost.
         navigator.clipboard && h("button", { "data-action": "copy", "data-value": visible(command) }, copied === command ? "Copied" : "Copy"))));
 }
+
+// rowLink is a link that j and k stop at.
+export const rowLink = (to, ...text) => h("a", { href: to, "data-row": to }, text);
+
+// choice is a button that puts a value into the address, or takes it out. "pick" allows one value, and "toggle" many.
+export const choice = (action, name, value, attributes, ...text) =>
+  h("button", { "data-action": action, "data-name": name, "data-value": value, ...attributes }, text);
+
+export const searchBox = ({ choices }, label) =>
+  h("input", { id: "search", type: "search", value: choices.get("q"), placeholder: `${label}  ( / )`, "aria-label": label, autocomplete: "off" });
+
+export const searchWords = ({ choices }) => (choices.get("q") ?? "").toLowerCase().split(/\s+/).filter(Boolean);
+
+export const namespaceBox = (namespace) =>
+  namespace && h("form", { id: "scope" }, h("label", null, "Namespace", h("input", { name: "namespace", value: namespace })));
 
 export const limit = (why) => why && h("p", { class: "note" }, `This repeats the statuses that the controller wrote: ${why}.`);
