@@ -196,6 +196,37 @@ spec:
                       for.
                     format: date-time
                     type: string
+                  readmitted:
+                    description: Readmitted holds the first few Apps whose change
+                      was replaced while under way, as by the fix of a failure.
+                    items:
+                      description: FirstAdmission is when an App was first admitted
+                        in a rollout.
+                      properties:
+                        app:
+                          description: App is a member of a layer.
+                          properties:
+                            name:
+                              description: Name of the object.
+                              type: string
+                            namespace:
+                              description: Namespace of the object. Empty means the
+                                namespace of the object that refers to it.
+                              type: string
+                          required:
+                          - name
+                          - namespace
+                          type: object
+                        at:
+                          description: At is what the App's admission.at was then.
+                          format: date-time
+                          type: string
+                      required:
+                      - app
+                      - at
+                      type: object
+                    maxItems: 10
+                    type: array
                   start:
                     description: Start is when the scheduler saw the first change.
                       One that is paused, or awaits approval, a stage or a window,
@@ -384,6 +415,37 @@ spec:
                       for.
                     format: date-time
                     type: string
+                  readmitted:
+                    description: Readmitted holds the first few Apps whose change
+                      was replaced while under way, as by the fix of a failure.
+                    items:
+                      description: FirstAdmission is when an App was first admitted
+                        in a rollout.
+                      properties:
+                        app:
+                          description: App is a member of a layer.
+                          properties:
+                            name:
+                              description: Name of the object.
+                              type: string
+                            namespace:
+                              description: Namespace of the object. Empty means the
+                                namespace of the object that refers to it.
+                              type: string
+                          required:
+                          - name
+                          - namespace
+                          type: object
+                        at:
+                          description: At is what the App's admission.at was then.
+                          format: date-time
+                          type: string
+                      required:
+                      - app
+                      - at
+                      type: object
+                    maxItems: 10
+                    type: array
                   start:
                     description: Start is when the scheduler saw the first change.
                       One that is paused, or awaits approval, a stage or a window,

@@ -37,8 +37,11 @@ func TestDashboardFollowsARolloutByKeyboard(t *testing.T) {
 
 		s.StandardLayers(Delay("1s"))
 		stuck := s.NewTarget("z", s.Management)
-		s.Create(s.App("blog", Customer), stuck.App("dns", Core), stuck.App("cni", Core, Values("fail: |-\n  "+markup)), stuck.App("shop", Customer))
+		s.Create(s.App("blog", Customer), stuck.App("cni", Core, Values("fail: |-\n  "+markup)), stuck.App("shop", Customer))
 		s.AwaitUp()
+		// So cni begins first and ends last, which makes it the slowest.
+		stuck.AwaitReason("cni", appv1.ReasonFailed)
+		s.Create(stuck.App("dns", Core))
 		stuck.AwaitDeployed("dns")
 
 		s.Must(page.Press("/"))

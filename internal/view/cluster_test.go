@@ -212,6 +212,22 @@ func TestTimelineShowsWhichAppCostTheTime(t *testing.T) {
 		HaveField("Runs", HaveExactElements(run("shop", at(3653), at(3655), at(3656))))), "only the latest rollout")
 }
 
+func TestAnAppThatHadToBeFixedCostAllOfThatTime(t *testing.T) {
+	g, w := NewWithT(t), twoApps()
+	w.Settle()
+	admitted := w.Now
+	for _, version := range []string{"1.0.1", "1.0.2"} {
+		w.Fail("cni", "boom")
+		w.Pass(time.Minute)
+		w.Ask("cni", version)
+		w.Settle()
+	}
+	w.Deliver("cni")
+	w.Pass(10 * time.Second)
+	w.Deliver("shop")
+	g.Expect(w.Model().Timeline(Key(Cluster)).Costliest).To(And(HaveField("Name", "cni"), HaveField("Admitted", admitted)))
+}
+
 func TestTheLatestRolloutOutlastsWhatDeploysNothing(t *testing.T) {
 	for name, after := range map[string]func(w *World){
 		"an edit that changes no revision": func(w *World) { w.App("cni").Generation++; w.Settle(); w.Ask("cni", "2.0.0") },

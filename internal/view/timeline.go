@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/keys"
 	"strata.dev/strata/internal/member"
 	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/scheduler"
@@ -107,6 +108,7 @@ func (m *Model) latestRollout(c *cluster) (t Timeline, runs []Run) {
 	}
 	for i := range runs {
 		run := &runs[i]
+		run.Admitted = times.Earlier(run.Admitted, recorded.FirstAdmission(keys.Of(run.app)))
 		// The record was lost while this App was under way.
 		if !run.Admitted.IsZero() && run.Admitted.Before(t.Start) {
 			t.Start, t.AtLeast = run.Admitted, true

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/member"
 	"strata.dev/strata/internal/text"
@@ -15,8 +16,8 @@ import (
 	"strata.dev/strata/pkg/readiness"
 )
 
-// maxBlockers is how many blockers of a layer a ClusterLayers lists.
-const maxBlockers = 10
+// A ClusterLayers lists so many blockers of a layer, and readmitted Apps of a rollout.
+const maxBlockers, maxReadmitted = 10, 10
 
 // The reasons of a ClusterLayers' conditions, beside the states of its layers.
 const (
@@ -67,6 +68,7 @@ func (p *pass) timeRollout() (current, last priorityv1.RolloutTimes) {
 		f := &p.facts[i]
 		if (p.states[i] == unmet || p.states[i] == queued) && (f.InFlight() || f.State() == member.Outdated) {
 			changing, current.LastRequest.Time = true, times.Later(current.LastRequest.Time, f.RequestedAt)
+			p.noteReadmission(&current, i)
 		}
 		if !f.AdmittedAt.IsZero() {
 			end = times.Later(end, f.DeployedAt)
@@ -92,6 +94,14 @@ func (p *pass) timeRollout() (current, last priorityv1.RolloutTimes) {
 	}
 	current.End = metav1.NewMicroTime(end)
 	return priorityv1.RolloutTimes{}, current
+}
+
+func (p *pass) noteReadmission(r *priorityv1.RolloutTimes, i int) {
+	f, key := &p.facts[i], p.Apps[i].Key
+	if f.InFlight() && p.result.Apps[i].Action.Changes() && len(r.Readmitted) < maxReadmitted && r.FirstAdmission(key).IsZero() {
+		first := priorityv1.FirstAdmission{App: appv1.Reference{Namespace: key.Namespace, Name: key.Name}, At: metav1.NewMicroTime(f.AdmittedAt)}
+		r.Readmitted = append(slices.Clip(r.Readmitted), first)
+	}
 }
 
 // stalls runs the layer's clock of holding something, and reports whether it has run out.

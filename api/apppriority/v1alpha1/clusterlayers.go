@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"time"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -110,6 +112,28 @@ type RolloutTimes struct {
 	// End is when the last App was Deployed, or the last delay ran out.
 	// +optional
 	End metav1.MicroTime `json:"end,omitzero"`
+	// Readmitted holds the first few Apps whose change was replaced while under way, as by the fix of a failure.
+	// +optional
+	// +kubebuilder:validation:MaxItems=10
+	Readmitted []FirstAdmission `json:"readmitted,omitempty"`
+}
+
+// FirstAdmission is when an App was first admitted in a rollout.
+type FirstAdmission struct {
+	// App is a member of a layer.
+	App appv1.Reference `json:"app"`
+	// At is what the App's admission.at was then.
+	At metav1.MicroTime `json:"at"`
+}
+
+// FirstAdmission returns when a readmitted App was first admitted, and the zero time for any other.
+func (r *RolloutTimes) FirstAdmission(app types.NamespacedName) time.Time {
+	for _, first := range r.Readmitted {
+		if first.App.Namespace == app.Namespace && first.App.Name == app.Name {
+			return first.At.UTC()
+		}
+	}
+	return time.Time{}
 }
 
 // LayerState is how far a layer has come.
