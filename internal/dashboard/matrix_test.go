@@ -34,7 +34,7 @@ func promotedFleet() *viewtest.World {
 	w.RollOut()
 	w.Ask("prod-eu-100-loki", "2.0.0")
 	w.Settle()
-	w.App("prod-eu-100-loki").Status.Delivery.Failure = markup
+	w.App("prod-eu-100-loki").Status.Delivery.Failure = "StatefulSet loki is not ready"
 	for _, cluster := range clusters {
 		w.Ask(cluster+"-cilium", "1.1.0")
 	}
@@ -51,12 +51,16 @@ func showsVersions(r *rig) {
 	r.see("h1").Should(Equal("30 Apps on 340 clusters"))
 	r.see(".app-row th").Should(HavePrefix("loki | cilium | velero | addon-00 | "))
 	r.see(`[data-key^="loki "] tr:not(.app-row)`).Should(Equal(
-		"1.0.0 → 2.0.0 ✕ Failed prod-eu-100 org upgrading to loki 2.0.0 failed and will be retried: " + markup + " | 1.0.0 ✓ Deployed prod-eu-000 and 338 more"))
+		"1.0.0 → 2.0.0 ✕ Failed prod-eu-100 org upgrading to loki 2.0.0 failed and will be retried: StatefulSet loki is not ready | " +
+			"1.0.0 ✓ Deployed prod-eu-000 and 338 more"))
 	r.see(".outlier").Should(Equal("1.1.0 outlier ✓ Deployed staging-320 and 19 more | 0.9.0 outlier ✓ Deployed prod-us-200 org"))
 	r.see(".stages li").Should(MatchRegexp(`^staging-\* 20/20 ▸ Soaking, \dh\d+m left \| prod-eu-\* 0/160 ○ Waiting \| the rest 0/160 ○ Waiting$`))
 	r.see(`[data-key^="cilium "] tr:last-child`).Should(HavePrefix("1.0.0 → 1.1.0 ! Awaits stage prod-us-160 and 159 more waits for an earlier stage"))
 	r.eval(`document.querySelectorAll("*").length < 1000`).Should(Equal("true"), "the page does not grow with the clusters")
 	r.expectToFit("versions")
+	r.App("prod-eu-100-loki").Status.Delivery.Failure = markup
+	r.publish()
+	r.see(`[data-key^="loki "]`).Should(ContainSubstring(markup))
 
 	r.press("/", "us-200", kb.Enter)
 	r.see(".outlier, #shown").Should(Equal(" | 0.9.0 outlier ✓ Deployed prod-us-200 org"))
