@@ -19,6 +19,7 @@ import (
 var crds = []string{
 	"apps.application.giantswarm.io", "catalogs.application.giantswarm.io",
 	"apppriorities.apppriority.application.giantswarm.io", "clusterlayers.apppriority.application.giantswarm.io",
+	appSetsResource, "changewindows.apppriority.application.giantswarm.io",
 }
 
 // TestChart follows one release of Strata from its first install to its removal. Each step builds on the last.
@@ -77,7 +78,7 @@ func TestChart(t *testing.T) {
 
 	// The documented way to leave Strata behind.
 	r.markHistory()
-	s.kubectl("delete", "crd", "apps.application.giantswarm.io", "--timeout", harness.Patience.String())
+	s.kubectl("delete", "crd", appSetsResource, appsResource, "--timeout", harness.Patience.String())
 	s.helm("", "uninstall", "strata")
 	s.kubectl("delete", "--ignore-not-found", "-f", inRepository(t, "config/crd"))
 	s.Expect(r.since().Workloads()).To(BeEmpty())

@@ -15,11 +15,13 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/integration/internal/fluxcd"
+	"strata.dev/strata/integration/internal/harness"
 	"strata.dev/strata/integration/localcluster"
 )
 
 const (
 	appsResource     = "apps.application.giantswarm.io"
+	appSetsResource  = "appsets.apppriority.application.giantswarm.io"
 	policiesResource = "apppriorities.apppriority.application.giantswarm.io"
 	layersResource   = "clusterlayers.apppriority.application.giantswarm.io"
 )
@@ -71,10 +73,10 @@ func (s *site) peoplesRights() {
 	s.kubectl("create", "clusterrolebinding", "platform", "--clusterrole=strata-platform", "--user=platform")
 	s.expectRights("viewer", map[string]bool{
 		"list " + appsResource: true, "watch " + layersResource: true, "list " + policiesResource: true,
-		"patch " + appsResource + " team-a": false, "patch " + policiesResource: false, "list secrets team-a": false,
+		"patch " + appsResource + " team-a": false, "patch " + policiesResource: false, "patch " + appSetsResource: false, "list secrets team-a": false,
 	})
 	s.expectRights("platform", map[string]bool{
-		"patch " + policiesResource: true, "create " + appsResource + " team-a": true, "patch " + layersResource + " team-a": true,
+		"patch " + policiesResource: true, "patch " + appSetsResource: true, "create " + appsResource + " team-a": true, "patch " + layersResource + " team-a": true,
 		"update " + appsResource + "/status team-a": false,
 	})
 
@@ -97,6 +99,7 @@ func (s *site) peoplesRights() {
 		"patch a policy":            customer.Patch(ctx, core, patch),
 		"update a policy":           customer.Update(ctx, core),
 		"delete a policy":           customer.Delete(ctx, core),
+		"read AppSets":              customer.List(ctx, &priorityv1.AppSetList{}),
 		"create a trusted App":      customer.Create(ctx, app(home)),
 		"write an App's status":     customer.Status().Patch(ctx, app("team-a"), patch),
 		"resume or pause a cluster": customer.Patch(ctx, &priorityv1.ClusterLayers{ObjectMeta: app("team-a").ObjectMeta}, patch),
@@ -162,7 +165,26 @@ func TestWatchNamespaces(t *testing.T) {
 	unseen.start()
 	s.newRollout("seen", "team-a", "shop").lifecycle()
 	s.Expect(unseen.since()).To(BeEmpty())
+	s.appSetLifecycle()
 	s.expectNoRefusals(running)
+}
+
+// appSetLifecycle has the scheduler use each right that an AppSet calls for. Its App needs no chart for that.
+func (s *site) appSetLifecycle() {
+	for _, namespace := range []string{"team-a", "team-b"} {
+		s.kubectl("create", "secret", "generic", "edge-kubeconfig", "--namespace", namespace)
+	}
+	set := &priorityv1.AppSet{ObjectMeta: metav1.ObjectMeta{Name: "base"}, Spec: priorityv1.AppSetSpec{
+		Namespaces: []string{"team-*"}, Prune: true, Apps: []priorityv1.AppSetEntry{{Name: "cni"}},
+	}}
+	set.Spec.Apps[0].Spec.Raw = []byte(`{"catalog": "absent", "name": "cni", "namespace": "kube-system", "version": "1.0.0"}`)
+	s.create(set)
+	timeout := "--timeout=" + harness.Patience.String()
+	s.kubectl("wait", "--for=condition=Ready", "appset/base", timeout)
+	written := []string{"get", appsResource, "--all-namespaces", "--selector", priorityv1.AppSetLabel, "--output", "jsonpath={.items[*].metadata.namespace}"}
+	s.Expect(s.kubectl(written...)).To(Equal("team-a"))
+	s.kubectl("delete", "appset/base", timeout)
+	s.Eventually(func() string { return s.kubectl(written...) }).Should(BeEmpty())
 }
 
 func TestFluxOnly(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	. "github.com/onsi/gomega"
@@ -67,6 +68,22 @@ func TestHelmReleasesUpgradeByStageWindowAndBatch(t *testing.T) {
 		s.ExpectHeld(mark)
 		mustRun(s, "resume", s.ClusterName)
 		f.await("agent", appv1.ReasonDeployed, "2.0.0")
+	}, orderingHelmReleases...)
+}
+
+func TestAHelmReleaseWaitsForAnExpectedOneAndItsDelay(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		const delay = 3 * time.Second
+		f := newPlainFlux(s)
+		f.installGates()
+		s.StandardLayers(Delay(priorityv1.Duration(delay.String())), func(p *priorityv1.AppPrioritySpec) { p.Expect.HelmReleases = []string{"cni"} })
+		f.apply(f.release("shop", Customer, fromTemplate("1.0.0")))
+		f.await("shop", appv1.ReasonWaitingForLayer, "cni (expected, but does not exist)")
+		s.ExpectHeld(Start)
+
+		f.apply(f.release("cni", Core, fromTemplate("1.0.0")))
+		ready := s.AwaitWorkload(Start, "cni", localcluster.Ready).Time
+		s.Expect(s.AwaitWorkload(Start, "shop", localcluster.Created).Time).To(BeTemporally(">=", ready.Add(delay)))
 	}, orderingHelmReleases...)
 }
 
