@@ -69,8 +69,17 @@ func TestPruneDeletesOnlyWhatTheAppSetNoLongerAsksFor(t *testing.T) {
 		s.AwaitGone("dns")
 		s.AwaitWorkload(mark, "dns", localcluster.Deleted)
 
+		// While it is paused, a mistake can still be taken back.
+		other.AwaitGone("dns")
+		s.Create(s.Policy(Core, 100, func(p *priorityv1.AppPrioritySpec) { p.Paused = true }))
+		mustRun(s, "pause", other.ClusterName)
 		labelCluster(s, other, nil)
-		other.AwaitGone("cni", "dns")
+		for _, resume := range []func(){func() { mustRun(s, "resume", other.ClusterName) }, func() { s.Remove(s.Policy(Core, 100)) }} {
+			s.Pass(Quiet)
+			awaitAppSet(s, priorityv1.AppSetWritten, 1, 1, problem(other, "cni", priorityv1.AppSetLeft, "when its pause ends"))
+			resume()
+		}
+		other.AwaitGone("cni")
 		other.AwaitWorkload(otherMark, "cni", localcluster.Deleted)
 
 		// Its Secret may only be being replaced, so the release stays, and is adopted again.

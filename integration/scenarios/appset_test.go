@@ -90,6 +90,20 @@ func TestANewClusterGetsItsDefaultAppsBeforeItsCustomers(t *testing.T) {
 	}, OwnController())
 }
 
+func TestAnEntryWhoseLayerCannotBeToldHoldsTheFirst(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		s.Create(s.Policy(Core, 100, func(p *priorityv1.AppPrioritySpec) { p.Match = []priorityv1.Term{{Catalog: "core"}} }), s.Policy(Customer, 1000))
+		// The controller's cache leaves such a Secret out, so the API server must not count it either.
+		odd := s.NewTargetWithoutKubeconfig("odd", s.Management)
+		secret := odd.KubeconfigSecret(nil)
+		secret.Type = "helm.sh/release.v1"
+		s.Create(secret, s.AppSet(strings.Replace(entries(entry("cni", "none", "1.0.0")), "catalog: apps", "catalogue: core", 1)),
+			s.App("shop", Customer), odd.App("shop", Customer, InCluster))
+		s.AwaitHeld(Start, "shop", `unknown field "catalogue"`)
+		odd.AwaitDeployed("shop")
+	}, Only(appv1.BackendHelm))
+}
+
 func TestCustomersWaitForAnAppSetOrAClusterThatNoWatchHasShown(t *testing.T) {
 	for _, resource := range []string{"appsets", "secrets"} {
 		t.Run(resource, func(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/glob"
 )
@@ -29,9 +30,9 @@ var ClusterAPI = []schema.GroupVersionResource{
 // Cluster is a cluster as AppSets see it.
 type Cluster struct {
 	Key types.NamespacedName
-	// Exists is set while it has its Secret.
-	Exists bool
-	Labels labels.Set
+	// Exists is set while it has its Secret, and InClusterAPI while it has a Cluster too.
+	Exists, InClusterAPI bool
+	Labels               labels.Set
 	// Unread says why its labels are not known.
 	Unread string
 }
@@ -72,7 +73,7 @@ func Compile(sources []priorityv1.AppSet) Sets {
 		for n, override := range s.Spec.Overrides {
 			at := []string{"spec", "overrides", strconv.Itoa(n)}
 			s.overrides = append(s.overrides, s.compile(override.ClusterSelector, at...))
-			if !slices.ContainsFunc(s.Spec.Apps, func(e priorityv1.AppSetEntry) bool { return e.Name == override.App }) {
+			if !s.hasEntry(override.App) {
 				s.Faults = append(s.Faults, Fault{append(at, "app"), fmt.Sprintf("an override is for %q, which is not among spec.apps", override.App)})
 			}
 		}
@@ -91,6 +92,21 @@ func (s *Set) compile(source *metav1.LabelSelector, at ...string) labels.Selecto
 		return nil
 	}
 	return selector
+}
+
+func (s *Set) hasEntry(name string) bool {
+	return slices.ContainsFunc(s.Spec.Apps, func(e priorityv1.AppSetEntry) bool { return e.Name == name })
+}
+
+// MayMatch reports whether a selector of Apps may match one of the AppSet's, on some cluster.
+func (s *Set) MayMatch(selector labels.Selector) bool {
+	requirements, _ := selector.Requirements()
+	return len(s.Spec.Apps) == 0 || slices.ContainsFunc(s.Spec.Apps, func(e priorityv1.AppSetEntry) bool {
+		own := labels.Merge(e.Labels, labels.Set{priorityv1.AppSetLabel: s.Name})
+		return !slices.ContainsFunc(requirements, func(r labels.Requirement) bool {
+			return r.Key() != appv1.ClusterLabel && !Placeholder.MatchString(own[r.Key()]) && !r.Matches(own)
+		})
+	})
 }
 
 // Get returns the AppSet of that name, or nil.

@@ -58,10 +58,10 @@ func TestOnlyThePlaceholdersAreReplacedAndAsText(t *testing.T) {
 
 func TestOverridesAreMergePatchesInOrder(t *testing.T) {
 	e := setsOf(t, one("x", "values: {a: 1, b: {c: 2, d: 3}}")+`, overrides: [
-		{app: x, spec: {version: 2.0.0, values: {a: null, b: {c: "${cluster.name}"}}}},
+		{app: x, spec: {version: 2.0.0, values: {a: null, b: {c: "${cluster.name}"}, l: [{z: null}]}}},
 		{app: x, clusterSelector: {matchLabels: {region: eu}}, spec: {version: 3.0.0}},
 		{app: x, clusterSelector: {matchLabels: {region: us}}, spec: {version: 4.0.0}}]`).Entries(prod)[0]
-	NewWithT(t).Expect(e.App.Spec).To(And(HaveField("Version", "3.0.0"), HaveField("Values.Raw", MatchJSON(`{"b": {"c": "prod", "d": 3}}`))))
+	NewWithT(t).Expect(e.App.Spec).To(And(HaveField("Version", "3.0.0"), HaveField("Values.Raw", MatchJSON(`{"b": {"c": "prod", "d": 3}, "l": [{"z": null}]}`))))
 }
 
 func TestAnEntryThatCannotBeWrittenSaysWhy(t *testing.T) {
@@ -73,6 +73,9 @@ func TestAnEntryThatCannotBeWrittenSaysWhy(t *testing.T) {
 		one("x", `values: {prod: 1, "${cluster.name}": 2}`):                                                                          `both become "prod"`,
 		one("x", "") + ", overrides: [{app: x, spec: {version: null}}]":                                                              "spec.version is missing",
 		one("x", "") + ", clusterSelector: {matchLabels: {'a b': c}}":                                                                "clusterSelector cannot be read",
+		one("x", "") + ", overrides: [{app: y1, clusterSelector: {matchLabels: {region: eu}}, spec: {}}]":                            `is for "y1"`,
+		one("x", "") + ", overrides: [{app: y1, clusterSelector: {matchLabels: {region: us}}, spec: {}}]":                            "",
+		one("x", `userConfig: {secret: {name: "${cluster.labels.region}", namespace: shared}}`):                                      foreign,
 		one("x", `catalogNamespace: "${cluster.labels.other}"`):                                                                      foreign,
 		one("x", `kubeConfig: {secret: {name: s, namespace: "${cluster.labels.other}"}}`):                                            foreign,
 		one("x", `extraConfigs: [{name: s, namespace: "x-${cluster.labels.home}"}]`):                                                 foreign,
@@ -131,17 +134,42 @@ func TestWhatIsNeverPruned(t *testing.T) {
 	app := decide(setsOf(t, pruning+one("x", "")), prod)[0].App
 	unread, unlabelled := prod, prod
 	unread.Labels, unread.Unread, unlabelled.Labels = nil, "forbidden", nil
+	handedOver := app.DeepCopy()
+	handedOver.Labels[priorityv1.AppSetLabel] = "set1"
 	pruned := ContainElement(HaveField("Verb", Prune))
 	NewWithT(t).Expect(decide(setsOf(t, pruning+one("x", "")), unlabelled, app)).To(pruned)
 	for name, outcomes := range map[string][]Outcome{
-		"the labels cannot be read": decide(setsOf(t, pruning+one("x", "")), unread, app),
-		"the entry has a typo":      decide(setsOf(t, pruning+one("x", "wiat: false")), prod, app),
-		"the entry lacks a label":   decide(setsOf(t, pruning+one("x", `releaseName: "${cluster.labels.zone}"`)), prod, app),
-		"the selector has a typo":   decide(setsOf(t, "prune: true, clusterSelector: {matchExpressions: [{key: a, operator: in}]}, "+one("x", "")), prod, app),
-		"the entry has moved":       decide(setsOf(t, pruning, one("x", "")), prod, app),
-		"the AppSet is gone":        decide(nil, prod, app),
+		"the labels cannot be read":             decide(setsOf(t, pruning+one("x", "")), unread, app),
+		"the entry has a typo":                  decide(setsOf(t, pruning+one("x", "wiat: false")), prod, app),
+		"the entry lacks a label":               decide(setsOf(t, pruning+one("x", `releaseName: "${cluster.labels.zone}"`)), prod, app),
+		"the selector has a typo":               decide(setsOf(t, "prune: true, clusterSelector: {matchExpressions: [{key: a, operator: in}]}, "+one("x", "")), prod, app),
+		"the entry has moved":                   decide(setsOf(t, pruning, one("x", "")), prod, app),
+		"it is handed over before its entry is": decide(setsOf(t, "", pruning), prod, handedOver),
+		"the AppSet is gone":                    decide(nil, prod, app),
 	} {
 		NewWithT(t).Expect(outcomes).To(And(Not(BeEmpty()), Not(pruned)), name)
+	}
+}
+
+func TestLosingTheSecretOrTheClusterPrunesNoRelease(t *testing.T) {
+	sets, managed := setsOf(t, "prune: true, clusterSelector: {matchLabels: {region: eu}}, "+one("x", "")), prod
+	managed.InClusterAPI = true
+	app := decide(sets, managed)[0].App
+	for policy, clusters := range map[appv1.DeletionPolicy][]Cluster{
+		appv1.DeletionOrphan: {{Key: prod.Key}, {Key: prod.Key, Exists: true}},
+		"":                   {{Key: prod.Key, Exists: true, InClusterAPI: true}},
+	} {
+		for _, c := range clusters {
+			NewWithT(t).Expect(decide(sets, c, app)).To(ConsistOf(And(HaveField("Verb", Prune), HaveField("App.Spec.DeletionPolicy", policy))))
+		}
+	}
+}
+
+func TestAnAppSetIsForTheInstallationsThatMaySeeItsApps(t *testing.T) {
+	set := setsOf(t, `apps: [{name: x, labels: {team: a, env: "${cluster.labels.env}"}, spec: {}}]`)[0]
+	for text, want := range map[string]bool{"": true, "team=a,env=prod,giantswarm.io/cluster=x": true, "team=b": false, "!strata.dev/app-set": false} {
+		selector, err := labels.Parse(text)
+		NewWithT(t).Expect(set.MayMatch(selector), err).To(Equal(want), text)
 	}
 }
 

@@ -99,12 +99,18 @@ func (e *Entry) conflict(app *appv1.App) Problem {
 
 // leave decides an App that is no longer asked for. The AppSet is nil if it is gone.
 func leave(s *Set, c Cluster, app *appv1.App) Outcome {
+	last := recordOf(app)
+	lostCluster := last.InClusterAPI && !c.InClusterAPI
 	why := "the AppSet no longer has this entry"
 	switch {
+	case s != nil && s.Name != last.Set:
+		why, s = "it was written by AppSet "+last.Set+", and this one has no such entry", nil
 	case s == nil || s.DeletionTimestamp != nil:
 		why = "the AppSet has been deleted"
 	case !c.Exists:
 		why = "the Secret " + c.Key.Name + SecretSuffix + " is gone"
+	case !s.Selects(c) && lostCluster:
+		why = "the Cluster " + c.Key.Name + " is gone"
 	case !s.Selects(c):
 		why = "the AppSet no longer selects the cluster"
 	}
@@ -112,8 +118,8 @@ func leave(s *Set, c Cluster, app *appv1.App) Outcome {
 	o := Outcome{Set: app.Labels[priorityv1.AppSetLabel], App: &next, Problem: Problem{priorityv1.AppSetLeft, why}}
 	switch {
 	case s != nil && s.Spec.Prune:
-		// A Secret that is being replaced may be back in time for the uninstall, which nobody has asked for.
-		if o.Verb = Prune; !c.Exists {
+		// A Secret or a Cluster may only be being replaced, moved or restored. Nobody has then asked for an uninstall.
+		if o.Verb = Prune; !c.Exists || lostCluster {
 			next.Spec.DeletionPolicy = appv1.DeletionOrphan
 		}
 	case app.Annotations[priorityv1.AppSetLeftAnnotation] != why:

@@ -17,6 +17,9 @@ type record struct {
 	// App and Cluster tell the App from a copy that someone has made of it, labels and all.
 	App     string `json:"app"`
 	Cluster string `json:"cluster"`
+	// Set wrote the App, whatever its label says now. InClusterAPI says that a Cluster had a part in that.
+	Set          string `json:"set"`
+	InClusterAPI bool   `json:"inClusterAPI,omitempty"`
 	// Digest covers the spec, labels and annotations.
 	Digest string `json:"digest"`
 	// Labels and Annotations are the entry's keys. Any others are people's.
@@ -24,12 +27,13 @@ type record struct {
 	Annotations []string `json:"annotations,omitempty"`
 }
 
-func recordIn(app *appv1.App) {
+func recordIn(app *appv1.App, c Cluster) {
 	// These types always encode.
 	content, _ := json.Marshal([]any{app.Labels, app.Annotations, app.Spec})
 	digest := sha256.Sum256(content)
 	text, _ := json.Marshal(record{
-		App: keys.Of(app).String(), Cluster: app.Labels[appv1.ClusterLabel], Digest: hex.EncodeToString(digest[:10]),
+		App: keys.Of(app).String(), Cluster: c.Key.Name, Set: app.Labels[priorityv1.AppSetLabel], InClusterAPI: c.InClusterAPI,
+		Digest: hex.EncodeToString(digest[:10]),
 		Labels: slices.DeleteFunc(slices.Sorted(maps.Keys(app.Labels)), func(key string) bool {
 			return key == appv1.ClusterLabel || key == priorityv1.AppSetLabel
 		}),

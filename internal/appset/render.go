@@ -2,19 +2,14 @@ package appset
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	strictjson "sigs.k8s.io/json"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
@@ -26,8 +21,10 @@ type Entry struct {
 	Set   string
 	Index int
 	App   *appv1.App
-	// Problem says why the App cannot be written. App is then only good for telling its layer.
-	Problem Problem
+	// Problem says why the App cannot be written. App is then only good for telling its layer, and not even for that
+	// if it is Incomplete.
+	Problem    Problem
+	Incomplete bool
 }
 
 // Problem is what a status says of one App. The zero Problem is none.
@@ -66,35 +63,58 @@ func (s *Set) render(index int, c Cluster) Entry {
 		extra := &app.Spec.ExtraConfigs[i]
 		extra.Kind, extra.Priority = cmp.Or(extra.Kind, appv1.ExtraConfigMap), cmp.Or(extra.Priority, appv1.DefaultExtraConfigPriority)
 	}
-	recordIn(app)
+	recordIn(app, c)
 
 	problem := cmp.Or(unpatched, r.problem, undecoded, check(app))
 	if c.Unread != "" {
 		problem = Problem{priorityv1.AppSetFailed, "the cluster's labels are not known: " + c.Unread}
 	}
-	return Entry{Set: s.Name, Index: index, App: app, Problem: problem}
+	matched := slices.AppendSeq([]string{app.Spec.Catalog, app.Spec.Name, app.Spec.ReleaseName, app.Spec.Namespace}, maps.Values(app.Labels))
+	incomplete := app.Spec.Catalog == "" || app.Spec.Name == "" || slices.ContainsFunc(matched, Placeholder.MatchString)
+	return Entry{Set: s.Name, Index: index, App: app, Problem: problem, Incomplete: incomplete}
 }
 
 // patched returns the entry's spec with the cluster's overrides.
-func (s *Set) patched(source *priorityv1.AppSetEntry, c Cluster) ([]byte, Problem) {
-	spec := source.Spec.Raw
-	if s.selector == nil {
+func (s *Set) patched(source *priorityv1.AppSetEntry, c Cluster) (spec any, problem Problem) {
+	if err := json.Unmarshal(source.Spec.Raw, &spec); err != nil {
+		return nil, invalid("spec: %v", err)
+	} else if s.selector == nil {
 		return spec, invalid("spec.clusterSelector cannot be read")
 	}
 	for i, override := range s.Spec.Overrides {
+		var patch any
 		switch selector := s.overrides[i]; {
-		case override.App != source.Name:
+		case selector != nil && !selector.Matches(c.Labels), override.App != source.Name && s.hasEntry(override.App):
 		case selector == nil:
 			return spec, invalid("spec.overrides[%d].clusterSelector cannot be read", i)
-		case selector.Matches(c.Labels):
-			next, err := jsonpatch.MergePatch(spec, override.Spec.Raw)
-			if err != nil {
-				return spec, invalid("spec.overrides[%d]: %v", i, err)
-			}
-			spec = next
+		// It may be meant for any entry, and be all that keeps this cluster from an upgrade.
+		case override.App != source.Name:
+			return spec, invalid("spec.overrides[%d] is for %q, which is not among spec.apps", i, override.App)
+		case json.Unmarshal(override.Spec.Raw, &patch) == nil:
+			spec = mergePatch(spec, patch)
+		default:
+			return spec, invalid("spec.overrides[%d] has no spec", i)
 		}
 	}
 	return spec, Problem{}
+}
+
+// mergePatch follows RFC 7386. evanphx/json-patch also drops the nulls inside a list, which values may need.
+func mergePatch(target, patch any) any {
+	fields, ok := patch.(map[string]any)
+	if !ok {
+		return patch
+	}
+	merged, ok := target.(map[string]any)
+	if !ok {
+		merged = map[string]any{}
+	}
+	for key, value := range fields {
+		if merged[key] = mergePatch(merged[key], value); value == nil {
+			delete(merged, key)
+		}
+	}
+	return merged
 }
 
 func check(app *appv1.App) Problem {
@@ -106,99 +126,6 @@ func check(app *appv1.App) Problem {
 	if errs := validation.ValidateObjectMeta(&app.ObjectMeta, true, validation.NameIsDNSSubdomain, field.NewPath("metadata")); len(errs) > 0 {
 		// They come in a map's order, and a message that changed by chance would be written again.
 		return invalid("%v", slices.MinFunc(errs, func(a, b *field.Error) int { return cmp.Compare(a.Error(), b.Error()) }))
-	}
-	return Problem{}
-}
-
-// Placeholder matches what is replaced in an entry's strings.
-var Placeholder = regexp.MustCompile(`\$\$\{|\$\{cluster\.(name|namespace|labels\.[^}]+)\}`)
-
-const labelPlaceholder = "${cluster.labels."
-
-// reference matches the paths of the fields that name a namespace of the cluster that holds the Apps.
-var reference = regexp.MustCompile(`^spec\.(catalogNamespace|(kubeConfig|config|userConfig)\.\w+\.namespace|extraConfigs\.namespace)$`)
-
-// replacer puts one cluster into strings, and keeps the first problem. It works on parsed values, so that what it puts
-// in can only be text.
-type replacer struct {
-	Cluster
-	problem Problem
-	// inCluster is set while the spec's own namespace is one of the cluster that holds the Apps.
-	inCluster bool
-}
-
-func (r *replacer) text(text string) string {
-	if !strings.Contains(text, "${") {
-		return text
-	}
-	return Placeholder.ReplaceAllStringFunc(text, func(found string) string {
-		switch found {
-		case "$${":
-			return "${"
-		case "${cluster.name}":
-			return r.Key.Name
-		case "${cluster.namespace}":
-			return r.Key.Namespace
-		}
-		key := found[len(labelPlaceholder) : len(found)-1]
-		if !r.Labels.Has(key) {
-			r.problem = cmp.Or(r.problem, Problem{priorityv1.AppSetMissingLabel, "the cluster has no label " + key})
-		}
-		return r.Labels[key]
-	})
-}
-
-func (r *replacer) texts(source map[string]string) map[string]string {
-	return replaceIn(r, source, func(_, text string) string { return r.text(text) })
-}
-
-func replaceIn[V any](r *replacer, source map[string]V, replace func(key string, value V) V) map[string]V {
-	replaced := make(map[string]V, len(source))
-	for _, written := range slices.Sorted(maps.Keys(source)) {
-		key := r.text(written)
-		if _, taken := replaced[key]; taken {
-			r.problem = cmp.Or(r.problem, invalid("two keys of one map both become %q", key))
-		}
-		replaced[key] = replace(key, source[written])
-	}
-	return replaced
-}
-
-func (r *replacer) value(value any, path string) any {
-	switch v := value.(type) {
-	case map[string]any:
-		return replaceIn(r, v, func(key string, child any) any { return r.value(child, path+"."+key) })
-	case []any:
-		for i := range v {
-			v[i] = r.value(v[i], path)
-		}
-	case string:
-		text := r.text(v)
-		// Whoever may label a cluster must not choose which namespace's Secrets an App reads, or where it installs.
-		if strings.Contains(v, labelPlaceholder) && text != r.Key.Namespace && (reference.MatchString(path) || r.inCluster && path == "spec.namespace") {
-			r.problem = cmp.Or(r.problem, invalid("a label makes %s %q, and may name no namespace but the cluster's", path, text))
-		}
-		return text
-	}
-	return value
-}
-
-// decode fills in as much of the spec as it can.
-func (r *replacer) decode(raw []byte, into *appv1.AppSpec) Problem {
-	var content map[string]any
-	err := json.Unmarshal(raw, &content)
-	if err == nil {
-		kubeConfig, _ := content["kubeConfig"].(map[string]any)
-		r.inCluster = kubeConfig["inCluster"] == true
-		raw, err = json.Marshal(r.value(content, "spec"))
-	}
-	if err == nil {
-		var unknown []error
-		unknown, err = strictjson.UnmarshalStrict(raw, into)
-		err = cmp.Or(err, errors.Join(unknown[:min(len(unknown), 1)]...))
-	}
-	if err != nil {
-		return invalid("spec: %s", strings.TrimPrefix(err.Error(), "json: "))
 	}
 	return Problem{}
 }

@@ -43,7 +43,9 @@ func Expand(set *manifest.Set, live *Fleet, apps []manifest.App) (written []mani
 		e.apps[keys.Of(app)] = app.App
 		if key, ok := appset.ClusterOfApp(app); ok {
 			labelled[key] = append(labelled[key], app.App)
-			clusters[key] = appset.Cluster{Key: key, Exists: clusters[key].Exists, Labels: clusters[key].Labels}
+			if !clusters[key].Exists {
+				clusters[key] = appset.Cluster{Key: key}
+			}
 		}
 	}
 	for _, key := range sortedKeys(clusters) {
@@ -86,8 +88,8 @@ func (e *expansion) expand(sets appset.Sets, c appset.Cluster, labelled []*appv1
 			e.findings.add(manifest.Warning, c.Key, source.At("spec"), "AppSet %s leaves its App %s in place: %s", o.Set, name, o.Problem.Message)
 		case o.Verb != "":
 			written = append(written, manifest.App{App: o.App, Source: source.Entry(entries[i].Index)})
-		// The reader has said where a spec is at fault, and more exactly.
-		case o.Problem.Reason == priorityv1.AppSetInvalid && source.HasFault():
+		// That has been said of the AppSet itself, with the line.
+		case o.Problem.Reason == priorityv1.AppSetInvalid && (source.HasFault() || len(sets.Get(o.Set).Faults) > 0):
 		case o.Problem != appset.Problem{}:
 			e.findings.add(manifest.Error, c.Key, source.Entry(entries[i].Index).At(), "AppSet %s cannot write its App %s: %s", o.Set, name, o.Problem.Message)
 		}
@@ -97,10 +99,17 @@ func (e *expansion) expand(sets appset.Sets, c appset.Cluster, labelled []*appv1
 
 // clustersOf lays the files over what is live. A Cluster in the files counts without its Secret, which Cluster API creates.
 func clustersOf(set *manifest.Set, live *Fleet) map[types.NamespacedName]appset.Cluster {
-	ofSecret, ofCluster := map[types.NamespacedName]labels.Set{}, map[types.NamespacedName]labels.Set{}
+	type objects map[types.NamespacedName]metav1.Object
+	secrets, ofClusterAPI := objects{}, objects{}
+	add := func(to objects, key types.NamespacedName, object metav1.Object) {
+		if existing := to[key]; existing != nil {
+			object = &metav1.ObjectMeta{Labels: threeWay(existing.GetLabels(), lastApplied(existing).Labels, object.GetLabels())}
+		}
+		to[key] = object
+	}
 	addSecret := func(secret metav1.Object) {
 		if key, ok := appset.ClusterOf(secret); ok {
-			ofSecret[key] = labels.Merge(ofSecret[key], secret.GetLabels())
+			add(secrets, key, secret)
 		}
 	}
 	for i := range live.Secrets {
@@ -112,15 +121,21 @@ func clustersOf(set *manifest.Set, live *Fleet) map[types.NamespacedName]appset.
 		}
 	}
 	for i := range live.Clusters {
-		ofCluster[keys.Of(&live.Clusters[i])] = live.Clusters[i].Labels
+		add(ofClusterAPI, keys.Of(&live.Clusters[i]), &live.Clusters[i])
 	}
 	for _, cluster := range set.Clusters {
 		key := keys.Of(cluster)
-		ofSecret[key], ofCluster[key] = labels.Merge(ofSecret[key], nil), labels.Merge(ofCluster[key], cluster.Labels)
+		if add(ofClusterAPI, key, cluster); secrets[key] == nil {
+			secrets[key] = &metav1.ObjectMeta{}
+		}
 	}
 	clusters := map[types.NamespacedName]appset.Cluster{}
-	for key, own := range ofSecret {
-		clusters[key] = appset.Cluster{Key: key, Exists: true, Labels: labels.Merge(own, ofCluster[key])}
+	for key, secret := range secrets {
+		c := appset.Cluster{Key: key, Exists: true, Labels: secret.GetLabels()}
+		if object := ofClusterAPI[key]; object != nil {
+			c.InClusterAPI, c.Labels = true, labels.Merge(c.Labels, object.GetLabels())
+		}
+		clusters[key] = c
 	}
 	return clusters
 }

@@ -119,19 +119,23 @@ func Overlay(existing, written *appv1.App) *appv1.App {
 		applied.CreationTimestamp = metav1.NewTime(instant.AddDate(1000, 0, 0))
 		return &applied
 	}
-	var last metav1.PartialObjectMetadata
-	// An App that was never applied has no such record, and then nothing is removed.
-	_ = json.Unmarshal([]byte(existing.Annotations[corev1.LastAppliedConfigAnnotation]), &last)
+	last := lastApplied(existing)
 	applied.CreationTimestamp, applied.Status = existing.CreationTimestamp, existing.Status
 	applied.Labels = threeWay(existing.Labels, last.Labels, written.Labels)
 	applied.Annotations = threeWay(existing.Annotations, last.Annotations, written.Annotations)
 	return &applied
 }
 
-func threeWay(existing, lastApplied, written map[string]string) map[string]string {
+func lastApplied(object metav1.Object) (last metav1.PartialObjectMetadata) {
+	// An object that was never applied has no such record, and then nothing is removed.
+	_ = json.Unmarshal([]byte(object.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &last)
+	return last
+}
+
+func threeWay(existing, last, written map[string]string) map[string]string {
 	merged := map[string]string{}
 	for key, value := range existing {
-		if _, was := lastApplied[key]; !was {
+		if _, was := last[key]; !was {
 			merged[key] = value
 		}
 	}

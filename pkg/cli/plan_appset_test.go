@@ -60,13 +60,16 @@ func TestLivePlanExpandsAnAppSetOverTheLiveClusters(t *testing.T) {
 	g, namespace := NewWithT(t), testNamespace(t)
 	here := strings.NewReplacer("org-acme", namespace, "demo", "fleet").Replace
 	for _, text := range []string{
-		labelledYAML("v1", "Secret", "demo-kubeconfig", "cni: 1.0.0"),
-		appYAML("old", "x", "label.strata.dev/app-set=base", `annotation.strata.dev/app-set-applied='{"app": "org-acme/demo-old", "cluster": "demo"}'`),
+		labelledYAML("v1", "Secret", "demo-kubeconfig", `cni: 1.0.0}, annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"metadata": {"labels": {"cni": ""}}}'`),
+		appYAML("old", "x", "label.strata.dev/app-set=base", `annotation.strata.dev/app-set-applied='{"app": "org-acme/demo-old", "cluster": "demo", "set": "base"}'`),
 	} {
 		object := &unstructured.Unstructured{}
 		g.Expect(yaml.Unmarshal([]byte(here(text)), object)).To(Succeed())
 		g.Expect(testCluster(t).Client.Create(t.Context(), object)).To(Succeed())
 	}
-	g.Expect(executeLive(t, here(appSetYAML("  prune: true\n"+cniEntry(`version: "${cluster.labels.cni}"`))), "plan", "--live", "-f", "-", "-n", namespace)).To(
-		And(succeedsWith("fleet-cni"), succeedsWith("AppSet base deletes its App old: the AppSet no longer has this entry")))
+	plan := func(more string) outcome {
+		return executeLive(t, here(appSetYAML("  prune: true\n"+cniEntry(`version: "${cluster.labels.cni}"`))+more), "plan", "--live", "-f", "-", "-n", namespace)
+	}
+	g.Expect(plan("")).To(And(succeedsWith("fleet-cni"), succeedsWith("AppSet base deletes its App old: the AppSet no longer has this entry")))
+	g.Expect(plan(labelledYAML("v1", "Secret", "demo-kubeconfig", "")).Out).To(ContainSubstring("the cluster has no label cni"))
 }

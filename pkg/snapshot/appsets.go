@@ -33,13 +33,29 @@ func (f *Fleet) addUnwritten(s *scheduler.Snapshot, world World) {
 		if problem != "" {
 			u.Detail = "AppSet " + wanted.Set + " cannot " + string(verb) + " it: " + text.Shorten(problem, maxDetail)
 		}
-		u.Layer, _ = s.Layers.Place(policy.Subject{App: wanted.App, Release: placement.Requested(wanted.App, f.trust).Release.Name})
-		if e := f.apps[u.Key]; u.Exists {
-			present, _ := s.Layers.Place(policy.Subject{App: e.app, Release: e.where.Release.Name})
-			u.Layer = min(u.Layer, present)
+		for _, u.Layer = range f.heldBy(wanted, u.Exists, s.Layers) {
+			s.Unwritten = append(s.Unwritten, u)
 		}
-		s.Unwritten = append(s.Unwritten, u)
 	}
+}
+
+// heldBy returns the layers that an unwritten App holds.
+func (f *Fleet) heldBy(wanted *appset.Entry, exists bool, layers policy.Layers) (held []int) {
+	next, _ := layers.Place(policy.Subject{App: wanted.App, Release: placement.Requested(wanted.App, f.trust).Release.Name})
+	switch e := f.apps[keys.Of(wanted.App)]; {
+	case exists:
+		present, _ := layers.Place(policy.Subject{App: e.app, Release: e.where.Release.Name})
+		return []int{min(next, present)}
+	case !wanted.Incomplete:
+		return []int{next}
+	}
+	// It may belong to any layer, so it holds the first, and those after it until one whose gate has not lapsed for good.
+	for i := range layers {
+		if held = append(held, i); !layers[i].Bootstrap {
+			break
+		}
+	}
+	return held
 }
 
 // owed returns the write that an entry's App awaits, if any, and what keeps the AppSet from making it.

@@ -1,66 +1,56 @@
 package appsets
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/appset"
-	"strata.dev/strata/internal/keys"
 	"strata.dev/strata/internal/kube"
 )
 
 const (
-	parallelWrites = 4
 	// staleRetry is a backstop: the watch that was behind enqueues the cluster when it catches up.
 	staleRetry = time.Second
-	// cachePatience bounds the wait for the watch to show our writes, which it may skip when it lists anew.
+	// cachePatience bounds the wait for a watch. It may skip our writes when it lists anew, and one cluster that never
+	// comes to rest must not keep every AppSet's status back.
 	cachePatience = time.Minute
 )
 
 // errStale says that the API server has something that our caches lack.
-var errStale = errors.New("a cache is behind")
+var errStale = errors.New("the App or its cluster keeps changing, or Strata's watch on them is behind")
 
-// reconcileCluster writes a cluster's Apps. It returns when to look again, unless that is 0.
-func (c *Controller) reconcileCluster(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
+// reconcileCluster writes a cluster's Apps. It returns when to look again, unless that is zero.
+func (c *Controller) reconcileCluster(ctx context.Context, key types.NamespacedName) (again time.Time, _ error) {
 	c.mu.Lock()
-	c.announce(key)
-	r := *c.records[key]
+	r := ptr.Deref(c.records[key], record{})
 	c.mu.Unlock()
+	if r.wanted == nil {
+		return again, nil
+	}
 	// Deciding from a cache that lacks our last writes would make them all again.
-	if wait := time.Until(r.writtenAt.Add(cachePatience)); wait > 0 && r.written != r.seen && !kube.Newer(r.seen, r.written) {
-		return wait, nil
+	if limit := r.writtenAt.Add(cachePatience); time.Now().Before(limit) && r.written != r.seen && !kube.Newer(r.seen, r.written) {
+		return limit, nil
 	}
 	outcomes, err := c.decide(ctx, r.wanted)
 	if err != nil {
-		return 0, err
+		return again, err
 	}
-	// A label or a Secret that is being replaced is gone for a moment.
-	unsettled := time.Until(r.changedAt.Add(c.settle))
-	var due []*appset.Outcome
-	var wait time.Duration
-	for i := range outcomes {
-		if o := &outcomes[i]; unsettled > 0 && (o.Verb == appset.Prune || o.Verb == appset.Leave) {
-			wait = unsettled
-		} else if o.Verb != "" {
-			due = append(due, o)
-		}
+	due, again, err := c.due(ctx, &r, outcomes)
+	if err != nil {
+		return again, err
 	}
-
-	written, refused, err := c.write(ctx, r.wanted, due)
+	patient := r.staleSince.IsZero() || time.Since(r.staleSince) < cachePatience
+	written, refused, err := c.write(ctx, r.wanted, due, patient)
 	c.store.refuse(r.wanted, refused)
 
 	c.mu.Lock()
@@ -69,15 +59,49 @@ func (c *Controller) reconcileCluster(ctx context.Context, key types.NamespacedN
 	if written != "" {
 		stored.written, stored.writtenAt = written, time.Now()
 	}
-	if errors.Is(err, errStale) {
-		return staleRetry, nil
+	if !errors.Is(err, errStale) {
+		stored.staleSince = time.Time{}
+	} else if stored.staleSince = cmp.Or(r.staleSince, time.Now()); patient {
+		return time.Now().Add(staleRetry), nil
 	}
-	stored.reports, stored.decided = r.wanted.sets.Reports(r.wanted.cluster, outcomes), r.changes
+	stored.reports, stored.decided = r.wanted.sets.Reports(r.wanted.cluster, outcomes), r.wanted.sets
+	stored.prunes = slices.ContainsFunc(outcomes, func(o appset.Outcome) bool { return o.Verb == appset.Prune })
 	if len(outcomes) == 0 && !r.wanted.cluster.Exists && stored.changes == r.changes {
 		delete(c.records, key)
 	}
 	c.enqueueSets()
-	return wait, err
+	return again, err
+}
+
+// due returns the outcomes to carry out now, and when time alone makes the next due.
+func (c *Controller) due(ctx context.Context, r *record, outcomes []appset.Outcome) (due []*appset.Outcome, next time.Time, _ error) {
+	// A label or a Secret that is being replaced is gone for a moment.
+	settled := r.changedAt.Add(c.settle)
+	for i := range outcomes {
+		o := &outcomes[i]
+		if o.Verb == appset.Prune {
+			if paused, until, err := c.isPaused(ctx, r.wanted.cluster.Key, o.App); err != nil {
+				return nil, next, err
+			} else if paused {
+				o.Problem.Message, next = o.Problem.Message+"; the App is pruned when its pause ends", earlier(next, until)
+				continue
+			}
+		}
+		if (o.Verb == appset.Prune || o.Verb == appset.Leave) && time.Now().Before(settled) {
+			next = earlier(next, settled)
+		} else if o.Verb != "" {
+			due = append(due, o)
+		}
+	}
+	return due, next, nil
+}
+
+// earlier takes the zero time for never.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }
 
 func (c *Controller) decide(ctx context.Context, w *Wanted) ([]appset.Outcome, error) {
@@ -101,84 +125,4 @@ func (c *Controller) decide(ctx context.Context, w *Wanted) ([]appset.Outcome, e
 		}
 		return nil
 	}), nil
-}
-
-// write carries the outcomes out, and gives each that fails a problem. It returns the last resource version that it made.
-func (c *Controller) write(ctx context.Context, w *Wanted, due []*appset.Outcome) (written string, refused map[string]appset.Problem, _ error) {
-	if len(due) == 0 {
-		return "", nil, nil
-	}
-	unconfirmed := c.confirm(ctx, w, due)
-	versions, errs := make([]string, len(due)), make([]error, len(due))
-	var group errgroup.Group
-	group.SetLimit(parallelWrites)
-	for i, o := range due {
-		if errs[i] = unconfirmed; unconfirmed == nil {
-			group.Go(func() error {
-				versions[i], errs[i] = c.carryOut(ctx, o)
-				return nil
-			})
-		}
-	}
-	_ = group.Wait() // Each error is in errs.
-
-	refused = map[string]appset.Problem{}
-	for i, o := range due {
-		switch err := errs[i]; {
-		case err == nil:
-			if versions[i] != o.App.ResourceVersion && (written == "" || kube.Newer(versions[i], written)) {
-				written = versions[i]
-			}
-		case !errors.Is(err, errStale):
-			o.Problem = appset.Problem{Reason: priorityv1.AppSetFailed, Message: err.Error()}
-			refused[o.App.Name] = o.Problem
-		}
-	}
-	return written, refused, errors.Join(slices.Compact(errs)...)
-}
-
-func (c *Controller) confirm(ctx context.Context, w *Wanted, due []*appset.Outcome) error {
-	current, err := c.store.Confirm(ctx, w)
-	if err == nil && slices.ContainsFunc(due, func(o *appset.Outcome) bool { return o.Verb == appset.Prune }) {
-		var going bool
-		going, err = c.isCRDGoing(ctx)
-		current = current && !going
-	}
-	if err == nil && !current {
-		return errStale
-	}
-	return err
-}
-
-// carryOut writes only the very version of the App that was decided on.
-func (c *Controller) carryOut(ctx context.Context, o *appset.Outcome) (version string, err error) {
-	app := o.App.DeepCopy()
-	if o.Verb == appset.Create {
-		err = c.client.Create(ctx, app)
-	} else {
-		// The App comes from the cache, and so loses kubectl's last-applied annotation, which no longer describes it.
-		err = c.client.Update(ctx, app)
-	}
-	if err == nil && o.Verb == appset.Prune {
-		log.FromContext(ctx).Info("Pruning an App", "app", keys.Of(app).String(), "appSet", o.Set, "because", o.Problem.Message)
-		err = c.client.Delete(ctx, app, client.Preconditions{UID: &app.UID, ResourceVersion: &app.ResourceVersion})
-	}
-	switch {
-	case apierrors.IsAlreadyExists(err):
-		return "", c.explainCollision(ctx, app)
-	case apierrors.IsConflict(err), apierrors.IsNotFound(err) && o.Verb != appset.Create:
-		return "", errStale
-	case err == nil && o.Verb == appset.Leave:
-		c.event(app, corev1.EventTypeWarning, string(o.Problem.Reason), fmt.Sprintf("AppSet %s leaves the App in place: %s", o.Set, o.Problem.Message))
-	}
-	return app.ResourceVersion, err
-}
-
-// explainCollision tells an App that the cache has yet to show from one that it never will.
-func (c *Controller) explainCollision(ctx context.Context, app *appv1.App) error {
-	other, err := c.store.live.Resource(appv1.GroupVersion.WithResource("apps")).Namespace(app.Namespace).Get(ctx, app.Name, metav1.GetOptions{})
-	if err == nil && !c.store.selector.Matches(labels.Set(other.Labels)) {
-		return errors.New("an App of that name exists, which --app-selector leaves out")
-	}
-	return errStale
 }

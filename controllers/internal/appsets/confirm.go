@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/controllers/internal/sources"
 	"strata.dev/strata/internal/appset"
 	"strata.dev/strata/internal/kube"
 )
@@ -35,7 +36,7 @@ func sameSets(a, b appset.Sets) bool {
 // Same reports whether both follow from the same AppSets and labels.
 func (w *Wanted) Same(other *Wanted) bool {
 	a, b := &w.cluster, &other.cluster
-	return sameSets(w.sets, other.sets) && a.Exists == b.Exists && a.Unread == b.Unread && maps.Equal(a.Labels, b.Labels)
+	return sameSets(w.sets, other.sets) && a.Exists == b.Exists && a.InClusterAPI == b.InClusterAPI && a.Unread == b.Unread && maps.Equal(a.Labels, b.Labels)
 }
 
 // Confirm asks the API server whether w is still what the AppSets ask for. The three watches behind it can each be
@@ -66,7 +67,7 @@ func (s *Store) readLive(ctx context.Context, key types.NamespacedName) (appset.
 	cluster := appset.Cluster{Key: key}
 	// A list by name needs no right beyond those of the cache.
 	secrets, err := s.live.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(key.Namespace).
-		List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", secretOf(key).Name).String()})
+		List(ctx, metav1.ListOptions{FieldSelector: fields.AndSelectors(fields.OneTermEqualSelector("metadata.name", secretOf(key).Name), sources.CachedSecrets).String()})
 	if err != nil {
 		return cluster, fmt.Errorf("reading the Secret %s: %w", secretOf(key), err)
 	} else if len(secrets.Items) == 0 {
@@ -76,7 +77,7 @@ func (s *Store) readLive(ctx context.Context, key types.NamespacedName) (appset.
 	for _, resource := range appset.ClusterAPI {
 		switch object, err := s.live.Resource(resource).Namespace(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{}); {
 		case err == nil:
-			cluster.Labels = labels.Merge(cluster.Labels, object.Labels)
+			cluster.InClusterAPI, cluster.Labels = true, labels.Merge(cluster.Labels, object.Labels)
 			return cluster, nil
 		case !apierrors.IsNotFound(err):
 			return cluster, fmt.Errorf("reading the Cluster %s: %w", key, err)

@@ -54,9 +54,14 @@ type record struct {
 	// wanted is the last that was announced, at changedAt.
 	wanted    *Wanted
 	changedAt time.Time
-	// changes counts the events that concern the cluster, and decided is the count that reports reflects.
-	changes, decided uint64
-	reports          map[string]appset.Report
+	// changes counts the events that concern the cluster.
+	changes uint64
+	// reports are from the last reconcile, which knew the AppSets in decided. prunes is set if it had Apps to prune.
+	reports map[string]appset.Report
+	decided appset.Sets
+	prunes  bool
+	// staleSince is when reconciles began to find the caches behind, if they still do.
+	staleSince time.Time
 	// seen is the resource version of the last event of its Apps, and written that of our last write, at writtenAt.
 	seen, written string
 	writtenAt     time.Time
@@ -86,6 +91,7 @@ func NewController(ctx context.Context, mgr manager.Manager, store *Store, settl
 func (c *Controller) Start(ctx context.Context) error {
 	if err := cmp.Or(
 		watches.Follow(ctx, c.store.cache, &appv1.App{}, c.onApp),
+		c.followPauses(ctx),
 		// The status is left out, or two installations that share an AppSet would correct each other for ever.
 		watches.Follow(ctx, c.store.cache, &priorityv1.AppSet{}, func(before, after *priorityv1.AppSet) {
 			if before != nil && after != nil && len(before.Finalizers) != len(after.Finalizers) {
@@ -103,11 +109,11 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	if request.Namespace == "" {
 		return reconcile.Result{}, c.reconcileSet(ctx, request.Name)
 	}
-	wait, err := c.reconcileCluster(ctx, request.NamespacedName)
-	if err != nil {
-		return reconcile.Result{}, err
+	again, err := c.reconcileCluster(ctx, request.NamespacedName)
+	if !again.IsZero() {
+		c.queue.AddAfter(request.NamespacedName, time.Until(again))
 	}
-	return reconcile.Result{RequeueAfter: wait}, nil
+	return reconcile.Result{}, err
 }
 
 func (c *Controller) onWanted(clusters ...types.NamespacedName) {

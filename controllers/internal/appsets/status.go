@@ -21,8 +21,8 @@ import (
 // reconcileSet keeps an AppSet's finalizer and status.
 func (c *Controller) reconcileSet(ctx context.Context, name string) error {
 	set, reports, complete := c.gather(name)
-	// One that seeks no watched namespace is another installation's.
-	if set == nil || c.store.namespaces != nil && !slices.ContainsFunc(c.store.namespaces, set.Seeks) && len(reports) == 0 {
+	// One whose Apps this installation would not see is another's.
+	if set == nil || !set.MayMatch(c.store.selector) || c.store.namespaces != nil && !slices.ContainsFunc(c.store.namespaces, set.Seeks) && len(reports) == 0 {
 		return nil
 	}
 	var object priorityv1.AppSet
@@ -54,7 +54,7 @@ func (c *Controller) reconcileSet(ctx context.Context, name string) error {
 	return client.IgnoreNotFound(c.client.Status().Update(ctx, &object))
 }
 
-// gather returns an AppSet, or nil, and its clusters' reports. They are complete unless one awaits a reconcile.
+// gather returns an AppSet, or nil, and its clusters' reports. They are complete once all are of the present AppSets.
 func (c *Controller) gather(name string) (set *appset.Set, reports map[types.NamespacedName]appset.Report, complete bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -66,7 +66,7 @@ func (c *Controller) gather(name string) (set *appset.Set, reports map[types.Nam
 		if report, ok := r.reports[name]; ok {
 			reports[key] = report
 		}
-		complete = complete && r.decided == r.changes
+		complete = complete && sameSets(r.decided, c.sets)
 	}
 	return set, reports, complete
 }

@@ -161,7 +161,7 @@ func (s *Store) read(ctx context.Context, key types.NamespacedName) {
 	if err := s.clusterAPI.Err(); err != nil && !errors.Is(err, fluxwatch.ErrNotServed) {
 		cluster.Unread = err.Error()
 	} else if object := s.clusterAPI.Get(key); object != nil {
-		cluster.Labels = labels.Merge(secret.Labels, object.Labels)
+		cluster.InClusterAPI, cluster.Labels = true, labels.Merge(secret.Labels, object.Labels)
 	}
 	s.set(&Wanted{sets: s.sets, cluster: cluster})
 }
