@@ -1,7 +1,11 @@
 package scenarios
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -74,6 +78,7 @@ func TestANewClusterGetsItsDefaultAppsBeforeItsCustomers(t *testing.T) {
 		fresh.ExpectUntouched(Start)
 		awaitAppSet(s, priorityv1.AppSetMissingLabel, 1, 1, problem(fresh, "cni", priorityv1.AppSetMissingLabel, "region"))
 		expectWhy(s, fresh.AppName("shop"), cause)
+		expectMetrics(s, `strata_appset_problems{appset="`+s.ID+`"} 1`)
 
 		labelCluster(s, fresh, map[string]string{"fleet": "yes", "region": "eu-1"})
 		fresh.AwaitDeployed("shop")
@@ -158,6 +163,13 @@ func TestOneEditOfAnAppSetGoesThroughLayersStagesAndWindows(t *testing.T) {
 		prod.AwaitUp()
 		s.Edit("dns", Annotation("example.com/ticket", "42"))
 		mark, prodMark := s.Mark(), prod.Mark()
+
+		next := s.AppSet(spec("new"))
+		next.SetGroupVersionKind(priorityv1.GroupVersion.WithKind("AppSet"))
+		file := filepath.Join(s.T.TempDir(), "set.json")
+		text, err := json.Marshal(next)
+		s.Must(cmp.Or(err, os.WriteFile(file, text, 0o600)))
+		expectOutput(s, []string{"diff", "-f", file}, 1, "# App "+s.Namespace+"/"+s.AppName("cni"), "# App "+s.Namespace+"/"+prod.AppName("dns"))
 
 		// Only values change, so nothing but the AppSet tells that this App has an upgrade coming.
 		lift := refuseUpdates(s, "cni", "apps")

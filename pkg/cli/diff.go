@@ -36,7 +36,7 @@ func newDiffCommand(env *environment) *cobra.Command {
 		Use:   "diff APP | diff -f PATH...",
 		Short: "Show what a pending change, or some files, would do to a release's objects",
 		Long: `Show what an App's pending change would do to its release's objects, as a unified diff. With -f, show that for the
-Apps in the files, and for those whose Catalog or values the files hold.
+Apps in the files, for those that their AppSets would write, and for those whose Catalog or values the files hold.
 It renders with your rights and changes nothing. Secrets' data, and values from Secrets, are masked.
 The exit status is 1 if anything differs.`,
 		ValidArgsFunction: env.completeApps,
@@ -119,6 +119,9 @@ func (c *diffCommand) appsOfFiles(ctx context.Context, r *preview.Reader) (apps 
 		}
 		live, catalogs = append(live, appList.Items...), append(catalogs, catalogList.Items...)
 	}
+	if err := c.expand(ctx, r.Client, set, live); err != nil {
+		return nil, err
+	}
 	for _, written := range set.Apps {
 		var existing *appv1.App
 		if i := slices.IndexFunc(live, func(app appv1.App) bool { return keys.Of(&app) == keys.Of(written.App) }); i >= 0 {
@@ -143,10 +146,30 @@ func (c *diffCommand) appsOfFiles(ctx context.Context, r *preview.Reader) (apps 
 			apps = append(apps, &live[i])
 		}
 	}
-	if len(apps) == 0 {
-		return nil, errors.New("the files hold no App, and nothing that an App refers to")
+	if len(apps)+len(set.AppSets) == 0 {
+		return nil, errors.New("the files hold no App or AppSet, and nothing that an App refers to")
 	}
 	return apps, nil
+}
+
+// expand adds the Apps that AppSets would create or change once the files are applied.
+func (c *diffCommand) expand(ctx context.Context, kube client.Reader, set *manifest.Set, live []appv1.App) error {
+	fleet, err := readFleet(ctx, c.env, kube, set)
+	if err != nil {
+		return err
+	}
+	existing := make([]manifest.App, len(live))
+	for i := range live {
+		existing[i].App = &live[i]
+	}
+	written, problems := plan.Expand(set, fleet, existing)
+	// What is wrong with the live fleet is for plan to say, and no fault of these files.
+	problems = slices.DeleteFunc(problems, func(p manifest.Problem) bool { return p.Position.File == "" })
+	if err := writeProblems(c.env.Err, problems.Sorted()); err != nil || problems.Count(manifest.Error) > 0 {
+		return errors.Join(err, errReported)
+	}
+	set.Apps = append(set.Apps, written...)
+	return nil
 }
 
 func (c *diffCommand) write(diffs []preview.Diff) error {

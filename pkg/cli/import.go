@@ -11,6 +11,7 @@ import (
 	"strata.dev/strata/internal/console"
 	"strata.dev/strata/internal/importer"
 	"strata.dev/strata/internal/manifest"
+	"strata.dev/strata/internal/plan"
 )
 
 func newImportCommand(env *environment) *cobra.Command {
@@ -29,7 +30,7 @@ local files. It needs no cluster, and changes nothing.`,
 		if err != nil {
 			return err
 		}
-		policies, problems := importer.Import(set)
+		policies, problems := importer.Import(plan.Expanded(set))
 		if err := writeProblems(env.Err, problems); err != nil {
 			return err
 		}

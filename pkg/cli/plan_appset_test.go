@@ -38,6 +38,12 @@ func TestPlanExpandsAppSets(t *testing.T) {
 	g.Expect(p.Clusters[1].Layers).To(ConsistOf(And(HaveField("Priority", BeNil()), HaveField("Apps", ConsistOf("new-cni")))))
 }
 
+func TestImportOrdersTheAppsOfAnAppSet(t *testing.T) {
+	input := appSetYAML(cniEntry("version: 1.0.0")) + labelledYAML("v1", "Secret", "demo-kubeconfig", "") + appYAML("shop", "acme", dependsOn("cni"))
+	result := execute(t, input, "strata", "import", "-f", "-")
+	NewWithT(t).Expect(result).To(And(succeedsWith("name: cni"), HaveField("Err", BeEmpty())))
+}
+
 func TestPlanNamesAnAppSetsFaultsOnceWithTheirLine(t *testing.T) {
 	clusters := labelledYAML("v1", "Secret", "demo-kubeconfig", "") + labelledYAML("v1", "Secret", "two-kubeconfig", "")
 	for want, input := range map[string]string{

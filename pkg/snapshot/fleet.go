@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	"strata.dev/strata/internal/counterpart"
 	"strata.dev/strata/internal/keys"
 	"strata.dev/strata/pkg/placement"
 )
@@ -19,7 +20,7 @@ type Fleet struct {
 	apps         map[types.NamespacedName]*entry
 	clusters     map[types.NamespacedName][]*entry
 	claims       map[string][]*entry
-	counterparts map[releaseAndChart][]*entry
+	counterparts map[counterpart.Key][]*entry
 }
 
 type entry struct {
@@ -27,7 +28,7 @@ type entry struct {
 	app         *appv1.App
 	where       placement.Placement
 	claim       string
-	counterpart releaseAndChart
+	counterpart counterpart.Key
 	trusted     bool
 }
 
@@ -39,7 +40,7 @@ func NewFleet(trust placement.Trust, apps ...*appv1.App) *Fleet {
 		clusters: map[types.NamespacedName][]*entry{},
 		claims:   make(map[string][]*entry, len(apps)),
 
-		counterparts: map[releaseAndChart][]*entry{},
+		counterparts: map[counterpart.Key][]*entry{},
 	}
 	// In order, each insertion is an append.
 	sorted := slices.Clone(apps)
@@ -54,13 +55,13 @@ func NewFleet(trust placement.Trust, apps ...*appv1.App) *Fleet {
 func (f *Fleet) Set(app *appv1.App) {
 	where := placement.Of(app, f.trust)
 	key := keys.Of(app)
-	if e := f.apps[key]; e != nil && e.where == where && e.counterpart.chart == app.Spec.Name {
+	if e := f.apps[key]; e != nil && e.where == where && e.counterpart.Chart == app.Spec.Name {
 		e.app = app
 		return
 	}
 	f.Delete(key)
 	e := &entry{key: key, app: app, where: where, claim: where.Claim(), trusted: f.trust.Trusts(app.Namespace)}
-	f.apps[key], e.counterpart = e, releaseAndChartOf(e)
+	f.apps[key], e.counterpart = e, counterpart.Of(app, where)
 	insert(f.counterparts, e.counterpart, e)
 	insert(f.clusters, where.Cluster, e)
 	insert(f.claims, e.claim, e)

@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -11,18 +10,6 @@ import (
 	"strata.dev/strata/pkg/policy"
 	"strata.dev/strata/pkg/scheduler"
 )
-
-// releaseAndChart is equal for the Apps that an upgrade is promoted between.
-type releaseAndChart struct{ release, chart string }
-
-func releaseAndChartOf(e *entry) releaseAndChart {
-	release, cluster := e.where.Release.Name, e.where.Cluster.Name
-	// Bundles share the cluster that Strata runs in, so their releases keep their own cluster's name.
-	if e.where.Local() {
-		release = strings.TrimSuffix(strings.TrimPrefix(release, cluster+"-"), "-"+cluster)
-	}
-	return releaseAndChart{release, e.app.Spec.Name}
-}
 
 // addEarlierStages gives each App that has an upgrade pending its counterparts in earlier stages.
 func (f *Fleet) addEarlierStages(s *scheduler.Snapshot, entries []*entry, world World) {

@@ -124,6 +124,7 @@ func (c *Controller) onWanted(clusters ...types.NamespacedName) {
 	}
 	// The Store does not announce the clusters that have lost their Secret, and an AppSet may have no cluster at all.
 	if sets := c.store.Wanted(types.NamespacedName{}).sets; !sameSets(sets, c.sets) {
+		c.enqueueSets() // Those that are gone have a metric to drop.
 		c.sets = sets
 		for key := range c.records {
 			c.announce(key)

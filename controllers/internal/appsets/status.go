@@ -6,23 +6,31 @@ import (
 	"slices"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/appset"
 	"strata.dev/strata/internal/keys"
 )
 
+var problems = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
+	Name: "strata_appset_problems", Help: "Problems of an AppSet, other than Apps that it has left.",
+}, []string{"appset"})
+
 // reconcileSet keeps an AppSet's finalizer and status.
 func (c *Controller) reconcileSet(ctx context.Context, name string) error {
 	set, reports, complete := c.gather(name)
 	// One whose Apps this installation would not see is another's.
 	if set == nil || !set.MayMatch(c.store.selector) || c.store.namespaces != nil && !slices.ContainsFunc(c.store.namespaces, set.Seeks) && len(reports) == 0 {
+		problems.DeleteLabelValues(name)
 		return nil
 	}
 	var object priorityv1.AppSet
@@ -47,7 +55,11 @@ func (c *Controller) reconcileSet(ctx context.Context, name string) error {
 		return client.IgnoreNotFound(c.client.Patch(ctx, &object, patch))
 	}
 	// A status from some of the clusters would be wrong, and would be written anew at each restart.
-	if !complete || equality.Semantic.DeepEqual(&status, &object.Status) {
+	if !complete {
+		return nil
+	}
+	problems.WithLabelValues(name).Set(float64(len(status.Problems)) + float64(status.MoreProblems-status.Left))
+	if equality.Semantic.DeepEqual(&status, &object.Status) {
 		return nil
 	}
 	object.Status = status

@@ -111,6 +111,10 @@ func rootOfHold(p *pass, layer int) troubleRoot {
 		return troubleRoot{reason: string(l.State)}
 	}
 	root := l.Roots[0]
+	if root.Kind == scheduler.BlockerUnwritten {
+		// With no namespace, the alert points to the cluster's status, where the AppSet's problem is.
+		return troubleRoot{types.NamespacedName{Name: root.Key.Name}, string(root.Kind)}
+	}
 	if i := slices.IndexFunc(p.Apps, func(app scheduler.App) bool { return app.Key == root.Key }); i >= 0 {
 		d := &p.result.Apps[i]
 		// A tenant's layer counts as holding what the platform's holds.

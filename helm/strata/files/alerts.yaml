@@ -97,6 +97,15 @@ groups:
           description: So many clusters are in trouble that there is probably a common cause. Run `strata status -A`.
           runbook_url: "docs/troubleshooting.md#strataalertsomitted"
 
+      - alert: StrataAppSetProblems
+        expr: max by (appset) (max_over_time(strata_appset_problems[3m])) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The AppSet {{ $labels.appset }} has {{ $value }} problems.
+          description: Some clusters lack its Apps, or its last edit. Its status names each cluster and App. Run `kubectl describe appset {{ $labels.appset }}`.
+          runbook_url: "docs/troubleshooting.md#strataappsetproblems"
       - alert: StrataOperationsFailing
         expr: |
           sum by (backend, operation) (rate(strata_operation_failures_total[15m]))

@@ -210,3 +210,22 @@ tests:
               description: The scheduler is short of CPU, or the API server is slow or throttling it. Run `kubectl top pods -A -l app.kubernetes.io/name=strata`.
               runbook_url: docs/troubleshooting.md#stratahandoffslow
       - {eval_time: 50m, alertname: StrataHandoffSlow}
+
+  - name: one AppSet has problems until they are mended, and another has none
+    interval: 1m
+    input_series:
+      - series: strata_appset_problems{appset="default-apps"}
+        values: 2x20 0x10
+      - series: strata_appset_problems{appset="monitoring"}
+        values: 0x30
+    alert_rule_test:
+      - {eval_time: 14m, alertname: StrataAppSetProblems}
+      - eval_time: 15m
+        alertname: StrataAppSetProblems
+        exp_alerts:
+          - exp_labels: {severity: warning, appset: default-apps}
+            exp_annotations:
+              summary: The AppSet default-apps has 2 problems.
+              description: Some clusters lack its Apps, or its last edit. Its status names each cluster and App. Run `kubectl describe appset default-apps`.
+              runbook_url: docs/troubleshooting.md#strataappsetproblems
+      - {eval_time: 25m, alertname: StrataAppSetProblems}
