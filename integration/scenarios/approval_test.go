@@ -23,6 +23,24 @@ func awaitPendingUpgrade(s *Scenario, name string, other appv1.Revision) appv1.R
 	return app.Status.DesiredRevision
 }
 
+func TestNewValuesAreNamedBesideANewVersion(t *testing.T) {
+	suite.Run(t, func(s *Scenario) {
+		s.Create(s.App("shop", Core, byApproval, Values("marker: a")))
+		s.AwaitDeployed("shop")
+		why := func() string { return s.Strata("why", s.AppName("shop")).Stdout }
+
+		s.Edit("shop", Version("2.0.0"))
+		s.Eventually(why).Should(ContainSubstring("1.0.0 -> 2.0.0) awaits approval"))
+		s.Edit("shop", Version("9.9.9"), Values("marker: b"))
+		s.Eventually(why).Should(And(ContainSubstring("runs version 1.0.0, and asks for 9.9.9 with new values"), ContainSubstring("Invalid")))
+		s.Edit("shop", Version("2.0.0"))
+		s.Eventually(why).Should(ContainSubstring("1.0.0 -> 2.0.0, with new values) awaits approval"))
+
+		followAdvice(s, s.AppName("shop"), "strata approve")
+		s.AwaitApp(s.Get("shop"), And(HaveField("Status.Version", "2.0.0"), HaveField("Status.Resolution.ValuesDifferFrom", BeEmpty())))
+	})
+}
+
 func TestAnApprovalLetsOneRevisionOfOneAppThrough(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
 		values := s.ConfigMap("shared", "marker: a")

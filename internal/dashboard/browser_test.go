@@ -185,12 +185,13 @@ func heldUpgrade() *viewtest.World {
 }
 
 func showsARelease(r *rig) {
+	r.App("shop").Status.Resolution.ValuesDifferFrom = "rev-1.0.0"
 	r.SetHealth("shop", appv1.ReasonUnhealthy, "Deployment shop has 0 of 1 Pods")
 	meta.SetStatusCondition(&r.App("shop").Status.Conditions,
 		metav1.Condition{Type: appv1.ConditionDrifted, Status: metav1.ConditionTrue, Reason: appv1.ReasonDrifted, Message: "ConfigMap shop differs in " + markup})
 	r.publish()
 	r.open("#/app/org/shop")
-	r.see("dd").Should(Equal("shop 1.0.0 revision rev-1.0.0 | shop 2.0.0 revision rev-2.0.0 | " +
+	r.see("dd").Should(Equal("shop 1.0.0 revision rev-1.0.0 | shop 2.0.0, with new values revision rev-2.0.0 | " +
 		"✕ Unhealthy Deployment shop has 0 of 1 Pods | ! Drifted ConfigMap shop differs in " + markup))
 	r.see(".chain .name").Should(Equal("shop | Layer core | cni"))
 	r.expectToFit("app")

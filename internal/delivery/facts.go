@@ -159,6 +159,8 @@ type Resolution struct {
 
 	Revision appv1.Revision
 	Chart    *appv1.Chart
+	// ValuesDifferFrom is the revision that ran, if it has other values or patches.
+	ValuesDifferFrom appv1.Revision
 	// Problem, if set, says why there is no revision, and State is the value for status.release.status.
 	Problem *appv1.Problem
 	State   appv1.ReleaseState

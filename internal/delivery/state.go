@@ -142,7 +142,9 @@ func storedResolution(f *Facts) *Resolution {
 		s.Resolution.Chart == nil || s.Resolution.AdoptOnly || resolvesRange(f.App) || ordered.Is(f.App) {
 		return nil
 	}
-	return &Resolution{Generation: f.App.Generation, Inputs: f.Inputs, Revision: s.DesiredRevision, Chart: s.Resolution.Chart}
+	return &Resolution{
+		Generation: f.App.Generation, Inputs: f.Inputs, Revision: s.DesiredRevision, Chart: s.Resolution.Chart, ValuesDifferFrom: s.Resolution.ValuesDifferFrom,
+	}
 }
 
 // resolved reports whether the resolution is that of the App's present spec and inputs.

@@ -64,6 +64,9 @@ func (s State) Status(f *Facts, now time.Time) (*appv1.AppStatus, bool) {
 			status.Resolution.RevisedAt = times.Micro(now)
 		}
 	}
+	if status.Resolution.ValuesDifferFrom != status.DeployedRevision {
+		status.Resolution.ValuesDifferFrom = ""
+	}
 	applyFinalizerRefusal(f, status)
 	status.Delivery.WasReady = status.Delivery.WasReady && status.Delivery.Unhealthy != ""
 	if status.Delivery.Failure == "" {
@@ -105,7 +108,7 @@ func (s *State) applyResolution(f *Facts, status *appv1.AppStatus) {
 	if !at.Renamed || s.observation.Known() {
 		status.KubeConfigSecret = at.KubeConfigSecret
 	}
-	status.Resolution.AdoptOnly, status.Resolution.Differences = f.AdoptOnly, r.Differences
+	status.Resolution.AdoptOnly, status.Resolution.Differences, status.Resolution.ValuesDifferFrom = f.AdoptOnly, r.Differences, r.ValuesDifferFrom
 	// A request that is there before the App has a release, as after a restore from backup, asks for nothing.
 	if status.Resolution.Redeploy = f.App.RedeployRequest(); status.AdmittedRevision == "" {
 		status.Delivery.Redeployed = status.Resolution.Redeploy

@@ -95,7 +95,11 @@ func PendingChange(s *appv1.AppStatus) string {
 	case s.Version == "":
 		return desired.Name + " " + desired.Version
 	case revision.CanonicalVersion(s.Version) != revision.CanonicalVersion(desired.Version):
-		return desired.Name + " " + s.Version + " -> " + desired.Version
+		change := desired.Name + " " + s.Version + " -> " + desired.Version
+		if hasNewValues(s) {
+			change += ", with new values"
+		}
+		return change
 	case s.DesiredRevision == s.DeployedRevision:
 		return desired.Name + " " + s.Version + " again"
 	case s.AdmittedRevision == s.DeployedRevision && admitted != nil && admitted.Name == desired.Name:

@@ -6,6 +6,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/pkg/revision"
+	"strata.dev/strata/pkg/scheduler"
 )
 
 // Release is what an App runs, what it is about to run, and how that fares.
@@ -54,12 +55,16 @@ func (a *app) release() Release {
 		r.Pending = Revision{Chart: a.Spec.Name, Version: version}
 	default:
 		r.Pending = Revision{Chart: s.Resolution.Chart.Name, Version: version, ID: s.DesiredRevision}
-		r.NewValues = r.Change == VersionValues
 	}
+	r.NewValues = r.Change == VersionValues || r.Change != VersionUninstall && a.cause != scheduler.CauseStale && hasNewValues(s)
 	if chart := s.Admission.Chart; s.InFlight() && chart != nil && s.AdmittedRevision != r.Pending.ID {
 		r.Deploying = Revision{Chart: chart.Name, Version: revision.CanonicalVersion(chart.Version), ID: s.AdmittedRevision}
 	}
 	return r
+}
+
+func hasNewValues(s *appv1.AppStatus) bool {
+	return s.DeployedRevision != "" && s.Resolution.ValuesDifferFrom == s.DeployedRevision
 }
 
 func (a *app) healthCheck() Check {

@@ -176,6 +176,9 @@ type Resolution struct {
 	// Chart belongs to desiredRevision.
 	// +optional
 	Chart *Chart `json:"chart,omitempty"`
+	// ValuesDifferFrom is the deployed revision, if the App asks for other values or patches than that has.
+	// +optional
+	ValuesDifferFrom Revision `json:"valuesDifferFrom,omitempty"`
 	// Redeploy is a digest of the annotation strata.dev/redeploy.
 	// +optional
 	Redeploy string `json:"redeploy,omitempty"`

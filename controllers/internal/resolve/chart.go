@@ -69,15 +69,20 @@ func knownPin(app *appv1.App, runs deployed, release types.NamespacedName, merge
 	return nil, ""
 }
 
-// floorOf returns the version that a range must not go below: the deployed one, if it is of the same chart.
-func floorOf(app *appv1.App, runs deployed) string {
+// chartName returns the name in the Chart.yaml of the App's chart, as far as that is known.
+func chartName(app *appv1.App) string {
 	name := app.Spec.Name
 	for _, pin := range []*appv1.Chart{app.Status.Admission.Chart, app.Status.Resolution.Chart} {
 		if pin != nil && entryOf(pin) == app.Spec.Name {
 			name = pin.Name
 		}
 	}
-	if runs.chart != "" && runs.chart != name {
+	return name
+}
+
+// floorOf returns the version that a range must not go below: the deployed one, if it is of the same chart.
+func floorOf(app *appv1.App, runs deployed) string {
+	if runs.chart != "" && runs.chart != chartName(app) {
 		return ""
 	}
 	return runs.version
@@ -93,6 +98,13 @@ func (r *Resolver) pinChart(ctx context.Context, app *appv1.App, source catalog.
 	}
 	known, knownRevision := knownPin(app, runs, at.Release, merged.Values, digest)
 	running := known != nil && knownRevision == runs.revision
+	if runs.revision != "" && !running {
+		// With the running chart, only other values or patches give another revision.
+		chart := &appv1.Chart{Name: cmp.Or(runs.chart, chartName(app)), Version: runs.version}
+		if same, err := revisionOf(chart, at.Release, merged.Values, digest); err == nil && same != member.WithoutPrefix(runs.revision) {
+			into.ValuesDifferFrom = runs.revision
+		}
+	}
 	keep := func() error {
 		known.Catalog, into.Chart, into.Revision = from, known, knownRevision
 		return nil

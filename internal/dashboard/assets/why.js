@@ -30,7 +30,7 @@ function release({ running, deploying, pending, change, newValues, health, drift
     h("b", null, visible([chart, version].filter(Boolean).join(" "))), remark && `, ${remark}`, id && h("code", { class: "muted" }, ` revision ${visible(id)}`),
   ];
   const check = ({ state, tone, message }) => [badge(tone, state), " ", visible(message)];
-  const remark = newValues ? "with new values" : { Unresolved: "as asked for; not resolved", SameVersion: "the same version" }[change];
+  const remark = [newValues ? "with new values" : change === "SameVersion" && "the same version", change === "Unresolved" && "as asked for; not resolved"].filter(Boolean).join(", ");
   return h("dl", { class: "card release", id: "release" },
     fact("Running", running ? revision(running) : "Nothing"),
     deploying && fact("Deploying", revision(deploying)),

@@ -1564,6 +1564,10 @@ spec:
                       another.
                     format: date-time
                     type: string
+                  valuesDifferFrom:
+                    description: ValuesDifferFrom is the deployed revision, if the
+                      App asks for other values or patches than that has.
+                    type: string
                   warnings:
                     description: Warnings are about the resolution.
                     items:
