@@ -35,6 +35,7 @@ func TestNewValuesAreNamedBesideANewVersion(t *testing.T) {
 		s.Eventually(why).Should(And(ContainSubstring("runs version 1.0.0, and asks for 9.9.9 with new values"), ContainSubstring("Invalid")))
 		s.Edit("shop", Version("2.0.0"))
 		s.Eventually(why).Should(ContainSubstring("1.0.0 -> 2.0.0, with new values) awaits approval"))
+		expectOutput(s, []string{"versions"}, 0, "2.0.0 and values")
 
 		followAdvice(s, s.AppName("shop"), "strata approve")
 		s.AwaitApp(s.Get("shop"), And(HaveField("Status.Version", "2.0.0"), HaveField("Status.Resolution.ValuesDifferFrom", BeEmpty())))

@@ -77,7 +77,7 @@ func TestANewClusterGetsItsDefaultAppsBeforeItsCustomers(t *testing.T) {
 		fresh.AwaitHeld(Start, "shop", fresh.AppName("cni"), "AppSet "+s.ID, cause)
 		fresh.ExpectUntouched(Start)
 		awaitAppSet(s, priorityv1.AppSetMissingLabel, 1, 1, problem(fresh, "cni", priorityv1.AppSetMissingLabel, "region"))
-		expectWhy(s, fresh.AppName("shop"), cause)
+		s.Expect(expectWhy(s, fresh.AppName("shop"), cause)).To(ContainElement("kubectl describe appsets"))
 		expectMetrics(s, `strata_appset_problems{appset="`+s.ID+`"} 1`)
 
 		labelCluster(s, fresh, map[string]string{"fleet": "yes", "region": "eu-1"})

@@ -42,10 +42,12 @@ type Feed struct {
 	// renewals holds when each Lease had been renewed at the last read.
 	renewals map[types.NamespacedName]time.Time
 
-	// mu guards changed, vacant, and the stores' contents.
+	// mu guards changed, vacant, silence, and the stores' contents.
 	mu      sync.Mutex
 	changed chan struct{}
 	vacant  map[types.NamespacedName]bool
+	// silence is set while the API server does not answer.
+	silence error
 }
 
 // Open lists the objects of all namespaces, since any may bear on a cluster. For a reader who may not do that,
@@ -104,7 +106,7 @@ func (f *Feed) connect() (err error) {
 func (f *Feed) Follow(ctx context.Context) {
 	var group sync.WaitGroup
 	for _, follow := range []func(context.Context){f.apps.follow, f.layers.follow, f.policies.follow, f.windows.follow, f.helmReleases.follow,
-		f.repositories.follow, f.charts.follow, f.followLeases} {
+		f.repositories.follow, f.charts.follow, f.followLeases, f.followServer} {
 		group.Go(func() { follow(ctx) })
 	}
 	group.Wait()
@@ -147,7 +149,7 @@ func (f *Feed) Err() error {
 }
 
 func (f *Feed) err() error {
-	errs := []error{f.apps.err, f.layers.err, f.policies.err, f.windows.err, f.helmReleases.err, f.repositories.err, f.charts.err}
+	errs := []error{f.apps.err, f.layers.err, f.policies.err, f.windows.err, f.helmReleases.err, f.repositories.err, f.charts.err, f.silence}
 	if i := slices.IndexFunc(errs, Denied); i >= 0 {
 		return errs[i]
 	}

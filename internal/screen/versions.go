@@ -109,6 +109,9 @@ func runningCell(g view.VersionGroup) span {
 }
 
 func pendingCell(g view.VersionGroup) span {
+	if g.NewValues {
+		return cell(console.Plain, g.Pending+" and values")
+	}
 	return cell(console.Plain, map[view.VersionChange]string{
 		view.VersionSettled: "-", view.VersionInstall: g.Pending, view.VersionUpgrade: g.Pending, view.VersionValues: "values only",
 		view.VersionSame: "same version", view.VersionUnresolved: g.Pending + "?", view.VersionUninstall: "uninstall",

@@ -20,7 +20,9 @@ func (t *trail) offer(effect, format string, words ...string) {
 }
 
 func (t *trail) offerEdit(effect string, a *app) {
-	t.offerOnObject(effect, "edit", keys.Of(a), "")
+	if !t.offerInAppSet(effect, a) {
+		t.offerOnObject(effect, "edit", keys.Of(a), "")
+	}
 }
 
 func (t *trail) offerPatch(effect string, a *app, field, value string) {
@@ -28,7 +30,9 @@ func (t *trail) offerPatch(effect string, a *app, field, value string) {
 }
 
 func (t *trail) offerSpec(effect string, a *app, spec string) {
-	t.offerOnObject(effect, "patch", keys.Of(a), " --type=merge -p %s", `{"spec":`+spec+`}`)
+	if !t.offerInAppSet(effect+", with "+spec, a) {
+		t.offerOnObject(effect, "patch", keys.Of(a), " --type=merge -p %s", `{"spec":`+spec+`}`)
+	}
 }
 
 func (t *trail) offerLogs(a *app) {
@@ -213,6 +217,8 @@ func (t *trail) lack(l *layer, b scheduler.Blocker) {
 		t.root().Until = l.Clocks.Left.Add(l.cluster.status.Settings.Settle.Duration).UTC()
 	case b.Kind == scheduler.BlockerHelmRelease && b.Key.Namespace != "":
 		t.offer("see what Flux makes of it", "kubectl describe helmrelease %s -n %s", b.Key.Name, b.Key.Namespace)
+	case b.Kind == scheduler.BlockerUnwritten:
+		t.remedyUnwritten(b)
 	case b.Kind == scheduler.BlockerResource:
 		const effect = "create or mend it on the target cluster; Strata only observes it. "
 		if l.policy == nil {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/view"
 	. "strata.dev/strata/internal/view/viewtest"
 	"strata.dev/strata/pkg/catalog"
@@ -62,6 +63,15 @@ func TestAdviceOnValuesThatCannotBeRead(t *testing.T) {
 		g.Expect(ok).To(BeTrue())
 		g.Expect(adviceOn(g, unreadable.State, appv1.Problem{Reason: appv1.ReasonInvalid, Object: unreadable.Object})).To(ConsistOf(command))
 	}
+}
+
+func TestAdviceLeadsToTheAppSetThatKeepsAnApp(t *testing.T) {
+	g, w := NewWithT(t), twoApps()
+	withProblem(appv1.Problem{Reason: appv1.ReasonInvalid})(w)
+	w.App("cni").Labels[priorityv1.AppSetLabel] = "base"
+	g.Expect(commandsOf(why(g, w.Model(), "cni").Fixes)).To(ConsistOf("kubectl edit appset base"))
+	w.App("cni").Annotations = map[string]string{priorityv1.AppSetLeftAnnotation: "the AppSet has been deleted"}
+	g.Expect(commandsOf(why(g, w.Model(), "cni").Fixes)).To(ConsistOf("kubectl edit app cni -n org"))
 }
 
 func TestAdviceOnACatalog(t *testing.T) {

@@ -146,7 +146,7 @@ func reportedRoots(l *layer) (roots []scheduler.Blocker) {
 			b.Reason = appv1.ReasonDeploying
 		}
 		switch i := slices.IndexFunc(l.apps, func(a *app) bool { return a.Name == b.Key.Name }); {
-		case b.Kind == scheduler.BlockerResource, isVacancy(b), i >= 0 && b.Kind == scheduler.BlockerApp && l.apps[i].DeletionTimestamp != nil:
+		case b.Kind == scheduler.BlockerResource, b.Kind == scheduler.BlockerUnwritten, isVacancy(b), i >= 0 && b.Kind == scheduler.BlockerApp && l.apps[i].DeletionTimestamp != nil:
 			roots = append(roots, blockerOf(stored))
 		case i < 0:
 			roots = append(roots, scheduler.Blocker{Detail: b.String(), Reason: b.Reason})

@@ -174,11 +174,11 @@ func (t *trail) toneOf(b scheduler.Blocker) Tone {
 	switch a := t.appOf(b); {
 	case a != nil && a.tone() != ToneDone:
 		return a.tone()
-	case b.Kind == scheduler.BlockerPolicy, b.Kind == scheduler.BlockerMisplaced, b.Kind == "" && b.Reason.IsTrouble():
+	case b.Kind == scheduler.BlockerPolicy, b.Kind == scheduler.BlockerMisplaced, (b.Kind == "" || b.Kind == scheduler.BlockerUnwritten) && b.Reason.IsTrouble():
 		return ToneTrouble
 	case b.Kind == "" && b.Reason == appv1.ReasonDeploying:
 		return ToneActive
-	case isVacancy(b):
+	case isVacancy(b), b.Kind == scheduler.BlockerUnwritten:
 		return ToneQueued
 	}
 	return ToneHeld

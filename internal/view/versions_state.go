@@ -34,6 +34,8 @@ type VersionState struct {
 	// Pending is the version that Change leads to. With VersionUnresolved it is the one in the spec, which may be a range.
 	Pending string        `json:"pending,omitempty"`
 	Change  VersionChange `json:"change,omitempty"`
+	// NewValues is set if the values or the patches change beside the version.
+	NewValues bool `json:"newValues,omitempty"`
 	// State, Cause, Tone and Until are those of App.
 	State string          `json:"state"`
 	Cause scheduler.Cause `json:"cause,omitempty"`
@@ -46,7 +48,7 @@ type VersionState struct {
 func (a *app) versionState(shown App) VersionState {
 	s := VersionState{Running: a.runningVersion(), State: shown.State, Cause: shown.Cause, Tone: shown.Tone, Until: shown.Until.UTC()}
 	if s.Change, s.Pending = a.versionChange(); s.Change != VersionSettled {
-		s.Wait = a.versionWait()
+		s.Wait, s.NewValues = a.versionWait(), s.Change == VersionUpgrade && hasNewValues(&a.Status)
 	}
 	return s
 }

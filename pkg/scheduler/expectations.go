@@ -54,7 +54,7 @@ func (p *pass) unmetExpectations(layer int) (lacking []Blocker) {
 func (p *pass) unwritten(layer int, exists bool) (owed []Blocker) {
 	for _, u := range p.Unwritten {
 		if u.Layer == layer && u.Exists == exists {
-			owed = append(owed, Blocker{Kind: BlockerUnwritten, Key: u.Key, Detail: u.Detail})
+			owed = append(owed, Blocker{Kind: BlockerUnwritten, Key: u.Key, Detail: u.Detail, Reason: u.Reason})
 		}
 	}
 	return owed

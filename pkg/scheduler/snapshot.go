@@ -46,8 +46,9 @@ type Unwritten struct {
 	Key    types.NamespacedName
 	Layer  int
 	Exists bool
-	// Detail names the AppSet, and what keeps it from writing the App.
+	// Detail names the AppSet. If that cannot write the App, it says why, and Reason is Failed.
 	Detail string
+	Reason appv1.Reason
 }
 
 // HelmRelease is an observed Flux HelmRelease.

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/internal/appset"
 	"strata.dev/strata/internal/keys"
 	"strata.dev/strata/internal/text"
@@ -31,7 +32,7 @@ func (f *Fleet) addUnwritten(s *scheduler.Snapshot, world World) {
 		}
 		u := scheduler.Unwritten{Key: keys.Of(wanted.App), Exists: verb == appset.Update, Detail: "AppSet " + wanted.Set + " has yet to " + string(verb) + " it"}
 		if problem != "" {
-			u.Detail = "AppSet " + wanted.Set + " cannot " + string(verb) + " it: " + text.Shorten(problem, maxDetail)
+			u.Reason, u.Detail = appv1.ReasonFailed, "AppSet " + wanted.Set + " cannot " + string(verb) + " it: " + text.Shorten(problem, maxDetail)
 		}
 		for _, u.Layer = range f.heldBy(wanted, u.Exists, s.Layers) {
 			s.Unwritten = append(s.Unwritten, u)
@@ -83,7 +84,7 @@ func (f *Fleet) recallUnwritten(s *scheduler.Snapshot) {
 			}
 			key := types.NamespacedName{Namespace: b.Namespace, Name: b.Name}
 			if layer := slices.IndexFunc(s.Layers, func(l policy.Layer) bool { return l.Rank == policy.RankOf(stored.Priority) }); layer >= 0 {
-				s.Unwritten = append(s.Unwritten, scheduler.Unwritten{Key: key, Layer: layer, Exists: f.ClusterOf(key) == s.Cluster, Detail: b.Detail})
+				s.Unwritten = append(s.Unwritten, scheduler.Unwritten{Key: key, Layer: layer, Exists: f.ClusterOf(key) == s.Cluster, Detail: b.Detail, Reason: b.Reason})
 			}
 		}
 	}

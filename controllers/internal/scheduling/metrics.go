@@ -131,7 +131,10 @@ func observeHandOff(p *pass) {
 }
 
 // fleetCollector sums the clusters up when it is scraped, so that no series outlives its layer.
-type fleetCollector struct{ state *state }
+type fleetCollector struct {
+	state   *state
+	started time.Time
+}
 
 func (fleetCollector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
@@ -178,7 +181,7 @@ func (f fleetCollector) Collect(out chan<- prometheus.Metric) {
 		gauge(unhealthyDesc, float64(n), layer)
 	}
 	// A new leader's first scrapes must not pass for the end of the trouble that it has yet to look at.
-	if time.Since(firstScrape()) < firstPasses && t.undecided {
+	if time.Since(f.started) < firstPasses && t.undecided {
 		return
 	}
 	listed, omitted := capTroubles(t.troubles, time.Now())

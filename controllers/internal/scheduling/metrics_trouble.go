@@ -3,7 +3,6 @@ package scheduling
 import (
 	"cmp"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -23,9 +22,6 @@ const (
 	// firstPasses is how long a new leader may keep trouble back because some cluster has had no pass. One may never get any.
 	firstPasses = time.Minute
 )
-
-// firstScrape stands for the start of the scheduler, which a process runs once.
-var firstScrape = sync.OnceValue(time.Now)
 
 // Prometheus' own target labels often include namespace, cluster and app, and would push ours of those names aside.
 var (

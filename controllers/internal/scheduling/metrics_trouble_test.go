@@ -143,9 +143,10 @@ func TestANewLeaderReportsTroubleOnceItHasSeenEveryCluster(t *testing.T) {
 	w.Add("cni", "core")
 	w.Settle()
 	w.Fail("cni", "boom")
-	s, registry := newState(w.Settings), prometheus.NewPedanticRegistry()
-	registry.MustRegister(fleetCollector{s})
+	s, started := newState(w.Settings), time.Now()
 	scraped := func() (names []string) {
+		registry := prometheus.NewPedanticRegistry()
+		registry.MustRegister(fleetCollector{s, started})
 		families, err := registry.Gather()
 		g.Expect(err).NotTo(HaveOccurred())
 		for _, family := range families {
@@ -155,9 +156,6 @@ func TestANewLeaderReportsTroubleOnceItHasSeenEveryCluster(t *testing.T) {
 		}
 		return names
 	}
-	original, started := firstScrape, time.Now()
-	firstScrape = func() time.Time { return started }
-	t.Cleanup(func() { firstScrape = original })
 
 	s.observe(viewtest.Key("cni"), w.App("cni"))
 	g.Expect(scraped()).To(BeEmpty())

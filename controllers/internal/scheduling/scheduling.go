@@ -91,7 +91,7 @@ func (c *Controller) Start(ctx context.Context) error {
 	if err := c.watch(ctx); err != nil {
 		return err
 	}
-	collector := fleetCollector{c.state}
+	collector := fleetCollector{c.state, time.Now()}
 	if err := metrics.Registry.Register(collector); err != nil {
 		return fmt.Errorf("registering the scheduler's metrics: %w", err)
 	}

@@ -88,8 +88,8 @@ function promotion({ policy, version, stages }, now) {
   ];
 }
 
-const pendingText = ({ change, pending }) =>
-  ({ Values: "new values", SameVersion: "the same version", Unresolved: `${pending}, not resolved`, Uninstall: "uninstall" })[change] ?? pending;
+const pendingText = ({ change, pending, newValues }) =>
+  ({ Values: "new values", SameVersion: "the same version", Unresolved: `${pending}, not resolved`, Uninstall: "uninstall" })[change] ?? (newValues ? `${pending} and values` : pending);
 
 function groupRow(group, { release }, page, now) {
   const { members } = group;
