@@ -19,7 +19,7 @@ import (
 )
 
 // SecretSuffix follows a cluster's name in that of its Secret.
-const SecretSuffix = "-kubeconfig"
+const SecretSuffix = "-kubeconfig" //nolint:gosec // It is part of a name.
 
 // ClusterAPI is the resource whose labels lie over those of a cluster's Secret, in each version that Strata reads.
 var ClusterAPI = []schema.GroupVersionResource{

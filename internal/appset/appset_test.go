@@ -32,8 +32,8 @@ func setsOf(t *testing.T, specs ...string) Sets {
 	return Compile(sources)
 }
 
-func one(name, fields string) string {
-	return "apps: [{name: " + name + ", spec: {" + required + ", " + fields + "}}]"
+func one(fields string) string {
+	return "apps: [{name: x, spec: {" + required + ", " + fields + "}}]"
 }
 
 func TestOnlyThePlaceholdersAreReplacedAndAsText(t *testing.T) {
@@ -44,7 +44,7 @@ func TestOnlyThePlaceholdersAreReplacedAndAsText(t *testing.T) {
 		`{a: "$${cluster.name} $${HOME} $$ $x"}`:                                       `{"a": "${cluster.name} ${HOME} $$ $x"}`,
 		`{a: "${HOME} ${cluster.nmae} ${ cluster.name } {{ .x }}"}`:                    `{"a": "${HOME} ${cluster.nmae} ${ cluster.name } {{ .x }}"}`,
 	} {
-		e := setsOf(t, one("x", "values: "+written)).Entries(prod)[0]
+		e := setsOf(t, one("values: "+written)).Entries(prod)[0]
 		NewWithT(t).Expect(e.Problem).To(BeZero())
 		NewWithT(t).Expect(e.App.Spec.Values.Raw).To(MatchJSON(want))
 	}
@@ -52,12 +52,12 @@ func TestOnlyThePlaceholdersAreReplacedAndAsText(t *testing.T) {
 	hostile := prod
 	hostile.Labels = labels.Set{"x": `", "admin": true, "${cluster.name}": "` + "\nb: 1"}
 	var values map[string]string
-	NewWithT(t).Expect(json.Unmarshal(setsOf(t, one("x", `values: {a: "${cluster.labels.x}"}`)).Entries(hostile)[0].App.Spec.Values.Raw, &values)).To(Succeed())
+	NewWithT(t).Expect(json.Unmarshal(setsOf(t, one(`values: {a: "${cluster.labels.x}"}`)).Entries(hostile)[0].App.Spec.Values.Raw, &values)).To(Succeed())
 	NewWithT(t).Expect(values).To(Equal(map[string]string{"a": hostile.Labels["x"]}))
 }
 
 func TestOverridesAreMergePatchesInOrder(t *testing.T) {
-	e := setsOf(t, one("x", "values: {a: 1, b: {c: 2, d: 3}}")+`, overrides: [
+	e := setsOf(t, one("values: {a: 1, b: {c: 2, d: 3}}")+`, overrides: [
 		{app: x, spec: {version: 2.0.0, values: {a: null, b: {c: "${cluster.name}"}, l: [{z: null}]}}},
 		{app: x, clusterSelector: {matchLabels: {region: eu}}, spec: {version: 3.0.0}},
 		{app: x, clusterSelector: {matchLabels: {region: us}}, spec: {version: 4.0.0}}]`).Entries(prod)[0]
@@ -67,21 +67,21 @@ func TestOverridesAreMergePatchesInOrder(t *testing.T) {
 func TestAnEntryThatCannotBeWrittenSaysWhy(t *testing.T) {
 	const foreign = "may name no namespace but the cluster's"
 	for spec, want := range map[string]string{
-		one("x", `values: {a: "${cluster.labels.zone}"}`):                                                                            "the cluster has no label zone",
-		one("x", "verison: 2.0.0"):                                                                                                   `unknown field "verison"`,
-		one("x", "wait: 'no'"):                                                                                                       "wait of type bool",
-		one("x", `values: {prod: 1, "${cluster.name}": 2}`):                                                                          `both become "prod"`,
-		one("x", "") + ", overrides: [{app: x, spec: {version: null}}]":                                                              "spec.version is missing",
-		one("x", "") + ", clusterSelector: {matchLabels: {'a b': c}}":                                                                "clusterSelector cannot be read",
-		one("x", "") + ", overrides: [{app: y1, clusterSelector: {matchLabels: {region: eu}}, spec: {}}]":                            `is for "y1"`,
-		one("x", "") + ", overrides: [{app: y1, clusterSelector: {matchLabels: {region: us}}, spec: {}}]":                            "",
-		one("x", `userConfig: {secret: {name: "${cluster.labels.region}", namespace: shared}}`):                                      foreign,
-		one("x", `catalogNamespace: "${cluster.labels.other}"`):                                                                      foreign,
-		one("x", `kubeConfig: {secret: {name: s, namespace: "${cluster.labels.other}"}}`):                                            foreign,
-		one("x", `extraConfigs: [{name: s, namespace: "x-${cluster.labels.home}"}]`):                                                 foreign,
-		one("x", "kubeConfig: {inCluster: true}") + `, overrides: [{app: x, spec: {namespace: "${cluster.labels.other}"}}]`:          foreign,
-		one("x", `config: {secret: {name: s, namespace: "${cluster.labels.home}"}}, values: {namespace: "${cluster.labels.other}"}`): "",
-		"apps: [{name: x, labels: {a: 'b c'}, spec: {" + required + "}}]":                                                            "metadata.labels",
+		one(`values: {a: "${cluster.labels.zone}"}`):               "the cluster has no label zone",
+		one("verison: 2.0.0"):                                      `unknown field "verison"`,
+		one("wait: 'no'"):                                          "wait of type bool",
+		one(`values: {prod: 1, "${cluster.name}": 2}`):             `both become "prod"`,
+		one("") + ", overrides: [{app: x, spec: {version: null}}]": "spec.version is missing",
+		one("") + ", clusterSelector: {matchLabels: {'a b': c}}":   "clusterSelector cannot be read",
+		one("") + ", overrides: [{app: y1, clusterSelector: {matchLabels: {region: eu}}, spec: {}}]":                            `is for "y1"`,
+		one("") + ", overrides: [{app: y1, clusterSelector: {matchLabels: {region: us}}, spec: {}}]":                            "",
+		one(`userConfig: {secret: {name: "${cluster.labels.region}", namespace: shared}}`):                                      foreign,
+		one(`catalogNamespace: "${cluster.labels.other}"`):                                                                      foreign,
+		one(`kubeConfig: {secret: {name: s, namespace: "${cluster.labels.other}"}}`):                                            foreign,
+		one(`extraConfigs: [{name: s, namespace: "x-${cluster.labels.home}"}]`):                                                 foreign,
+		one("kubeConfig: {inCluster: true}") + `, overrides: [{app: x, spec: {namespace: "${cluster.labels.other}"}}]`:          foreign,
+		one(`config: {secret: {name: s, namespace: "${cluster.labels.home}"}}, values: {namespace: "${cluster.labels.other}"}`): "",
+		"apps: [{name: x, labels: {a: 'b c'}, spec: {" + required + "}}]":                                                       "metadata.labels",
 	} {
 		sets := setsOf(t, spec)
 		outcome := decide(sets, prod)[0]
@@ -110,7 +110,7 @@ func TestAnUpdateKeepsWhatPeopleAddedAndDropsWhatTheEntryLost(t *testing.T) {
 	app.Labels["mine"], app.Annotations[appv1.ApprovedAnnotation] = "b", "abc"
 	g.Expect(decide(before, prod, app)).To(ConsistOf(HaveField("Verb", BeEmpty())))
 
-	updated := decide(setsOf(t, one("x", "")), prod, app)[0]
+	updated := decide(setsOf(t, one("")), prod, app)[0]
 	g.Expect(updated.Verb).To(Equal(Update))
 	g.Expect(updated.App.Spec.Wait).To(BeNil())
 	g.Expect(updated.App.Labels).To(Equal(map[string]string{"mine": "b", appv1.ClusterLabel: "prod", priorityv1.AppSetLabel: "set0"}))
@@ -122,7 +122,7 @@ func TestOneNameHasOneOwner(t *testing.T) {
 	conflict := func(text string) OmegaMatcher {
 		return And(HaveField("Verb", BeEmpty()), HaveField("Problem.Message", ContainSubstring(text)))
 	}
-	g.Expect(decide(setsOf(t, one("x", ""), one("x", "")), prod)).To(HaveExactElements(HaveField("Verb", Create), conflict("belongs to AppSet set0")))
+	g.Expect(decide(setsOf(t, one(""), one("")), prod)).To(HaveExactElements(HaveField("Verb", Create), conflict("belongs to AppSet set0")))
 
 	sets, longer := setsOf(t, "prune: true, apps: [{name: eu-x, spec: {"+required+"}}, {name: x, spec: {"+required+"}}]"), prod
 	longer.Key.Name = "prod-eu"
@@ -131,19 +131,19 @@ func TestOneNameHasOneOwner(t *testing.T) {
 
 func TestWhatIsNeverPruned(t *testing.T) {
 	pruning := "prune: true, clusterSelector: {matchLabels: {region: eu}}, "
-	app := decide(setsOf(t, pruning+one("x", "")), prod)[0].App
+	app := decide(setsOf(t, pruning+one("")), prod)[0].App
 	unread, unlabelled := prod, prod
 	unread.Labels, unread.Unread, unlabelled.Labels = nil, "forbidden", nil
 	handedOver := app.DeepCopy()
 	handedOver.Labels[priorityv1.AppSetLabel] = "set1"
 	pruned := ContainElement(HaveField("Verb", Prune))
-	NewWithT(t).Expect(decide(setsOf(t, pruning+one("x", "")), unlabelled, app)).To(pruned)
+	NewWithT(t).Expect(decide(setsOf(t, pruning+one("")), unlabelled, app)).To(pruned)
 	for name, outcomes := range map[string][]Outcome{
-		"the labels cannot be read":             decide(setsOf(t, pruning+one("x", "")), unread, app),
-		"the entry has a typo":                  decide(setsOf(t, pruning+one("x", "wiat: false")), prod, app),
-		"the entry lacks a label":               decide(setsOf(t, pruning+one("x", `releaseName: "${cluster.labels.zone}"`)), prod, app),
-		"the selector has a typo":               decide(setsOf(t, "prune: true, clusterSelector: {matchExpressions: [{key: a, operator: in}]}, "+one("x", "")), prod, app),
-		"the entry has moved":                   decide(setsOf(t, pruning, one("x", "")), prod, app),
+		"the labels cannot be read":             decide(setsOf(t, pruning+one("")), unread, app),
+		"the entry has a typo":                  decide(setsOf(t, pruning+one("wiat: false")), prod, app),
+		"the entry lacks a label":               decide(setsOf(t, pruning+one(`releaseName: "${cluster.labels.zone}"`)), prod, app),
+		"the selector has a typo":               decide(setsOf(t, "prune: true, clusterSelector: {matchExpressions: [{key: a, operator: in}]}, "+one("")), prod, app),
+		"the entry has moved":                   decide(setsOf(t, pruning, one("")), prod, app),
 		"it is handed over before its entry is": decide(setsOf(t, "", pruning), prod, handedOver),
 		"the AppSet is gone":                    decide(nil, prod, app),
 	} {
@@ -152,7 +152,7 @@ func TestWhatIsNeverPruned(t *testing.T) {
 }
 
 func TestLosingTheSecretOrTheClusterPrunesNoRelease(t *testing.T) {
-	sets, managed := setsOf(t, "prune: true, clusterSelector: {matchLabels: {region: eu}}, "+one("x", "")), prod
+	sets, managed := setsOf(t, "prune: true, clusterSelector: {matchLabels: {region: eu}}, "+one("")), prod
 	managed.InClusterAPI = true
 	app := decide(sets, managed)[0].App
 	for policy, clusters := range map[appv1.DeletionPolicy][]Cluster{

@@ -32,7 +32,7 @@ func (f *Fleet) addUnwritten(s *scheduler.Snapshot, world World) {
 		}
 		u := scheduler.Unwritten{Key: keys.Of(wanted.App), Exists: verb == appset.Update, Detail: "AppSet " + wanted.Set + " has yet to " + string(verb) + " it"}
 		if problem != "" {
-			u.Reason, u.Detail = appv1.ReasonFailed, "AppSet " + wanted.Set + " cannot " + string(verb) + " it: " + text.Shorten(problem, maxDetail)
+			u.Reason, u.Detail = appv1.ReasonFailed, "AppSet "+wanted.Set+" cannot "+string(verb)+" it: "+text.Shorten(problem, maxDetail)
 		}
 		for _, u.Layer = range f.heldBy(wanted, u.Exists, s.Layers) {
 			s.Unwritten = append(s.Unwritten, u)
