@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"fmt"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -47,6 +48,15 @@ func TestWithoutPruneAppsStayAndAreReported(t *testing.T) {
 		awaitAppSet(s, priorityv1.AppSetWritten, 1, 2)
 		s.Expect(s.Get("cni").Annotations).NotTo(HaveKey(priorityv1.AppSetLeftAnnotation))
 		s.ExpectHeld(mark)
+
+		// An App that loses the label is not reported any more, even where no AppSet seeks clusters.
+		set := s.AppSet("")
+		s.Update(set, func() { set.Spec.Namespaces = []string{"elsewhere"} })
+		left := func(name string) OmegaMatcher { return problem(s.Target, name, priorityv1.AppSetLeft, "no longer selects") }
+		awaitAppSet(s, priorityv1.AppSetWritten, 0, 0, left("cni"), left("dns"))
+		s.AwaitApp(s.Get("dns"), HaveField("Annotations", HaveKey(priorityv1.AppSetLeftAnnotation)))
+		s.Edit("dns", func(a *appv1.App) { delete(a.Labels, priorityv1.AppSetLabel) })
+		awaitAppSet(s, priorityv1.AppSetWritten, 0, 0, left("cni"))
 	}, OwnController(), Only(appv1.BackendHelm))
 }
 
@@ -91,11 +101,14 @@ func TestPruneDeletesOnlyWhatTheAppSetNoLongerAsksFor(t *testing.T) {
 		s.AwaitDeployed("cni")
 		s.Expect(s.Since(mark).Of("cni").Workloads()).To(BeEmpty())
 
+		// An App that another AppSet wrote is never pruned, so it must not keep this one from going.
+		written := fmt.Sprintf(`{"app": "%s/%s", "cluster": %q, "set": "another"}`, s.Namespace, s.AppName("given"), s.ClusterName)
+		s.Create(s.App("given", Core, func(a *appv1.App) { a.Labels = original.Labels }, Annotation(priorityv1.AppSetAppliedAnnotation, written)))
 		s.CrashController(func() { s.Remove(s.AppSet("")) })
 		s.AwaitGone("cni")
 		awaitAppSetGone(s)
 		s.AwaitWorkload(mark, "cni", localcluster.Deleted)
-		s.Expect(s.Get("copy").DeletionTimestamp).To(BeNil())
+		s.Expect([]*appv1.App{s.Get("copy"), s.Get("given")}).To(HaveEach(HaveField("DeletionTimestamp", BeNil())))
 	}, OwnController(), Only(appv1.BackendHelm))
 }
 

@@ -24,6 +24,8 @@ type Report struct {
 	Selected bool
 	Apps     int32
 	Problems []priorityv1.AppSetProblem
+	// Prunes is set while one of the cluster's Apps has yet to be seen deleted.
+	Prunes bool
 }
 
 // Reports sums a cluster's outcomes up for each AppSet that has to do with it.
@@ -36,6 +38,7 @@ func (sets Sets) Reports(c Cluster, outcomes []Outcome) map[string]Report {
 	}
 	for _, o := range outcomes {
 		r := reports[o.Set]
+		r.Prunes = r.Prunes || o.Verb == Prune
 		if o.Problem == (Problem{}) {
 			r.Apps++
 		} else {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -65,7 +64,6 @@ func (c *Controller) reconcileCluster(ctx context.Context, key types.NamespacedN
 		return time.Now().Add(staleRetry), nil
 	}
 	stored.reports, stored.decided = r.wanted.sets.Reports(r.wanted.cluster, outcomes), r.wanted.sets
-	stored.prunes = slices.ContainsFunc(outcomes, func(o appset.Outcome) bool { return o.Verb == appset.Prune })
 	if len(outcomes) == 0 && !r.wanted.cluster.Exists && stored.changes == r.changes {
 		delete(c.records, key)
 	}

@@ -56,10 +56,9 @@ type record struct {
 	changedAt time.Time
 	// changes counts the events that concern the cluster.
 	changes uint64
-	// reports are from the last reconcile, which knew the AppSets in decided. prunes is set if it had Apps to prune.
+	// reports are from the last reconcile, which knew the AppSets in decided.
 	reports map[string]appset.Report
 	decided appset.Sets
-	prunes  bool
 	// staleSince is when reconciles began to find the caches behind, if they still do.
 	staleSince time.Time
 	// seen is the resource version of the last event of its Apps, and written that of our last write, at writtenAt.
@@ -166,9 +165,12 @@ func (c *Controller) onApp(before, after *appv1.App) {
 			c.queue.Add(key, 0)
 		}
 	}
-	if cluster, ok := appset.ClusterOfApp(app); ok {
-		c.announce(cluster)
-		note(cluster)
+	// An App that has lost its labels must leave the report of the cluster that it had.
+	for _, version := range []*appv1.App{cmp.Or(before, after), app} {
+		if cluster, ok := appset.ClusterOfApp(version); ok {
+			c.announce(cluster)
+			note(cluster)
+		}
 	}
 	// Whoever's it is, the App may have the name of an entry, on any cluster whose name it begins with.
 	for i := 0; i < len(app.Name) && c.sets.Seek(app.Namespace); i++ {

@@ -3,6 +3,7 @@ package appsets
 import (
 	"cmp"
 	"context"
+	"maps"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -45,7 +46,7 @@ func (c *Controller) followPauses(ctx context.Context) error {
 			c.mu.Lock()
 			defer c.mu.Unlock()
 			for key, r := range c.records {
-				if r.prunes {
+				if prunes(maps.Values(r.reports)) {
 					c.queue.Add(key, 0)
 				}
 			}

@@ -3,6 +3,8 @@ package appsets
 import (
 	"context"
 	"fmt"
+	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -38,15 +40,13 @@ func (c *Controller) reconcileSet(ctx context.Context, name string) error {
 	if err := c.client.Get(ctx, keys.Of(set), &object); err != nil || versionOf(&object) != versionOf(set) {
 		return client.IgnoreNotFound(err)
 	}
-	status := set.Summarise(reports, &object.Status, time.Now())
-
 	keep := set.Spec.Prune
 	if keep && set.DeletionTimestamp != nil {
 		going, err := c.isCRDGoing(ctx)
 		if err != nil {
 			return err
 		}
-		pruned := complete && !slices.ContainsFunc(status.Problems, func(p priorityv1.AppSetProblem) bool { return p.App != "" })
+		pruned := complete && !prunes(maps.Values(reports))
 		keep = !going && !pruned && controllerutil.ContainsFinalizer(&object, priorityv1.PruneFinalizer)
 	}
 	patch := client.MergeFromWithOptions(object.DeepCopy(), client.MergeFromWithOptimisticLock{})
@@ -58,6 +58,7 @@ func (c *Controller) reconcileSet(ctx context.Context, name string) error {
 	if !complete {
 		return nil
 	}
+	status := set.Summarise(reports, &object.Status, time.Now())
 	problems.WithLabelValues(name).Set(float64(len(status.Problems)) + float64(status.MoreProblems-status.Left))
 	if equality.Semantic.DeepEqual(&status, &object.Status) {
 		return nil
@@ -81,6 +82,10 @@ func (c *Controller) gather(name string) (set *appset.Set, reports map[types.Nam
 		complete = complete && sameSets(r.decided, c.sets)
 	}
 	return set, reports, complete
+}
+
+func prunes(reports iter.Seq[appset.Report]) bool {
+	return slices.ContainsFunc(slices.Collect(reports), func(r appset.Report) bool { return r.Prunes })
 }
 
 // isCRDGoing reports whether AppSets are being deleted with their CRD. That asks for no App to be uninstalled.
