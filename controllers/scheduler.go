@@ -43,6 +43,9 @@ func (p *process) newScheduler(ctx context.Context) (manager.Runnable, error) {
 		Ordered:      p.ordered,
 		Event:        p.recorder(Scheduler),
 	})
+	if err != nil {
+		return nil, err
+	}
 	return manager.RunnableFunc(func(ctx context.Context) error {
 		err := store.Watch(ctx)
 		if err == nil {
@@ -55,5 +58,5 @@ func (p *process) newScheduler(ctx context.Context) (manager.Runnable, error) {
 			return nil // Being asked to stop is no failure.
 		}
 		return err
-	}), err
+	}), nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -15,6 +16,7 @@ import (
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/appset"
 	"strata.dev/strata/internal/kube"
+	"strata.dev/strata/internal/times"
 )
 
 const (
@@ -40,14 +42,15 @@ func (c *Controller) reconcileCluster(ctx context.Context, key types.NamespacedN
 	if limit := r.writtenAt.Add(cachePatience); time.Now().Before(limit) && r.written != r.seen && !kube.Newer(r.seen, r.written) {
 		return limit, nil
 	}
+	var paused pauses
 	outcomes, err := c.decide(ctx, r.wanted)
+	if slices.ContainsFunc(outcomes, func(o appset.Outcome) bool { return o.Verb == appset.Prune }) {
+		paused, err = c.readPauses(ctx, key)
+	}
 	if err != nil {
 		return again, err
 	}
-	due, again, err := c.due(ctx, &r, outcomes)
-	if err != nil {
-		return again, err
-	}
+	due, again := dueOutcomes(outcomes, paused, r.changedAt.Add(c.settle), time.Now())
 	patient := r.staleSince.IsZero() || time.Since(r.staleSince) < cachePatience
 	written, refused, err := c.write(ctx, r.wanted, due, patient)
 	c.store.refuse(r.wanted, refused)
@@ -71,35 +74,25 @@ func (c *Controller) reconcileCluster(ctx context.Context, key types.NamespacedN
 	return again, err
 }
 
-// due returns the outcomes to carry out now, and when time alone makes the next due.
-func (c *Controller) due(ctx context.Context, r *record, outcomes []appset.Outcome) (due []*appset.Outcome, next time.Time, _ error) {
-	// A label or a Secret that is being replaced is gone for a moment.
-	settled := r.changedAt.Add(c.settle)
+// dueOutcomes returns those to carry out now, and when time alone makes the next due. It notes a pause in the problem.
+func dueOutcomes(outcomes []appset.Outcome, paused pauses, settled, now time.Time) (due []*appset.Outcome, next time.Time) {
 	for i := range outcomes {
 		o := &outcomes[i]
 		if o.Verb == appset.Prune {
-			if paused, until, err := c.isPaused(ctx, r.wanted.cluster.Key, o.App); err != nil {
-				return nil, next, err
-			} else if paused {
-				o.Problem.Message, next = o.Problem.Message+"; the App is pruned when its pause ends", earlier(next, until)
+			// A pause would hold the uninstall too, but the deletion could then not be taken back.
+			if held, until := paused.hold(o.App, now); held {
+				o.Problem.Message, next = o.Problem.Message+"; the App is pruned when its pause ends", times.Earlier(next, until)
 				continue
 			}
 		}
-		if (o.Verb == appset.Prune || o.Verb == appset.Leave) && time.Now().Before(settled) {
-			next = earlier(next, settled)
+		// A label or a Secret that is being replaced is gone for a moment.
+		if (o.Verb == appset.Prune || o.Verb == appset.Leave) && now.Before(settled) {
+			next = times.Earlier(next, settled)
 		} else if o.Verb != "" {
 			due = append(due, o)
 		}
 	}
-	return due, next, nil
-}
-
-// earlier takes the zero time for never.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
+	return due, next
 }
 
 func (c *Controller) decide(ctx context.Context, w *Wanted) ([]appset.Outcome, error) {

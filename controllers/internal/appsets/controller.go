@@ -1,10 +1,8 @@
 package appsets
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"sync"
 	"time"
 
@@ -16,11 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
-	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/internal/appset"
-	"strata.dev/strata/internal/keys"
-	"strata.dev/strata/internal/watches"
 )
 
 const (
@@ -31,6 +26,12 @@ const (
 
 	// clusterIndex finds the Apps of AppSets by their cluster.
 	clusterIndex = "appSetCluster"
+)
+
+// The priorities in the queue. An AppSet goes first, or its finalizer would wait for a whole fleet's Apps to be written.
+const (
+	clusterPriority = iota
+	setPriority
 )
 
 // Controller writes the Apps of AppSets, a cluster at a time, and the AppSets' status. Only one may run at a time.
@@ -88,16 +89,7 @@ func NewController(ctx context.Context, mgr manager.Manager, store *Store, settl
 
 // Start works until ctx is cancelled, and returns once it has stopped writing. The Store must be watching.
 func (c *Controller) Start(ctx context.Context) error {
-	if err := cmp.Or(
-		watches.Follow(ctx, c.store.cache, &appv1.App{}, c.onApp),
-		c.followPauses(ctx),
-		// The status is left out, or two installations that share an AppSet would correct each other for ever.
-		watches.Follow(ctx, c.store.cache, &priorityv1.AppSet{}, func(before, after *priorityv1.AppSet) {
-			if before != nil && after != nil && len(before.Finalizers) != len(after.Finalizers) {
-				c.queue.Add(keys.Of(after), 1)
-			}
-		}),
-	); err != nil {
+	if err := c.watch(ctx); err != nil {
 		return err
 	}
 	return c.queue.Run(ctx, c, workers, log.FromContext(ctx).WithName("appsets"), "key")
@@ -113,69 +105,4 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 		c.queue.AddAfter(request.NamespacedName, time.Until(again))
 	}
 	return reconcile.Result{}, err
-}
-
-func (c *Controller) onWanted(clusters ...types.NamespacedName) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, key := range clusters {
-		c.announce(key)
-	}
-	// The Store does not announce the clusters that have lost their Secret, and an AppSet may have no cluster at all.
-	if sets := c.store.Wanted(types.NamespacedName{}).sets; !sameSets(sets, c.sets) {
-		c.enqueueSets() // Those that are gone have a metric to drop.
-		c.sets = sets
-		for key := range c.records {
-			c.announce(key)
-		}
-		c.enqueueSets()
-	}
-}
-
-// announce enqueues a cluster if what it asks for may have changed. The caller holds the lock.
-func (c *Controller) announce(key types.NamespacedName) {
-	if c.records[key] == nil {
-		c.records[key] = &record{}
-	}
-	if r, w := c.records[key], c.store.Wanted(key); r.wanted == nil || !r.wanted.Same(w) {
-		r.wanted, r.changedAt = w, time.Now()
-		r.changes++
-		c.queue.Add(key, 0)
-	}
-}
-
-func (c *Controller) enqueueSets() {
-	for _, set := range c.sets {
-		c.queue.Add(keys.Of(set), 1)
-	}
-}
-
-func (c *Controller) onApp(before, after *appv1.App) {
-	if before != nil && after != nil && before.UID == after.UID && before.Generation == after.Generation &&
-		maps.Equal(before.Labels, after.Labels) && maps.Equal(before.Annotations, after.Annotations) {
-		return
-	}
-	app := cmp.Or(after, before)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	note := func(key types.NamespacedName) {
-		if r := c.records[key]; r != nil {
-			r.seen = app.ResourceVersion
-			r.changes++
-			c.queue.Add(key, 0)
-		}
-	}
-	// An App that has lost its labels must leave the report of the cluster that it had.
-	for _, version := range []*appv1.App{cmp.Or(before, after), app} {
-		if cluster, ok := appset.ClusterOfApp(version); ok {
-			c.announce(cluster)
-			note(cluster)
-		}
-	}
-	// Whoever's it is, the App may have the name of an entry, on any cluster whose name it begins with.
-	for i := 0; i < len(app.Name) && c.sets.Seek(app.Namespace); i++ {
-		if app.Name[i] == '-' {
-			note(types.NamespacedName{Namespace: app.Namespace, Name: app.Name[:i]})
-		}
-	}
 }

@@ -80,7 +80,7 @@ func NewStore(ctx context.Context, mgr manager.Manager, namespaces []string, sel
 // Watch feeds the Store, and returns once it holds all that exists.
 func (s *Store) Watch(ctx context.Context) error {
 	s.clusterAPI.OnChange(func(before, after *metav1.PartialObjectMetadata) {
-		if before == nil || after == nil || !maps.Equal(before.Labels, after.Labels) {
+		if labelsChanged(before, after) {
 			s.refresh(ctx, keys.Of(cmp.Or(after, before)))
 		}
 	})
@@ -93,10 +93,14 @@ func (s *Store) Watch(ctx context.Context) error {
 			}
 		}),
 		watches.Follow(ctx, s.cache, kube.MetadataOf(inputs.KindSecret), func(before, after *metav1.PartialObjectMetadata) {
-			if key, ok := appset.ClusterOf(cmp.Or(after, before)); ok && (before == nil || after == nil || !maps.Equal(before.Labels, after.Labels)) {
+			if key, ok := appset.ClusterOf(cmp.Or(after, before)); ok && labelsChanged(before, after) {
 				s.refresh(ctx, key)
 			}
 		}))
+}
+
+func labelsChanged(before, after *metav1.PartialObjectMetadata) bool {
+	return before == nil || after == nil || !maps.Equal(before.Labels, after.Labels)
 }
 
 // Subscribe has changed called with the clusters whose Wanted has changed. It must not block.
