@@ -1,10 +1,11 @@
 package gates
 
 import (
+	"cmp"
 	"context"
+	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -23,13 +24,13 @@ func (r *Reader) readStages(ctx context.Context, app *appv1.App) *appv1.Hold {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	holds, since := make([]*appv1.Hold, len(promotion.Apps)), time.Now()
-	var group errgroup.Group
+	var reads sync.WaitGroup
 	for i, ref := range promotion.Apps {
 		// The status is not proof that a tenant's App may have this one read.
 		if ref.Namespace != app.Namespace && !r.Trust.Trusts(ref.Namespace) {
 			continue
 		}
-		group.Go(func() error {
+		reads.Go(func() {
 			other, detail := &appv1.App{}, ""
 			// The error is another App's, whose own condition Healthy has it.
 			if work.Recover(func() (err error) {
@@ -41,16 +42,10 @@ func (r *Reader) readStages(ctx context.Context, app *appv1.App) *appv1.Hold {
 			if detail != "" {
 				holds[i] = &appv1.Hold{Stage: true, Blocker: appv1.Blocker{Kind: "Cluster", Name: other.Status.Cluster, Detail: detail}}
 			}
-			return nil
 		})
 	}
-	_ = group.Wait() // The findings are in holds.
-	for _, hold := range holds {
-		if hold != nil {
-			return hold
-		}
-	}
-	return nil
+	reads.Wait()
+	return cmp.Or(holds...)
 }
 
 func (r *Reader) readCounterpart(ctx context.Context, key types.NamespacedName, app *appv1.App, promoted *appv1.AppStatus, since time.Time) (string, error) {

@@ -43,20 +43,18 @@ func (c *Controller) confirm(ctx context.Context, p *pass) error {
 	// confirmApps writes to an App, which brings another pass. On a retry it runs only after the reads have succeeded,
 	// so that a cache that is behind cannot cause a loop.
 	again := c.backoff.NumRequeues(p.Cluster) > 0
+	barriers, earlier := c.barrierApps(p), p.earlierMembers()
 	if !again {
-		group.Go(func() error { return c.confirmApps(ctx, p) })
+		group.Go(func() error { return c.confirmApps(ctx, barriers) })
 	}
 	group.Go(func() error { return c.confirmPolicies(groupCtx, p) })
-	group.Go(func() error {
-		current, err := c.AppSets.Confirm(groupCtx, p.appSets)
-		return cmp.Or(err, staleUnless(current))
-	})
+	group.Go(func() error { return staleOrError(c.AppSets.Confirm(groupCtx, p.appSets)) })
 	group.Go(func() error { return c.confirmWindows(groupCtx, p) })
 	group.Go(func() error { return c.confirmPause(groupCtx, p.Cluster, p.Paused) })
 	for cluster := range sets.New(slices.Collect(maps.Values(p.promotedFrom()))...) {
 		group.Go(func() error { return c.confirmPause(groupCtx, cluster, false) })
 	}
-	for key, version := range c.earlierInputs(p) {
+	for key, version := range c.inputsOf(earlier) {
 		group.Go(func() error { return c.confirmInput(groupCtx, key, version) })
 	}
 	for _, s := range []*scheduler.Snapshot{p.Snapshot, p.Platform} {
@@ -70,16 +68,16 @@ func (c *Controller) confirm(ctx context.Context, p *pass) error {
 		group.Go(func() error { return c.confirmAbsent(groupCtx, key) })
 	}
 	if c.Ordered != nil {
-		c.confirmOrdered(groupCtx, group, p)
+		c.confirmOrdered(groupCtx, group, p, barriers, earlier)
 	}
 	if err := group.Wait(); err != nil || !again {
 		return err
 	}
-	return c.confirmApps(ctx, p)
+	return c.confirmApps(ctx, barriers)
 }
 
-func (c *Controller) confirmApps(ctx context.Context, p *pass) error {
-	for _, app := range c.barrierApps(p) {
+func (c *Controller) confirmApps(ctx context.Context, barriers map[watch]*appv1.App) error {
+	for _, app := range barriers {
 		if err := c.catchUp(ctx, app); err != nil {
 			return err
 		}
@@ -207,11 +205,10 @@ func (c *Controller) confirmAbsent(ctx context.Context, key types.NamespacedName
 	return staleUnless(!found || !c.selector.Matches(labels.Set(app.Labels)))
 }
 
-// earlierInputs returns the version, or the zero Version, of each object that the layers and the stages before
-// the pass's changes are resolved from.
-func (c *Controller) earlierInputs(p *pass) map[inputs.Key]inputs.Version {
+// inputsOf returns the version, or the zero Version, of each object that the Apps are resolved from.
+func (c *Controller) inputsOf(apps []*appv1.App) map[inputs.Key]inputs.Version {
 	source := recordingSource{c.Inputs, map[inputs.Key]inputs.Version{}}
-	for _, app := range p.earlierMembers() {
+	for _, app := range apps {
 		inputs.Of(app, snapshot.TrustOf(c.Settings), source)
 	}
 	return source.seen
@@ -274,6 +271,8 @@ func (c *Controller) getLive(ctx context.Context, key types.NamespacedName, obje
 	}
 	return err == nil, nil
 }
+
+func staleOrError(current bool, err error) error { return cmp.Or(err, staleUnless(current)) }
 
 func staleUnless(current bool) error {
 	if current {

@@ -225,8 +225,8 @@ func (s *state) totals() totals {
 		for _, layer := range c.memory.Layers {
 			t.layers[layerState{layer.Name, layer.State}]++
 			t.unhealthy[layer.Name] += layer.Unhealthy
-			if since, oldest := layer.Clocks.HoldingSince, t.held[layer.Name]; !since.IsZero() && (oldest.IsZero() || since.Time.Before(oldest)) {
-				t.held[layer.Name] = since.Time
+			if since := layer.Clocks.HoldingSince; !since.IsZero() {
+				t.held[layer.Name] = times.Earlier(t.held[layer.Name], since.Time)
 			}
 		}
 		t.ready[meta.IsStatusConditionTrue(c.memory.Conditions, priorityv1.ConditionReady)]++

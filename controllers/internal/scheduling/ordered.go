@@ -1,7 +1,6 @@
 package scheduling
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -23,26 +22,20 @@ import (
 
 // confirmOrdered adds what confirm must know where HelmReleases are members. They have watches of their own, as have
 // their sources and namespaces, and a watch that shows none of the cluster's members can have no barrier.
-func (c *Controller) confirmOrdered(ctx context.Context, group *errgroup.Group, p *pass) {
-	trust, barriers := snapshot.TrustOf(c.Settings), c.barrierApps(p)
+func (c *Controller) confirmOrdered(ctx context.Context, group *errgroup.Group, p *pass, barriers map[watch]*appv1.App, earlier []*appv1.App) {
+	trust := snapshot.TrustOf(c.Settings)
 	matters := func(namespace string) bool {
 		return namespace == p.Cluster.Namespace || p.Cluster.Name == placement.InCluster && trust.Trusts(namespace)
 	}
-	confirm := func(current func() (bool, error)) {
-		group.Go(func() error {
-			ok, err := current()
-			return cmp.Or(err, staleUnless(ok))
-		})
-	}
-	confirm(func() (bool, error) { return c.Ordered.KnowsNamespaces(ctx, matters) })
-	members := p.earlierMembers()
+	group.Go(func() error { return staleOrError(c.Ordered.KnowsNamespaces(ctx, matters)) })
+	members := slices.Clone(earlier)
 	for i, app := range p.objects {
 		if p.result.Apps[i].Action == scheduler.Upgrade {
 			members = append(members, app)
 		}
 	}
 	for _, app := range slices.DeleteFunc(members, func(app *appv1.App) bool { return !ordered.Is(app) }) {
-		confirm(func() (bool, error) { return c.Ordered.KnowsSource(ctx, app) })
+		group.Go(func() error { return staleOrError(c.Ordered.KnowsSource(ctx, app)) })
 	}
 
 	labelled := slices.DeleteFunc(c.Ordered.Namespaces(), func(namespace string) bool { return !matters(namespace) })
@@ -55,9 +48,9 @@ func (c *Controller) confirmOrdered(ctx context.Context, group *errgroup.Group, 
 		}
 		for namespace := range namespaces {
 			if barriers[c.watchOf(kind, namespace)] == nil {
-				confirm(func() (bool, error) {
+				group.Go(func() error {
 					live, err := list(ctx, namespace)
-					return c.state.knows(live), err
+					return staleOrError(c.state.knows(live), err)
 				})
 			}
 		}

@@ -10,6 +10,7 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
+	"strata.dev/strata/internal/keys"
 	"strata.dev/strata/internal/kube"
 	"strata.dev/strata/internal/window"
 	"strata.dev/strata/pkg/policy"
@@ -118,7 +119,7 @@ func (s *state) noteChange(clusters ...types.NamespacedName) {
 
 // assume takes in an App that we have just written.
 func (s *state) assume(app *appv1.App) {
-	key := types.NamespacedName{Namespace: app.Namespace, Name: app.Name}
+	key := keys.Of(app)
 	s.Lock()
 	defer s.Unlock()
 	if known := s.fleet.Get(key); known != nil && known.UID == app.UID && kube.Newer(app.ResourceVersion, known.ResourceVersion) {
@@ -130,7 +131,7 @@ func (s *state) assume(app *appv1.App) {
 // awaitNext returns a channel that is closed when the watch shows a version of the App after the given one,
 // and a function that ends the wait.
 func (s *state) awaitNext(app *appv1.App) (passed <-chan struct{}, cancel func()) {
-	key := types.NamespacedName{Namespace: app.Namespace, Name: app.Name}
+	key := keys.Of(app)
 	mine := barrier{after: app.ResourceVersion, passed: make(chan struct{})}
 	s.Lock()
 	defer s.Unlock()
@@ -154,7 +155,7 @@ func (s *state) keepBarriers(key types.NamespacedName, keep func(barrier) bool) 
 func (s *state) observeLayers(layers *priorityv1.ClusterLayers) bool {
 	s.Lock()
 	defer s.Unlock()
-	c := s.cluster(types.NamespacedName{Namespace: layers.Namespace, Name: layers.Name})
+	c := s.cluster(keys.Of(layers))
 	if c.stored != nil && kube.Newer(c.stored.ResourceVersion, layers.ResourceVersion) {
 		return false
 	}
