@@ -2,23 +2,24 @@ package install
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/integration/internal/harness"
 	"strata.dev/strata/integration/localcluster"
+	"strata.dev/strata/internal/crdtest"
 )
 
 // TestSplit installs the chart with every part turned on.
 func TestSplit(t *testing.T) {
 	t.Parallel()
+	monitoring, route := schema.GroupVersion{Group: "monitoring.coreos.com", Version: "v1"}, schema.GroupVersion{Group: "route.openshift.io", Version: "v1"}
 	s := newSite(t, localcluster.Options{CRDs: []*apiextensionsv1.CustomResourceDefinition{
-		schemaless("monitoring.coreos.com", "ServiceMonitor"), schemaless("monitoring.coreos.com", "PrometheusRule"), schemaless("route.openshift.io", "Route"),
+		crdtest.Schemaless(monitoring, "ServiceMonitor"), crdtest.Schemaless(monitoring, "PrometheusRule"), crdtest.Schemaless(route, "Route"),
 	}})
 	s.install(`
 split: true
@@ -93,22 +94,4 @@ func (s *site) killLeaders(running pods) {
 
 func (s *site) leads(controller *harness.Controller, lease string) bool {
 	return s.scrape(controller).sum(fmt.Sprintf("leader_election_master_status{name=%q}", lease)) == 1
-}
-
-// schemaless returns a CRD that takes any fields, for a kind whose real CRD belongs to another project.
-func schemaless(group, kind string) *apiextensionsv1.CustomResourceDefinition {
-	plural := strings.ToLower(kind) + "s"
-	return &apiextensionsv1.CustomResourceDefinition{
-		ObjectMeta: metav1.ObjectMeta{Name: plural + "." + group},
-		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
-			Group: group, Scope: apiextensionsv1.NamespaceScoped,
-			Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: kind, Plural: plural},
-			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
-				Name: "v1", Served: true, Storage: true,
-				Schema: &apiextensionsv1.CustomResourceValidation{
-					OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
-				},
-			}},
-		},
-	}
 }

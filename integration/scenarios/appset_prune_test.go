@@ -7,8 +7,8 @@ import (
 	. "github.com/onsi/gomega"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
@@ -16,6 +16,7 @@ import (
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	. "strata.dev/strata/integration/internal/harness"
 	"strata.dev/strata/integration/localcluster"
+	"strata.dev/strata/internal/crdtest"
 )
 
 const inFleet = "clusterSelector: {matchLabels: {fleet: 'yes'}}\n"
@@ -133,19 +134,6 @@ func TestNothingIsPrunedOnTheWordOfAWatchThatIsBehind(t *testing.T) {
 	}, OwnController(), Only(appv1.BackendHelm))
 }
 
-func clusterAPI(version string) *apiextensionsv1.CustomResourceDefinition {
-	return &apiextensionsv1.CustomResourceDefinition{
-		ObjectMeta: metav1.ObjectMeta{Name: "clusters.cluster.x-k8s.io"},
-		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
-			Group: "cluster.x-k8s.io", Scope: apiextensionsv1.NamespaceScoped, Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: "Cluster", Plural: "clusters"},
-			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
-				Name: version, Served: true, Storage: true,
-				Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object"}},
-			}},
-		},
-	}
-}
-
 func TestAClustersLabelsComeFromClusterAPIWhileItIsInstalled(t *testing.T) {
 	suite.Run(t, func(s *Scenario) {
 		labelCluster(s, s.Target, map[string]string{"region": "secret", "zone": "a"})
@@ -154,7 +142,7 @@ func TestAClustersLabelsComeFromClusterAPIWhileItIsInstalled(t *testing.T) {
 		s.AwaitMarker("cni", "secret-a")
 
 		for _, version := range []string{"v1beta1", "v1beta2"} {
-			crd := clusterAPI(version)
+			crd := crdtest.Schemaless(schema.GroupVersion{Group: "cluster.x-k8s.io", Version: version}, "Cluster")
 			_, err := envtest.InstallCRDs(s.Management.Config, envtest.CRDInstallOptions{CRDs: []*apiextensionsv1.CustomResourceDefinition{crd}, MaxTime: Patience})
 			s.Must(err)
 			cluster := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "cluster.x-k8s.io/" + version, "kind": "Cluster"}}

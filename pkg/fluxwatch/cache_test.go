@@ -17,24 +17,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	"strata.dev/strata/integration/localcluster"
+	"strata.dev/strata/internal/crdtest"
 	"strata.dev/strata/pkg/fluxwatch"
 )
-
-func helmReleaseCRD() *apiextensionsv1.CustomResourceDefinition {
-	return &apiextensionsv1.CustomResourceDefinition{
-		ObjectMeta: metav1.ObjectMeta{Name: "helmreleases." + helmv2.GroupVersion.Group},
-		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
-			Group: helmv2.GroupVersion.Group, Scope: apiextensionsv1.NamespaceScoped,
-			Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: helmv2.HelmReleaseKind, Plural: "helmreleases"},
-			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
-				Name: "v2", Served: true, Storage: true,
-				Schema: &apiextensionsv1.CustomResourceValidation{
-					OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
-				},
-			}},
-		},
-	}
-}
 
 func start(t *testing.T, config *rest.Config, namespaces ...string) *fluxwatch.Cache[*helmv2.HelmRelease] {
 	t.Helper()
@@ -76,7 +61,7 @@ func TestTheCacheFollowsItsCRDAndItsRights(t *testing.T) {
 	})).To(Succeed())
 	g.Eventually(confined.Err).Should(MatchError(fluxwatch.ErrNotServed))
 
-	g.Expect(cluster.Client.Create(ctx, helmReleaseCRD())).To(Succeed())
+	g.Expect(cluster.Client.Create(ctx, crdtest.Schemaless(helmv2.GroupVersion, helmv2.HelmReleaseKind))).To(Succeed())
 	g.Eventually(whole.Err).Should(Succeed())
 	g.Eventually(confined.Err).Should(Succeed())
 	g.Eventually(announcements.Load).Should(BeEquivalentTo(1))
@@ -96,11 +81,11 @@ func TestTheCacheFollowsItsCRDAndItsRights(t *testing.T) {
 	g.Expect(confined.Get(types.NamespacedName{Namespace: "kube-system", Name: "cni"})).To(BeNil())
 	g.Expect(confined.Get(types.NamespacedName{Namespace: "default", Name: "cni"})).To(HaveField("Spec.Values.Raw", Not(ContainSubstring("large"))))
 
-	g.Expect(cluster.Client.Delete(ctx, helmReleaseCRD())).To(Succeed())
+	g.Expect(cluster.Client.Delete(ctx, crdtest.Schemaless(helmv2.GroupVersion, helmv2.HelmReleaseKind))).To(Succeed())
 	g.Eventually(changes).Should(Receive(Equal("true false")))
 	g.Eventually(whole.Err).Should(MatchError(fluxwatch.ErrNotServed))
 	g.Expect(whole.List("")).To(BeEmpty())
 
-	g.Expect(cluster.Client.Create(ctx, helmReleaseCRD())).To(Succeed())
+	g.Expect(cluster.Client.Create(ctx, crdtest.Schemaless(helmv2.GroupVersion, helmv2.HelmReleaseKind))).To(Succeed())
 	g.Eventually(whole.Err).Should(Succeed())
 }

@@ -10,32 +10,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"strata.dev/strata/integration/localcluster"
+	"strata.dev/strata/internal/crdtest"
 	"strata.dev/strata/internal/keys"
 	"strata.dev/strata/internal/ordered"
 	"strata.dev/strata/pkg/placement"
 )
-
-func schemalessCRD(version schema.GroupVersion, kind, plural string) *apiextensionsv1.CustomResourceDefinition {
-	return &apiextensionsv1.CustomResourceDefinition{
-		ObjectMeta: metav1.ObjectMeta{Name: plural + "." + version.Group},
-		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
-			Group: version.Group, Scope: apiextensionsv1.NamespaceScoped,
-			Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: kind, Plural: plural},
-			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
-				Name: version.Version, Served: true, Storage: true,
-				Schema: &apiextensionsv1.CustomResourceValidation{
-					OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
-				},
-			}},
-		},
-	}
-}
 
 // The Store is never started, so it knows only the events that the test hands it.
 func TestAStoreThatIsBehindLetsNothingThrough(t *testing.T) {
@@ -44,8 +28,8 @@ func TestAStoreThatIsBehindLetsNothingThrough(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() { g.Expect(cluster.Stop()).To(Succeed()) })
 	g.Expect(envtest.InstallCRDs(cluster.Config, envtest.CRDInstallOptions{CRDs: []*apiextensionsv1.CustomResourceDefinition{
-		schemalessCRD(helmv2.GroupVersion, helmv2.HelmReleaseKind, "helmreleases"),
-		schemalessCRD(sourcev1.GroupVersion, sourcev1.OCIRepositoryKind, "ocirepositories"),
+		crdtest.Schemaless(helmv2.GroupVersion, helmv2.HelmReleaseKind),
+		crdtest.Schemaless(sourcev1.GroupVersion, sourcev1.OCIRepositoryKind),
 	}})).Error().NotTo(HaveOccurred())
 	mgr, err := manager.New(cluster.Config, manager.Options{Metrics: metricsserver.Options{BindAddress: "0"}})
 	g.Expect(err).NotTo(HaveOccurred())
