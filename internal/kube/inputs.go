@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,6 +17,9 @@ import (
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/pkg/inputs"
 )
+
+// NotHelmRecords selects the Secrets that Strata sees. Helm's records are the most written of all, and no App's input.
+var NotHelmRecords = fields.OneTermNotEqualSelector("type", "helm.sh/release.v1")
 
 // Inputs is an inputs.Source that asks the API server, once per object, and for no more than the metadata of
 // ConfigMaps and Secrets. It serves one goroutine, for a moment.

@@ -2,7 +2,6 @@ package view
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	"strata.dev/strata/pkg/revision"
@@ -79,7 +78,7 @@ func (a *app) healthCheck() Check {
 		return Check{"Unknown", ToneQueued, "a change is under way"}
 	case healthy.Status == metav1.ConditionTrue:
 		return Check{State: healthy.Reason, Tone: ToneDone}
-	case a.Status.Admission.NoWait || !ptr.Deref(a.Spec.Wait, true):
+	case a.Status.Admission.NoWait || !a.Spec.Waits():
 		return Check{"Not followed", ToneQueued, "wait is false"}
 	}
 	return Check{State: "Unknown", Tone: ToneQueued}

@@ -12,14 +12,15 @@ import (
 
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/internal/appset"
+	"strata.dev/strata/internal/kube"
 	"strata.dev/strata/internal/manifest"
 	"strata.dev/strata/internal/plan"
 )
 
 // readFleet returns nil for a reader who may not see all that AppSets are expanded from, unless the files hold one.
 // The live AppSets have written their Apps already.
-func readFleet(ctx context.Context, env *environment, kube client.Reader, set *manifest.Set) (*plan.Fleet, error) {
-	fleet, err := listFleet(ctx, env, kube, set)
+func readFleet(ctx context.Context, env *environment, reader client.Reader, set *manifest.Set) (*plan.Fleet, error) {
+	fleet, err := listFleet(ctx, env, reader, set)
 	switch {
 	case err == nil:
 		return fleet, nil
@@ -29,9 +30,9 @@ func readFleet(ctx context.Context, env *environment, kube client.Reader, set *m
 	return nil, fmt.Errorf("read what AppSets are expanded from: %w", err)
 }
 
-func listFleet(ctx context.Context, env *environment, kube client.Reader, set *manifest.Set) (*plan.Fleet, error) {
+func listFleet(ctx context.Context, env *environment, reader client.Reader, set *manifest.Set) (*plan.Fleet, error) {
 	var sets priorityv1.AppSetList
-	if err := kube.List(ctx, &sets); err != nil || len(sets.Items)+len(set.AppSets) == 0 {
+	if err := reader.List(ctx, &sets); err != nil || len(sets.Items)+len(set.AppSets) == 0 {
 		return &plan.Fleet{}, err
 	}
 	config, err := env.restConfig()
@@ -45,7 +46,7 @@ func listFleet(ctx context.Context, env *environment, kube client.Reader, set *m
 	fleet := &plan.Fleet{AppSets: sets.Items}
 	for _, namespace := range liveNamespaces(env, set) {
 		secrets, err := objects.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(namespace).
-			List(ctx, metav1.ListOptions{FieldSelector: "type!=helm.sh/release.v1"})
+			List(ctx, metav1.ListOptions{FieldSelector: kube.NotHelmRecords.String()})
 		if err != nil {
 			return nil, err
 		}

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
-	"strata.dev/strata/controllers/internal/sources"
 	"strata.dev/strata/internal/appset"
 	"strata.dev/strata/internal/kube"
 )
@@ -67,7 +66,7 @@ func (s *Store) readLive(ctx context.Context, key types.NamespacedName) (appset.
 	cluster := appset.Cluster{Key: key}
 	// A list by name needs no right beyond those of the cache.
 	secrets, err := s.live.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(key.Namespace).
-		List(ctx, metav1.ListOptions{FieldSelector: fields.AndSelectors(fields.OneTermEqualSelector("metadata.name", secretOf(key).Name), sources.CachedSecrets).String()})
+		List(ctx, metav1.ListOptions{FieldSelector: fields.AndSelectors(fields.OneTermEqualSelector("metadata.name", secretOf(key).Name), kube.NotHelmRecords).String()})
 	if err != nil {
 		return cluster, fmt.Errorf("reading the Secret %s: %w", secretOf(key), err)
 	} else if len(secrets.Items) == 0 {

@@ -21,7 +21,6 @@ import (
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
-	"strata.dev/strata/controllers/internal/sources"
 	"strata.dev/strata/internal/kube"
 	"strata.dev/strata/internal/member"
 	"strata.dev/strata/internal/window"
@@ -246,7 +245,7 @@ func (c *Controller) confirmInput(ctx context.Context, key inputs.Key, seen inpu
 	case inputs.KindCatalog:
 		kind = appv1.GroupVersion.WithKind(kind.Kind)
 	case inputs.KindSecret:
-		selector = fields.AndSelectors(selector, sources.CachedSecrets)
+		selector = fields.AndSelectors(selector, kube.NotHelmRecords)
 	case inputs.KindConfigMap:
 	}
 	var list metav1.PartialObjectMetadataList

@@ -2,7 +2,6 @@ package sources
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,9 +16,6 @@ import (
 // SnapshotLabel marks a values snapshot, and holds its revision.
 const SnapshotLabel = "strata.dev/revision"
 
-// CachedSecrets leaves out Helm's release records, which are the most written Secrets of all, and no App's input.
-var CachedSecrets = fields.OneTermNotEqualSelector("type", "helm.sh/release.v1")
-
 // CacheOptions returns the options of a cache that holds no more than the controllers need. It covers the given
 // namespaces, or all if there are none, and the Apps that the selector matches.
 func CacheOptions(namespaces []string, apps labels.Selector) cache.Options {
@@ -28,7 +24,7 @@ func CacheOptions(namespaces []string, apps labels.Selector) cache.Options {
 		ByObject: map[client.Object]cache.ByObject{
 			&appv1.App{}:                          {Label: apps},
 			kube.MetadataOf(inputs.KindConfigMap): {Transform: keepVersion},
-			kube.MetadataOf(inputs.KindSecret):    {Transform: keepVersion, Field: CachedSecrets},
+			kube.MetadataOf(inputs.KindSecret):    {Transform: keepVersion, Field: kube.NotHelmRecords},
 		},
 	}
 	if len(namespaces) > 0 {

@@ -1,7 +1,7 @@
 // One cluster: its root cause, and the timeline of its latest rollout.
 import { h } from "./dom.js";
 import {
-  age, badge, brief, choice, fixes, href, layerRemark, limit, mark, message, needsHelp, progress, rowLink, stateBadge, stateName, stepHeading, tally, visible,
+  age, badge, brief, choice, fixes, href, idOf, layerRemark, limit, mark, message, needsHelp, progress, rowLink, stateBadge, stateName, stepHeading, tally, visible,
 } from "./parts.js";
 
 // A long layer is folded after its slowest Apps, so that every layer fits on one screen.
@@ -72,7 +72,6 @@ function bar(phase, from, to, { percent }) {
 }
 
 function layerRows(layer, stage, scale, ui, now) {
-  const idOf = (app) => `${app.namespace}/${app.name}`;
   const runs = new Map(stage?.runs.map((run, place) => [idOf(run), { ...run, place }]));
   const placeOf = (app) => runs.get(idOf(app))?.place ?? runs.size;
   const members = (layer.members ?? []).toSorted((a, b) => placeOf(a) - placeOf(b));
@@ -100,7 +99,7 @@ function appRow(app, run, scale, now) {
   const admitted = Date.parse(run?.admitted) || now;
   const deployed = Date.parse(run?.deployed) || now;
   const slowest = run?.slowest;
-  return h("tr", { "data-key": `${app.namespace}/${app.name}`, class: slowest ? "slowest" : null },
+  return h("tr", { "data-key": idOf(app), class: slowest ? "slowest" : null },
     h("th", { scope: "row" }, rowLink(href("app", app), app.name), " ", slowest && h("span", { class: "tag" }, "slowest")),
     h("td", { title: visible(app.message), class: `state ${app.tone}` }, mark(app.tone), " ", stateName(app)),
     h("td", { class: "version" }, visible(app.version), app.pending && h("b", null, " → ", visible(app.pending))),

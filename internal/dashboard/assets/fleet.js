@@ -1,12 +1,10 @@
 // The grid of clusters by layers.
 import { h } from "./dom.js";
 import {
-  age, badge, choice, count, countdown, href, limit, mark, namespaceBox, progress, rowLink, searchBox, searchWords, stateBadge, stateTones, subject, tally, visible,
+  age, badge, choice, count, countdown, href, idOf, limit, mark, namespaceBox, progress, rowLink, searchBox, searchWords, shownOf, stateBadge, stateTones, subject, tally, visible,
 } from "./parts.js";
 
 const shownFaults = 5;
-
-const idOf = (cluster) => `${cluster.namespace}/${cluster.name}`;
 
 export function fleetPage({ fleet, faults = [] }, ui, now) {
   const all = fleet.clusters;
@@ -30,7 +28,7 @@ export function fleetPage({ fleet, faults = [] }, ui, now) {
       h("label", null, h("input", { id: "stuck-first", type: "checkbox", checked: sort !== "name" }), "Stuck first"),
       cause && choice("pick", "cause", cause, { id: "chosen", title: "Drop this filter" },
         h("span", { class: "clip" }, "Cause: ", fault ? faultGist(fault) : "ended"), h("span", { "aria-hidden": "true" }, "✕")),
-      h("span", { id: "shown", class: "muted", role: "status" }, shown.length < all.length ? `${shown.length} of ${all.length} shown` : ""),
+      shownOf(shown, all),
       namespaceBox(fleet.namespace)),
     shown.length > 0 ? grid(all, shown, now) : h("p", { class: "card empty" }, nothing),
     limit(all.every((c) => c.limit) && all[0]?.limit),

@@ -25,6 +25,8 @@ export const tally = ({ deployed, apps, deleting }) =>
     deleting && `${count(deleting, "App")} left to remove`,
   ].filter(Boolean).join(", ");
 
+export const idOf = ({ namespace, name }) => `${namespace}/${name}`;
+
 export const href = (kind, { namespace, name }) => `#/${kind}/${encodeURIComponent(namespace)}/${encodeURIComponent(name)}`;
 
 export function brief(milliseconds) {
@@ -98,6 +100,8 @@ export const choice = (action, name, value, attributes, ...text) =>
 
 export const searchBox = ({ choices }, label) =>
   h("input", { id: "search", type: "search", value: choices.get("q"), placeholder: `${label}  ( / )`, "aria-label": label, autocomplete: "off" });
+
+export const shownOf = (shown, all) => h("span", { id: "shown", class: "muted", role: "status" }, shown.length < all.length ? `${shown.length} of ${all.length} shown` : "");
 
 export const searchWords = ({ choices }) => (choices.get("q") ?? "").toLowerCase().split(/\s+/).filter(Boolean);
 

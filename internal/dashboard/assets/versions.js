@@ -1,6 +1,6 @@
 // Apps by clusters: what runs where, and what is about to change. The server has grouped and sorted it all.
 import { h } from "./dom.js";
-import { badge, count, countdown, href, limit, mark, namespaceBox, needsHelp, rowLink, searchBox, searchWords, stateName, visible } from "./parts.js";
+import { badge, count, countdown, href, limit, mark, namespaceBox, needsHelp, rowLink, searchBox, searchWords, shownOf, stateName, visible } from "./parts.js";
 
 // Of an App's groups and of a group's clusters, the overview shows so many. The App's own page has all.
 const shownGroups = 8;
@@ -25,7 +25,7 @@ export function versionsPage({ versions }, ui, now) {
       tally("active", "to change", (group) => group.change)),
     h("div", { class: "tools", id: "tools" },
       searchBox(ui, "Search Apps, clusters, versions"),
-      h("span", { id: "shown", class: "muted", role: "status" }, shown.length < apps.length ? `${shown.length} of ${apps.length} shown` : ""),
+      shownOf(shown, apps),
       namespaceBox(versions.namespace),
       h("span", { class: "muted key" }, "A strip has a column per cluster, by name")),
     shown.length === 0 ? h("p", { class: "card empty" }, apps.length > 0 ? "No App matches." : "No Apps yet.")
