@@ -36,15 +36,15 @@ type driftState struct {
 	report *DriftReport
 }
 
-// ChecksDrift reports whether the App's objects are to be compared with its release's manifest.
-func ChecksDrift(app *appv1.App) bool {
+// checksDrift reports whether the App's objects are to be compared with its release's manifest.
+func checksDrift(app *appv1.App) bool {
 	s := &app.Status
 	return s.Admission.Drift != "" && app.DeletionTimestamp == nil && readiness.Running(s) && s.Delivery.Owned && s.Delivery.Obstacle == nil
 }
 
 // CorrectsDrift reports whether they are also to be restored. An edit counts before the scheduler has passed it on.
 func (s Settings) CorrectsDrift(app *appv1.App, now time.Time) bool {
-	return ChecksDrift(app) && app.Status.Admission.Drift == appv1.DriftCorrect && (app.Spec.Drift == "" || app.Spec.Drift == appv1.DriftCorrect) &&
+	return checksDrift(app) && app.Status.Admission.Drift == appv1.DriftCorrect && (app.Spec.Drift == "" || app.Spec.Drift == appv1.DriftCorrect) &&
 		!s.AdoptOnly && !pause.Of(app.Annotations).Holds(now)
 }
 
@@ -56,7 +56,7 @@ func (s *State) takeDrift(f *Facts) {
 
 func (s *State) planDrift(p *Plan, f *Facts, now time.Time) {
 	d := &s.drift
-	if !ChecksDrift(f.App) || s.operating {
+	if !checksDrift(f.App) || s.operating {
 		p.StopDrift, *d = d.checking, driftState{}
 		return
 	}

@@ -78,7 +78,7 @@ func Config(path, context string) (*rest.Config, error) {
 }
 
 // Strip drops what is often most of an object, so that copies from a cache and from the API server compare equal.
-// The object must then never be sent in an update of the main resource; a status update or a patch is fine.
+// An update of the main resource with it then removes kubectl's last-applied annotation; a status update or a patch does not.
 func Strip(object metav1.Object) {
 	// An informer may pass an object again once others are reading it, so this writes only if it must.
 	if object.GetManagedFields() != nil {

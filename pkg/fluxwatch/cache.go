@@ -28,7 +28,7 @@ import (
 // ErrNotServed says that a resource's CRD is not installed, or lacks the version that Strata speaks.
 var ErrNotServed = errors.New("is not served")
 
-// Cache holds the objects of one Flux resource while the API server serves it. It is a manager.Runnable.
+// Cache holds the objects of one resource while the API server serves it. It is a manager.Runnable.
 // The objects that it returns are shared, and must not be modified.
 type Cache[T client.Object] struct {
 	resource   schema.GroupVersionResource

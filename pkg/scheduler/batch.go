@@ -35,7 +35,7 @@ func (p *pass) admitBatch(layer int, turn *turn, upgrades []int) {
 	fixes := slices.DeleteFunc(slices.Clone(upgrades), p.fit)
 	for _, i := range append(fixes, slices.DeleteFunc(upgrades, func(i int) bool { return !p.fit(i) })...) {
 		app, f, d := &p.Apps[i], &p.facts[i], &p.result.Apps[i]
-		// A member that has fallen ill stops the rollout that it was part of. A later change may be its fix.
+		// A member that has lost its health stops the rollout that it was part of. A later change may be its fix.
 		fresh := idle && (b.degraded == 0 || times.Later(f.RequestedAt, f.RevisedAt).After(b.lastDegraded))
 		hasTurn := turn.granted || f.InFlight() && turn.includes(app, f)
 		// The fix of an upgrade that is in flight takes that upgrade's place in its batch.

@@ -32,8 +32,7 @@ func (p *pass) chooseObserver() {
 }
 
 // fitnessToObserve prefers an App that leads to the cluster that the layers are for, has reached it, and has the most rights.
-// Among
-// equals the present observer stays, so that its answers do.
+// Among equals the present observer stays, so that its answers do.
 func (p *pass) fitnessToObserve(i int) (fitness int) {
 	app, f := &p.Apps[i], &p.facts[i]
 	for _, merit := range [...]bool{

@@ -9,7 +9,7 @@ import (
 const (
 	// rewordInterval is how often a diagnosis changes at most for an error that differs with every try.
 	rewordInterval = time.Minute
-	// readsPerSecond is what all Apps together tend to, as far as longestPause allows.
+	// readsPerSecond bounds the reads of all Apps together, except that none waits for longer than longestPause.
 	readsPerSecond = 10
 	longestPause   = time.Minute
 )

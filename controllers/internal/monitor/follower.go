@@ -23,8 +23,8 @@ import (
 	"strata.dev/strata/pkg/target"
 )
 
-// blindFor is how long a release may be out of sight before its health is unknown. A reconnection takes less.
-const blindFor = 3 * time.Second
+// unobservedAfter is how long a release may be out of sight before its health is unknown. A reconnection takes less.
+const unobservedAfter = 3 * time.Second
 
 // follower is the state of a Monitor's goroutine.
 type follower struct {
@@ -39,10 +39,10 @@ type follower struct {
 	lost, degraded damper
 	// following is set once the first read has been judged.
 	following bool
-	// err is that of the last read. blindSince is when the release went out of sight.
+	// err is that of the last read. unobservedSince is when the release went out of sight.
 	err        error
 	retry      delivery.Backoff
-	blindSince time.Time
+	unobservedSince time.Time
 	// reread is the last request that was served. readAt is when everything was last read, and polledAt when all was
 	// that no watch covers.
 	reread, readAt, polledAt time.Time
@@ -117,7 +117,7 @@ func (f *follower) refresh(ctx context.Context) {
 		f.reread, f.readAt = asked, now
 	}
 	if f.release.summary().stale {
-		f.monitor.poke()
+		f.monitor.wakeUp()
 	}
 }
 
@@ -142,7 +142,7 @@ func (f *follower) connect(ctx context.Context) error {
 			return errSuperseded
 		}
 	}
-	f.release, f.running, f.uid = newRelease(app, to, f.running, f.monitor.poke), nil, app.UID
+	f.release, f.running, f.uid = newRelease(app, to, f.running, f.monitor.wakeUp), nil, app.UID
 	f.releases.Store(f.uid, f.release)
 	return nil
 }
@@ -159,19 +159,19 @@ func (f *follower) report(ctx context.Context, job *work.Job[delivery.Health]) (
 	now := time.Now()
 	next.Superseded, next.WorkloadGone, next.ReadAt = state.superseded || errors.Is(f.err, errSuperseded), state.workloadGone, f.readAt
 	if next.Watching, next.WatchError = f.err == nil && state.watched, ""; next.Watching {
-		f.blindSince = time.Time{}
-	} else if f.blindSince.IsZero() {
-		f.blindSince = now
+		f.unobservedSince = time.Time{}
+	} else if f.unobservedSince.IsZero() {
+		f.unobservedSince = now
 	}
 	err := cmp.Or(f.err, state.watchErr)
 	// An operator that is down may take its resources' conversion with it. Its being down says more.
 	if next.Degraded != "" && state.watched && !target.IsUnreachable(err) {
 		err = nil
 	}
-	if err != nil && now.Sub(f.blindSince) >= blindFor {
+	if err != nil && now.Sub(f.unobservedSince) >= unobservedAfter {
 		next.WatchError = cmp.Or(f.health.WatchError, target.Explain(err).Error())
 	} else if err != nil {
-		due = times.Earlier(due, f.blindSince.Add(blindFor))
+		due = times.Earlier(due, f.unobservedSince.Add(unobservedAfter))
 	}
 	if next = f.health.With(next, now); next == f.health {
 		return due
@@ -209,7 +209,7 @@ func (f *follower) judge(ctx context.Context, app *appv1.App, h *delivery.Health
 	f.following = f.following || due.IsZero() && !f.readAt.IsZero()
 	seen := state.or(brief)
 	if seen != state.problems {
-		f.monitor.poke() // The problem is over already, which the next report will say.
+		f.monitor.wakeUp() // The problem is over already, which the next report will say.
 	}
 	// An upgrade changes Pod templates, and drops objects.
 	if !running {

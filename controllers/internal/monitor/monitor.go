@@ -58,11 +58,11 @@ func (m *Monitor) Update(app *appv1.App, reread time.Time) {
 		news = true
 	}
 	if news {
-		m.poke()
+		m.wakeUp()
 	}
 }
 
-func (m *Monitor) poke() {
+func (m *Monitor) wakeUp() {
 	select {
 	case m.wake <- struct{}{}:
 	default:

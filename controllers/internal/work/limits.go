@@ -9,8 +9,8 @@ import (
 // maxHold is how long a place in a Limiter can be held.
 const maxHold = time.Second
 
-// Limiter bounds how many Apps read their objects at once. Its capacity is the number
-// of places. A place frees itself, so whoever blocks on a dead cluster delays others only briefly.
+// Limiter bounds how many Apps read their objects at once. Its capacity is the number of places.
+// A place frees itself, so whoever blocks on a dead cluster delays others only briefly.
 type Limiter chan struct{}
 
 // Acquire waits for a place, and returns the function that gives it up, which may be called many times.
