@@ -53,7 +53,9 @@ func TestWithoutPruneAppsStayAndAreReported(t *testing.T) {
 		// An App that loses the label is not reported any more, even where no AppSet seeks clusters.
 		set := s.AppSet("")
 		s.Update(set, func() { set.Spec.Namespaces = []string{"elsewhere"} })
-		left := func(name string) OmegaMatcher { return problem(s.Target, name, priorityv1.AppSetLeft, "no longer selects") }
+		left := func(name string) OmegaMatcher {
+			return problem(s.Target, name, priorityv1.AppSetLeft, "no longer selects")
+		}
 		awaitAppSet(s, priorityv1.AppSetWritten, 0, 0, left("cni"), left("dns"))
 		s.AwaitApp(s.Get("dns"), HaveField("Annotations", HaveKey(priorityv1.AppSetLeftAnnotation)))
 		s.Edit("dns", func(a *appv1.App) { delete(a.Labels, priorityv1.AppSetLabel) })

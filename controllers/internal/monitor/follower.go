@@ -40,8 +40,8 @@ type follower struct {
 	// following is set once the first read has been judged.
 	following bool
 	// err is that of the last read. unobservedSince is when the release went out of sight.
-	err        error
-	retry      delivery.Backoff
+	err             error
+	retry           delivery.Backoff
 	unobservedSince time.Time
 	// reread is the last request that was served. readAt is when everything was last read, and polledAt when all was
 	// that no watch covers.
