@@ -227,7 +227,7 @@ func (t *trail) lack(l *layer, b scheduler.Blocker) {
 			t.offerPolicyEdit(effect+"Or say in spec.healthChecks when it is ready, or drop it from spec.expect", l)
 		}
 	case waiter.Kind == KindApp:
-		t.offerOnObject("create "+b.Key.Name+", or drop the dependency on it", "edit", types.NamespacedName{Namespace: waiter.Namespace, Name: waiter.Name}, "")
+		t.offerEdit("create "+b.Key.Name+", or drop the dependency on it", t.m.app(types.NamespacedName{Namespace: waiter.Namespace, Name: waiter.Name}))
 	case l.policy == nil:
 	case b.Kind == scheduler.BlockerPolicy:
 		t.offerPolicyEdit("correct the policy", l)

@@ -72,6 +72,11 @@ func TestAdviceLeadsToTheAppSetThatKeepsAnApp(t *testing.T) {
 	g.Expect(commandsOf(why(g, w.Model(), "cni").Fixes)).To(ConsistOf("kubectl edit appset base"))
 	w.App("cni").Annotations = map[string]string{priorityv1.AppSetLeftAnnotation: "the AppSet has been deleted"}
 	g.Expect(commandsOf(why(g, w.Model(), "cni").Fixes)).To(ConsistOf("kubectl edit app cni -n org"))
+
+	w = twoApps()
+	w.App("shop").Labels[priorityv1.AppSetLabel], w.App("shop").Spec.Dependencies.RequiresDeployed = "base", []appv1.Dependency{"db"}
+	w.RollOut()
+	g.Expect(commandsOf(why(g, w.Model(), "shop").Fixes)).To(ConsistOf("kubectl edit appset base", overrideInstall))
 }
 
 func TestAdviceOnACatalog(t *testing.T) {
