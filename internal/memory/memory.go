@@ -6,34 +6,31 @@ import (
 	"context"
 	"runtime"
 	"sync"
-	"time"
 
 	"strata.dev/strata/internal/fair"
 )
 
-const (
-	// small is the size up to which work does not queue for memory. Large work that hangs on a dead cluster keeps its
-	// memory, and must not stop all other work.
-	small = 512 << 10
-	// maxPlace is how long small work counts as computing. After that it is taken to hang, and no longer delays others.
-	maxPlace = time.Second
-)
+// small is the size up to which work does not queue for memory. Large work that hangs on a dead cluster keeps its
+// memory, and must not stop all other work.
+const small = 512 << 10
 
 // Budget admits small work by its number, and large work by its size.
-type Budget struct{ places, bytes *fair.Queue }
+type Budget struct {
+	places fair.Places
+	bytes  *fair.Queue
+}
 
 // NewBudget returns a Budget of that many bytes. One piece of work at a time may go beyond them.
 func NewBudget(bytes int64) *Budget {
-	places := int64(4*runtime.GOMAXPROCS(0) - 1)
 	return &Budget{
-		places: fair.New(fair.Limits{Total: places, Namespace: places, Cluster: places}),
+		places: fair.NewPlaces(4 * runtime.GOMAXPROCS(0)),
 		bytes:  fair.New(fair.Limits{Total: bytes, Namespace: bytes * 3 / 4, Cluster: bytes / 2}),
 	}
 }
 
 // share is what one piece of work holds.
 type share struct {
-	places *fair.Queue
+	places fair.Places
 	key    fair.Key
 
 	mu    sync.Mutex
@@ -66,10 +63,7 @@ func (b *Budget) Begin(ctx context.Context, key fair.Key) (_ context.Context, re
 func Admit(ctx context.Context) {
 	locked(shareOf(ctx), func(s *share) {
 		s.leavePlace()
-		if place := s.places.Ticket(s.key); place.Resize(ctx, 1) == nil {
-			s.leavePlace = sync.OnceFunc(func() { place.Try(0) })
-			time.AfterFunc(maxPlace, s.leavePlace)
-		}
+		s.leavePlace = s.places.Take(ctx, s.key)
 	})
 }
 

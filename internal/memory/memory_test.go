@@ -45,7 +45,7 @@ func TestWorkThatHangsDelaysOthersOnlyBriefly(t *testing.T) {
 		for range 4*runtime.GOMAXPROCS(0) + 1 {
 			b.Begin(t.Context(), fair.Key{})
 		}
-		NewWithT(t).Expect(time.Since(start)).To(Equal(maxPlace))
+		NewWithT(t).Expect(time.Since(start)).To(Equal(time.Second))
 	})
 }
 

@@ -6,6 +6,7 @@ package deployer
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"time"
 
@@ -31,6 +32,7 @@ import (
 	"strata.dev/strata/controllers/internal/sources"
 	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/internal/fair"
 	"strata.dev/strata/internal/memory"
 	"strata.dev/strata/internal/render"
 	"strata.dev/strata/pkg/backend"
@@ -123,7 +125,7 @@ func New(ctx context.Context, mgr manager.Manager, o Options) (*Deployer, error)
 		Inputs: o.Inputs, Charts: catalog.NewCache(catalog.Options{Interval: o.CatalogInterval}), Writer: mgr.GetClient(),
 	}
 	monitors := &monitor.Watcher{Connector: connector, Redact: resolver.Redact, Settle: o.Settle, Reading: make(work.Limiter, workers)}
-	evidence := &gates.Reader{Watcher: monitors, Cache: mgr.GetCache(), Selector: o.Selector, Writer: mgr.GetClient()}
+	evidence := &gates.Reader{Watcher: monitors, Cache: mgr.GetCache(), Selector: o.Selector, Writer: mgr.GetClient(), Places: fair.NewPlaces(2 * runtime.GOMAXPROCS(0))}
 	pods := &diagnosis.Reader{Connector: connector, Workloads: o.Workloads, Redactor: resolver.Redactor, Reading: make(work.Limiter, workers)}
 	clusterIDs, _ := lru.New[types.NamespacedName, types.UID](4096) // It fails only on a size below 1.
 	return &Deployer{

@@ -23,6 +23,7 @@ import (
 	"strata.dev/strata/controllers/internal/monitor"
 	"strata.dev/strata/controllers/internal/work"
 	"strata.dev/strata/internal/delivery"
+	"strata.dev/strata/internal/fair"
 	"strata.dev/strata/internal/text"
 	"strata.dev/strata/internal/times"
 	"strata.dev/strata/pkg/placement"
@@ -47,6 +48,9 @@ type Reader struct {
 	Cache    client.Reader
 	Selector labels.Selector
 	Writer   client.StatusClient
+	// Places bounds the readings that are under way. If a whole fleet read at once, each reading would be too old when
+	// it ended, and be made again. One that waits for its place also serves the changes that come to need it meanwhile.
+	Places fair.Places
 
 	members singleflight.Group
 
@@ -76,12 +80,11 @@ type readingKey struct {
 }
 
 type reading struct {
-	began time.Time
 	// The rest is set once done is closed.
-	done     chan struct{}
-	ended    time.Time
-	evidence delivery.Evidence
-	err      error
+	done         chan struct{}
+	began, ended time.Time
+	evidence     delivery.Evidence
+	err          error
 }
 
 // serves reports whether the reading will do for someone who asks now. What holds a change is soon read again.
@@ -141,19 +144,22 @@ func (r *Reader) start(ctx context.Context, app *appv1.App, on *target.Client) *
 	if last := r.readings[key]; last != nil && last.serves() {
 		return last
 	}
-	next := &reading{began: time.Now(), done: make(chan struct{})}
+	next := &reading{done: make(chan struct{})}
 	if r.readings == nil {
 		r.readings = map[readingKey]*reading{}
 	}
 	r.readings[key] = next
 	go func() {
 		// Others wait for it too, so it must not end with the App that began it.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+		ctx := context.WithoutCancel(ctx)
+		defer r.Places.Take(ctx, r.Turn(app))()
+		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		evidence, err := r.read(ctx, app, on, next.began)
+		began := time.Now()
+		evidence, err := r.read(ctx, app, on, began)
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		next.evidence, next.err, next.ended = evidence, err, time.Now()
+		next.evidence, next.err, next.began, next.ended = evidence, err, began, time.Now()
 		close(next.done)
 		time.AfterFunc(maxAge, func() {
 			r.mu.Lock()
