@@ -78,6 +78,7 @@ func TestANewClusterGetsItsDefaultAppsBeforeItsCustomers(t *testing.T) {
 		fresh.ExpectUntouched(Start)
 		awaitAppSet(s, priorityv1.AppSetMissingLabel, 1, 1, problem(fresh, "cni", priorityv1.AppSetMissingLabel, "region"))
 		s.Expect(expectWhy(s, fresh.AppName("shop"), cause)).To(ContainElement("kubectl describe appsets"))
+		expectOutput(s, []string{"why", fresh.AppName("cni")}, 1, cause)
 		expectMetrics(s, `strata_appset_problems{appset="`+s.ID+`"} 1`)
 
 		labelCluster(s, fresh, map[string]string{"fleet": "yes", "region": "eu-1"})
@@ -164,12 +165,12 @@ func TestOneEditOfAnAppSetGoesThroughLayersStagesAndWindows(t *testing.T) {
 		s.Edit("dns", Annotation("example.com/ticket", "42"))
 		mark, prodMark := s.Mark(), prod.Mark()
 
-		next := s.AppSet(spec("new"))
+		next := s.AppSet(strings.Replace(spec("new"), "[", "["+entry("odd", Core, `"${cluster.labels.absent}"`)+", ", 1))
 		next.SetGroupVersionKind(priorityv1.GroupVersion.WithKind("AppSet"))
 		file := filepath.Join(s.T.TempDir(), "set.json")
 		text, err := json.Marshal(next)
 		s.Must(cmp.Or(err, os.WriteFile(file, text, 0o600)))
-		expectOutput(s, []string{"diff", "-f", file}, 1, "# App "+s.Namespace+"/"+s.AppName("cni"), "# App "+s.Namespace+"/"+prod.AppName("dns"))
+		expectOutput(s, []string{"diff", "-f", file}, 1, "# App "+s.Namespace+"/"+s.AppName("cni"), "# App "+s.Namespace+"/"+prod.AppName("dns"), "no label absent")
 
 		// Only values change, so nothing but the AppSet tells that this App has an upgrade coming.
 		lift := refuseUpdates(s, "cni", "apps")

@@ -38,6 +38,9 @@ func (r *simulation) checkStages(p *policy.Policy, problems *manifest.Problems) 
 		namespaces[i] = map[string]bool{}
 	}
 	for cluster, apps := range r.apps {
+		if !p.AppliesTo(cluster.Name) {
+			continue
+		}
 		for _, a := range apps {
 			namespaces[p.StageOf(cluster.Name)][a.Namespace] = snapshot.TrustOf(r.world.Settings).Trusts(a.Namespace)
 		}

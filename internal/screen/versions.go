@@ -22,7 +22,7 @@ func (s Screen) Versions(v view.Versions) []string {
 	if len(v.Apps) == 0 {
 		return []string{"No Apps."}
 	}
-	t := notedTable{screen: s}
+	t, outliers := notedTable{screen: s}, false
 	t.add(headers("APP", "RUNNING", "PENDING", "CLUSTERS", "STATE"), "")
 	for _, a := range v.Apps {
 		name := appTitle(a)
@@ -38,7 +38,7 @@ func (s Screen) Versions(v view.Versions) []string {
 				clusters += fmt.Sprintf(" +%d", len(g.Clusters)-1)
 			}
 			t.add(line{cell(console.Bold, name), runningCell(g), pendingCell(g), cell(console.Plain, clusters), marked(g.Tone, g.State)}, note)
-			name = ""
+			name, outliers = "", outliers || g.Outlier
 		}
 		if left > 0 {
 			t.follow(s.clip(line{gap(4), {console.Faint, "and " + console.Count(left, "more cluster")}}))
@@ -47,7 +47,7 @@ func (s Screen) Versions(v view.Versions) []string {
 	}
 	title := line{{console.Bold, console.Count(len(v.Apps), "App") + " on " + console.Count(len(v.Clusters), "cluster")}}
 	lines := append([]string{s.clip(title), ""}, t.lines()...)
-	if slices.ContainsFunc(v.Apps, func(a view.AppVersions) bool { return len(a.Groups) > 1 }) {
+	if outliers {
 		lines = append(append(lines, ""), s.wrap("", console.Faint, "* is not the version that most clusters run. Name an App to list each of its clusters.")...)
 	}
 	return append(lines, s.limit(v.Limit)...)

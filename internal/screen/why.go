@@ -54,7 +54,9 @@ func (s Screen) change(r view.Release) []string {
 		return nil
 	}
 	text := "runs version " + r.Running.Version + ", and asks for " + r.Pending.Version
-	if r.NewValues {
+	if r.NewValues && r.Pending.Version == r.Running.Version {
+		text = "runs version " + r.Running.Version + ", and asks for new values"
+	} else if r.NewValues {
 		text += " with new values"
 	}
 	return s.wrap("", console.Faint, text)

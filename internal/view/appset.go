@@ -1,6 +1,10 @@
 package view
 
 import (
+	"cmp"
+
+	"k8s.io/apimachinery/pkg/types"
+
 	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/pkg/scheduler"
 )
@@ -13,6 +17,20 @@ func (t *trail) offerInAppSet(effect string, a *app) bool {
 	}
 	t.offer(effect+". Its AppSet keeps its spec: change the entry for all clusters, or add an override for this one", "kubectl edit appset %s", set)
 	return true
+}
+
+// Unwritten says what keeps an AppSet's App from existing, if a layer waits for that App. The key may lack its namespace.
+func (m *Model) Unwritten(app types.NamespacedName) string {
+	for _, stored := range m.objects.ClusterLayers {
+		for i := range stored.Status.Layers {
+			for _, b := range stored.Status.Layers[i].WaitingFor {
+				if b.Kind == string(scheduler.BlockerUnwritten) && b.Name == app.Name && b.Namespace == cmp.Or(app.Namespace, b.Namespace) {
+					return b.Detail
+				}
+			}
+		}
+	}
+	return ""
 }
 
 func (t *trail) remedyUnwritten(b scheduler.Blocker) {

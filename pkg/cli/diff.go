@@ -29,6 +29,8 @@ type diffCommand struct {
 	env   *environment
 	input *files
 	out   *output
+	// incomplete is set if an AppSet cannot write some App. That must not hide what happens to the others.
+	incomplete bool
 }
 
 func newDiffCommand(env *environment) *cobra.Command {
@@ -41,7 +43,7 @@ It renders with your rights and changes nothing. Secrets' data, and values from 
 The exit status is 1 if anything differs.`,
 		ValidArgsFunction: env.completeApps,
 	}
-	c := &diffCommand{env, addFilesFlag(cmd), addOutputFlag(cmd, formatText)}
+	c := &diffCommand{env: env, input: addFilesFlag(cmd), out: addOutputFlag(cmd, formatText)}
 	takePaths := cmd.Args
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if len(c.input.paths) > 0 {
@@ -84,7 +86,7 @@ func (c *diffCommand) run(ctx context.Context, args []string) error {
 			diffs, differs = append(diffs, diff), differs || len(diff.Objects) > 0
 		}
 	}
-	if err := errors.Join(append(errs, c.write(diffs))...); err != nil || !differs {
+	if err := errors.Join(append(errs, c.write(diffs))...); err != nil || !differs && !c.incomplete {
 		return err
 	}
 	return errReported
@@ -165,11 +167,8 @@ func (c *diffCommand) expand(ctx context.Context, kube client.Reader, set *manif
 	written, problems := plan.Expand(set, fleet, existing)
 	// What is wrong with the live fleet is for plan to say, and no fault of these files.
 	problems = slices.DeleteFunc(problems, func(p manifest.Problem) bool { return p.Position.File == "" })
-	if err := writeProblems(c.env.Err, problems.Sorted()); err != nil || problems.Count(manifest.Error) > 0 {
-		return errors.Join(err, errReported)
-	}
-	set.Apps = append(set.Apps, written...)
-	return nil
+	set.Apps, c.incomplete = append(set.Apps, written...), problems.Count(manifest.Error) > 0
+	return writeProblems(c.env.Err, problems.Sorted())
 }
 
 func (c *diffCommand) write(diffs []preview.Diff) error {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -29,6 +30,7 @@ func TestPlanChecksStagesWindowsAndPatches(t *testing.T) {
 		NewWithT(t).Expect(p.problems()).To(ConsistOf(MatchRegexp(want)))
 	}
 	input := appYAML("cni", "x") + daily("night", 1) + policyYAML("p", 1, "onFailure: Rollback, drift: Warn, strategy: {stages: [{clusters: [demo]}]}")
+	input = strings.Replace(input, "onFailure", "notClusters: [prod], onFailure", 1) + appYAML("dns", "x", "metadata.namespace=org-other;label.giantswarm.io/cluster=prod")
 	NewWithT(t).Expect(execute(t, input, "strata", "plan", "--strict", "-f", "-")).To(
 		succeedsWith("p: upgrades in stage 1; upgrades within the ChangeWindows night; rolls failed upgrades back; drift: Warn"))
 }

@@ -64,7 +64,9 @@ func (e *environment) explain(ctx context.Context, arg string) (view.Explanation
 		if isHelmRelease && slices.ContainsFunc(objects.HelmReleases, func(hr *helmv2.HelmRelease) bool { return keys.Of(hr) == asked }) {
 			return view.Explanation{}, notOrdered(asked)
 		}
-		if hint := model.DidYouMean(key); hint != "" && len(model.Apps(key.Name)) == 0 {
+		if cause := model.Unwritten(asked); cause != "" {
+			err = fmt.Errorf("%w: %s", err, cause)
+		} else if hint := model.DidYouMean(key); hint != "" && len(model.Apps(key.Name)) == 0 {
 			err = fmt.Errorf("%w; %s", err, hint)
 		}
 		return view.Explanation{}, err

@@ -3,7 +3,6 @@ package appsets
 import (
 	"context"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -46,7 +45,7 @@ func (c *Controller) reconcileSet(ctx context.Context, name string) error {
 		if err != nil {
 			return err
 		}
-		pruned := complete && !prunes(maps.Values(reports))
+		pruned := complete && !slices.ContainsFunc(slices.Collect(maps.Values(reports)), func(r appset.Report) bool { return r.Prunes })
 		keep = !going && !pruned && controllerutil.ContainsFinalizer(&object, priorityv1.PruneFinalizer)
 	}
 	patch := client.MergeFromWithOptions(object.DeepCopy(), client.MergeFromWithOptimisticLock{})
@@ -82,10 +81,6 @@ func (c *Controller) gather(name string) (set *appset.Set, reports map[types.Nam
 		complete = complete && sameSets(r.decided, c.sets)
 	}
 	return set, reports, complete
-}
-
-func prunes(reports iter.Seq[appset.Report]) bool {
-	return slices.ContainsFunc(slices.Collect(reports), func(r appset.Report) bool { return r.Prunes })
 }
 
 // isCRDGoing reports whether AppSets are being deleted with their CRD. That asks for no App to be uninstalled.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -33,12 +34,12 @@ func (c *Controller) watch(ctx context.Context) error {
 		}))
 }
 
-// onPolicy enqueues the clusters that have Apps to prune, since any policy can move an App out of a paused layer.
+// onPolicy enqueues every cluster if an AppSet prunes, since any policy can move an App out of a paused layer.
 func (c *Controller) onPolicy(_, _ *priorityv1.AppPriority) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for key, r := range c.records {
-		if prunes(maps.Values(r.reports)) {
+	if slices.ContainsFunc(c.sets, func(s *appset.Set) bool { return s.Spec.Prune }) {
+		for key := range c.records {
 			c.queue.Add(key, clusterPriority)
 		}
 	}

@@ -5,12 +5,14 @@ export function parse(hash) {
   const [path, query] = hash.split(/\?(.*)/s);
   const [, kind, ...parts] = path.split("/");
   const names = parts.map((part) => new URLSearchParams(`=${part}`).get(""));
+  // The token goes with the request, so a link must not be able to lead it to another path.
+  const [first, second] = names.map(encodeURIComponent);
   const choices = new URLSearchParams(query);
   if ((kind === "cluster" || kind === "app") && names[0] && names[1]) {
-    return { kind, path, choices, namespace: names[0], name: names[1], api: `api/${kind}s/${parts[0]}/${parts[1]}` };
+    return { kind, path, choices, namespace: names[0], name: names[1], api: `api/${kind}s/${first}/${second}` };
   }
   if (kind !== "versions") return { kind: "fleet", path: "#/", choices, api: "api/fleet" };
-  return { kind, path, choices, name: names[0], api: names[0] ? `api/versions/${parts[0]}` : "api/versions" };
+  return { kind, path, choices, name: names[0], api: names[0] ? `api/versions/${first}` : "api/versions" };
 }
 
 export const hashOf = ({ path, choices }) => (choices.size > 0 ? `${path}?${choices}` : path);
