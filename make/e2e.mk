@@ -14,6 +14,7 @@ e2e: e2e-build ## Run real Pods on a node of its own, as root, or on the disposa
 e2e-build: cluster-tools
 	@$(if $(E2E_NODE),$(E2E_NODE) --check && make/tools.sh node)
 	@make/tools.sh helm images
+	rm -rf $(E2E)/dist
 	$(MAKE) --no-print-directory dist DIST=$(E2E)/dist PLATFORMS=$(E2E_PLATFORM) IMAGE=localhost/strata
 	[ -e $(E2E_RELEASED)/SHA256SUMS ] || { source=$$(mktemp -d) && trap 'rm -rf "$$source"' EXIT && \
 	git archive $(lastword $(RELEASES)) | tar -x -C "$$source" && \

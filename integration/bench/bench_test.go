@@ -39,10 +39,10 @@ func TestChoosingRuns(t *testing.T) {
 	always := []plan{{strata, sharedValues, 30}, {strata, bulky, 4}, {strata, fewLayers, 200}, {strata, manyLayers, 200}}
 	g.Expect(choose("30,10200", "60,600", "", options{fluxDir: "flux"})).To(Equal(append([]plan{
 		{strata, small, 30}, {plainFlux, small, 30}, {orderedFlux, small, 30}, {defaultFlux, small, 30}, {defaultOrdered, small, 30},
-		{crowded, small, 30}, {throughFlux, small, 30}, {strata, small, 10200},
+		{crowded, small, 30}, {throughFlux, small, 30}, {appSet, small, 30}, {strata, small, 10200}, {appSet, small, 10200},
 		{strata, heavy, 60}, {plainFlux, heavy, 60}, {bareHelm, heavy, 60}, {strata, heavy, 600},
 	}, always...)))
-	g.Expect(choose("10200", "", "", options{baselineDir: "old"})).To(Equal(append([]plan{{baseline, small, 10200}, {strata, small, 10200}}, always...)))
+	g.Expect(choose("10200", "", "", options{baselineDir: "old"})).To(Equal(append([]plan{{baseline, small, 10200}, {strata, small, 10200}, {appSet, small, 10200}}, always...)))
 	g.Expect(choose("30", "60", "strata:60,helm:heavy:7", options{})).To(Equal([]plan{{strata, small, 60}, {bareHelm, heavy, 7}}))
 	for only, cause := range map[string]string{
 		"strata:31": "multiple of 30", "argo:30": "kind must be", "strata:huge:3": "load must be", "flux:30": "FLUX_DIR", "baseline:30": "BASELINE",

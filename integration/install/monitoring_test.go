@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	appv1 "strata.dev/strata/api/application/v1alpha1"
+	priorityv1 "strata.dev/strata/api/apppriority/v1alpha1"
 	"strata.dev/strata/integration/internal/harness"
 )
 
@@ -171,6 +172,8 @@ func (s *site) serviceMonitor() {
 
 // monitoring breaks a cluster's core, so that there is trouble to report, beside a cluster that is up.
 func (s *site) monitoring(running pods) {
+	// Its metric has a series for each AppSet, and so none without one.
+	s.create(&priorityv1.AppSet{ObjectMeta: metav1.ObjectMeta{Name: "empty"}, Spec: priorityv1.AppSetSpec{Namespaces: []string{home}}})
 	r := s.newRollout("broken", home, "broken")
 	r.start(harness.Values("fail: on purpose"))
 	r.awaitReason("network", appv1.ReasonFailed)
