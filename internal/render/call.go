@@ -101,7 +101,7 @@ func (c *call) runWith(ctx context.Context, limit int64) (err error) {
 	if err != nil {
 		return err
 	}
-	if large {
+	if large || done.Outgrown {
 		worker.stop()
 	} else {
 		c.keep(worker)

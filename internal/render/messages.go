@@ -59,6 +59,9 @@ type fromWorker struct {
 type lookup struct{ Path, Accept string }
 
 type result struct {
+	// Outgrown is set by a worker that has taken more than its limit, and so must not be kept.
+	Outgrown bool
+
 	Error string
 	// InvalidManifest says that Error is about what was rendered, and BadPatch that it is about the patches.
 	InvalidManifest, BadPatch bool

@@ -59,7 +59,12 @@ func serve(limit int64) {
 	for message := range w.in {
 		done := make(chan struct{})
 		go watchMemory(limit, done)
-		w.send(fromWorker{Result: w.perform(message.Request)})
+		result := w.perform(message.Request)
+		// Linux can let one allocation cross the limit, and the render can end before watchMemory has looked.
+		mapped := []metrics.Sample{{Name: "/memory/classes/total:bytes"}}
+		metrics.Read(mapped)
+		result.Outgrown = float64(mapped[0].Value.Uint64()) > float64(limit)
+		w.send(fromWorker{Result: result})
 		close(done)
 	}
 }
